@@ -1,0 +1,1 @@
+"""Model calls. A back end sends one request, never truncates, and never retries."""

@@ -1,0 +1,1 @@
+"""Types, errors, seeds and the plugin registry. Imports nothing else from longrule."""

@@ -1,0 +1,42 @@
+"""Errors that a user reads. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal
+
+Cause = Literal["too_long", "out_of_memory", "cut", "echo", "filtered", "transport", "rejected"]
+"""Why a sample has no score. Each is a fault of the set-up, never of the model."""
+
+
+class LongruleError(Exception):
+    """The work could not be done. What was recorded before it is kept."""
+
+    exit_code = 1
+
+
+class UsageError(LongruleError):
+    """The request is wrong, so repeating it cannot help."""
+
+    exit_code = 2
+
+
+class SampleError(LongruleError):
+    """One sample got no reply that can be scored. The run goes on."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(message)
+        self.cause: Cause = cause
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not among the known ones."""
+    names = list(known)
+    close = get_close_matches(name, names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return UsageError(f"There is no {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, short enough to quote inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300].rstrip(". ") if lines else type(error).__name__

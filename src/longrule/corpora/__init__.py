@@ -1,0 +1,1 @@
+"""The texts that haystacks and questions are made from."""

@@ -1,0 +1,52 @@
+"""The shapes in which tasks see a corpus."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Origin = Literal["official", "copy", "builtin", "own"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Which text a run used."""
+
+    name: str
+    """essays, squad or hotpotqa: the role that the text plays."""
+    origin: Origin
+    """`copy` has the right shape but not the official bytes; `own` is the user's `--haystack`."""
+    sha256: str
+    """Of the content as tasks see it, so the same corpus saved another way resumes the same run."""
+    note: str = ""
+    """A sentence for the result, where the origin is not `official`."""
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Running text for the essay haystack: the pieces in order, joined by a space."""
+
+    source: Source
+    pieces: Sequence[str]
+    """May be lazy. White space is collapsed later."""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    answers: tuple[str, ...]
+    """Any one of them is right."""
+    support: tuple[int, ...]
+    """The documents without which it cannot be answered."""
+    related: tuple[int, ...]
+    """The distractors to take first; never one of `support`."""
+
+
+@dataclass(frozen=True)
+class QaSet:
+    source: Source
+    documents: Sequence[str]
+    """Distinct texts. May be lazy."""
+    questions: Sequence[Question]
+    """Answerable questions in the file's order. May be lazy."""
+    solve: Callable[[str, Sequence[str]], str | None] | None = None
+    """Answers a question from documents alone, where a program can."""
