@@ -1,0 +1,198 @@
+"""The one place that decodes users' files, whichever program saved them."""
+
+import codecs
+import gzip
+import json
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from longrule.core.errors import UsageError, first_line
+
+MAX_BYTES = 2**30
+"""After decompression. The largest real corpus is 61 MB."""
+MAX_NESTING = 100
+
+_SAMPLE = 2**16
+# UTF-32 comes first because its little-endian mark starts with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_FORMATS = {
+    b"%PDF-": "a PDF",
+    b"PK\x03\x04": "a zip archive or an office document",
+    b"\xd0\xcf\x11\xe0": "an office document",
+    b"{\\rtf": "a rich-text document",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+}
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# What other code pages look like when read as cp1252.
+_NOT_WESTERN = re.compile(
+    r"[À-ÿ]{4}"  # a word with no plain letter
+    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # a capital after a small letter
+    r"|[A-Za-z][ƒˆ‡‰‹›˜¡-¬¯-³¶¸¹¼-¿][a-z]"  # a symbol inside a word
+)
+
+
+class NotTextError(UsageError):
+    """The file is binary, so a reader of whole folders may skip it."""
+
+
+def read_text(path: Path) -> str:
+    """The file's text, without a byte-order mark and with `\\n` line ends."""
+    text = _decode(read_bytes(path), path)
+    # DOS tools end a file with Ctrl-Z.
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_json(path: Path) -> Any:
+    text = read_text(path)
+    too_deep = UsageError(
+        f"{path} is nested over {MAX_NESTING} levels deep. Check that it is the right file."
+    )
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: "
+            f"{error.msg.removesuffix(' at')}. {_json_fix(text, error)}"
+        ) from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        raise UsageError(f"{path} holds a number with too many digits. Put it in quotes.") from None
+    if _nests_too_deep(value):
+        raise too_deep
+    return value
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's bytes, decompressed if it is gzip."""
+    try:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            chunks, size = [], 0
+            while chunk := stream.read(2**22):
+                if (size := size + len(chunk)) > MAX_BYTES:
+                    raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Use a part of it.")
+                chunks.append(chunk)
+            return b"".join(chunks)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UsageError(f"{path} is a damaged gzip file: {first_line(error)}. Copy it again.") from None
+    except FileNotFoundError:
+        raise UsageError(f"{path} does not exist. Check the path.") from None
+    except IsADirectoryError:
+        raise UsageError(f"{path} is a folder. Name a file.") from None
+    except OSError as error:
+        cause = error.strerror or first_line(error)
+        raise UsageError(f"{path} cannot be read: {cause}. Check the path and its permissions.") from None
+
+
+def _decode(raw: bytes, path: Path) -> str:
+    for magic, kind in _FORMATS.items():
+        if raw.startswith(magic):
+            raise NotTextError(f"{path} is {kind}, not plain text. Export its text as UTF-8.")
+    encoding = next((name for mark, name in _MARKS.items() if raw.startswith(mark)), None)
+    encoding = encoding or _wide_encoding(raw) or "utf-8"
+    try:
+        text: str | None = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding != "utf-8" or _mostly_utf8(raw):
+            line = raw[: error.start].decode(encoding).count("\n") + 1
+            raise UsageError(
+                f"{path} is {encoding.upper()} with a broken character on line {line}. "
+                "Correct that line and save the file as UTF-8."
+            ) from None
+        text = _decode_legacy(raw)
+    if text is None or _is_binary(text):
+        raise NotTextError(f"{path} is binary, not text. If it does hold text, save it as UTF-8.")
+    return text
+
+
+def _is_binary(text: str) -> bool:
+    sample = text[:_SAMPLE]
+    return "\0" in text or len(_CONTROL.findall(sample)) > 1 + len(sample) // 100
+
+
+def _wide_encoding(raw: bytes) -> str | None:
+    """UTF-16 or UTF-32 without a mark: the reading in which the zero bytes belong to ASCII characters."""
+    sample = raw[:_SAMPLE]
+    # One stray zero in a long 8-bit file is damage, not UTF-16.
+    if sample.count(0) <= len(sample) // 1000:
+        return None
+    plain: dict[str, int] = {}
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        try:
+            text = codecs.getincrementaldecoder(encoding)().decode(sample)
+        except UnicodeDecodeError:
+            continue
+        if text and not _is_binary(text):
+            plain[encoding] = len(text.encode("ascii", "ignore"))
+    return max(plain, key=plain.__getitem__, default=None)
+
+
+def _mostly_utf8(raw: bytes) -> bool:
+    """Reading such a file in a legacy encoding would garble all its good characters."""
+    text = raw.decode("utf-8", "replace")
+    broken = text.count("\ufffd")
+    return len(text) - len(text.encode("ascii", "ignore")) - broken >= broken
+
+
+def _decode_legacy(raw: bytes) -> str | None:
+    if b"\0" in raw:
+        return None
+    # Only the lines with other bytes than ASCII tell encodings apart.
+    sample = b"\n".join(line for line in raw.splitlines() if not line.isascii())
+    matches = from_bytes(sample, preemptive_behaviour=False)
+    best = matches.best()
+    try:
+        western = raw.decode("cp1252")
+    except UnicodeDecodeError:
+        western = None
+    # Detectors mistake lightly accented Western text for rarer code pages.
+    if western is not None and (best is None or _looks_western(sample.decode("cp1252"))):
+        return western if _looks_western(sample.decode("cp1252")) else None
+    try:
+        return raw.decode(best.encoding) if best else None
+    except UnicodeDecodeError:
+        return None
+
+
+def _looks_western(text: str) -> bool:
+    sample = text[:_SAMPLE]
+    accented = len(sample) - len(sample.encode("ascii", "ignore"))
+    return accented <= 2 + len(sample) // 3 and len(_NOT_WESTERN.findall(sample)) <= accented // 50
+
+
+def _json_fix(text: str, error: json.JSONDecodeError) -> str:
+    start = text.lstrip()[:40]
+    if not start:
+        return "The file is empty. Copy it again."
+    if start.startswith("version https://git-lfs"):
+        return "It is a Git LFS pointer. Run `git lfs pull`."
+    if start.startswith("<"):
+        return "It looks like a web page. Download the raw file."
+    if error.msg == "Extra data":
+        return "It must hold one JSON value, not one a line."
+    return "Correct it there, or copy the file again if it was cut short."
+
+
+def _nests_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) in (dict, list)
+        ]
+    return bool(level)

@@ -1,0 +1,54 @@
+"""Choose each corpus from the options, and load it when a task first asks."""
+
+from typing import Literal
+
+from longrule.core.options import DataOptions
+from longrule.corpora import folders
+from longrule.corpora.download import Progress, fetch
+from longrule.corpora.prose import read_essays, read_haystack
+from longrule.corpora.questions import read_questions
+from longrule.corpora.types import Prose, QaSet
+
+
+class Corpora:
+    """The corpora of one run. Nothing is read or downloaded until it is needed, and then only once."""
+
+    def __init__(self, options: DataOptions, progress: Progress | None = None) -> None:
+        self.warnings: list[str] = []
+        self._options = options
+        self._progress = progress
+        self._essays: Prose | None = None
+        self._qa: dict[str, QaSet] = {}
+
+    def essays(self) -> Prose:
+        if self._essays is None:
+            self._essays = self._load_essays()
+        return self._essays
+
+    def qa(self, name: Literal["squad", "hotpotqa"]) -> QaSet:
+        if name not in self._qa:
+            self._qa[name] = self._load_qa(name)
+        return self._qa[name]
+
+    def _load_essays(self) -> Prose:
+        if self._options.haystack is not None:
+            return read_haystack(folders.expand(self._options.haystack), self.warnings.append)
+        if self._options.corpus == "builtin":
+            from longrule.corpora import builtin
+
+            return builtin.essays()
+        return read_essays(self._locate("essays"), self.warnings.append)
+
+    def _load_qa(self, name: str) -> QaSet:
+        if self._options.corpus == "builtin":
+            from longrule.corpora import builtin
+
+            return builtin.one_hop() if name == "squad" else builtin.two_hop()
+        return read_questions(name, self._locate(name), self.warnings.append)
+
+    def _locate(self, name: str) -> folders.Located:
+        if folder := folders.data_folder(self._options.data_dir):
+            return folders.require(name, folder)
+        cache = folders.cache_folder()
+        fetch(name, cache, repair=True, progress=self._progress)
+        return folders.in_cache(name, cache)
