@@ -1,0 +1,61 @@
+"""The one call that runs the model: plain greedy decoding of one prompt."""
+
+import inspect
+from contextlib import ExitStack
+from typing import Any
+
+from longrule.core.errors import LongruleError
+
+
+def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) -> list[int]:
+    """The new tokens, with the end-of-sequence token if one came."""
+    import torch
+    from transformers import GenerationConfig, LogitsProcessorList
+
+    # Replaced, not overridden: transformers fills every unset field from the model's own.
+    model.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+        do_sample=False,
+        num_beams=1,
+        use_cache=True,
+        max_new_tokens=max_tokens,
+        eos_token_id=end_ids or None,
+        pad_token_id=end_ids[0] if end_ids else None,
+    )
+    prompt = torch.tensor([ids], device=model.device)
+    with torch.inference_mode(), ExitStack() as stack:
+        if "logits_to_keep" not in inspect.signature(model.forward).parameters:
+            _keep_last_position(model, stack)
+        if _has_dynamic_rope(model):
+            # It keeps the frequencies of the longest prompt so far, until it sees a short one.
+            model(input_ids=prompt[:, :1], use_cache=False)
+        output = model.generate(
+            input_ids=prompt,
+            # Without a mask, prompt tokens that equal the padding token could be hidden.
+            attention_mask=torch.ones_like(prompt),
+            generation_config=model.generation_config,
+            logits_processor=LogitsProcessorList([_require_numbers]),
+        )
+    return list(output[0, len(ids) :].tolist())
+
+
+def _keep_last_position(model: Any, stack: ExitStack) -> None:
+    """Logits for a whole prompt can take more memory than the model."""
+    if (head := model.get_output_embeddings()) is not None:
+        stack.enter_context(
+            head.register_forward_pre_hook(lambda _, inputs: (inputs[0][:, -1:], *inputs[1:]))
+        )
+
+
+def _has_dynamic_rope(model: Any) -> bool:
+    return any("dynamic" in str(getattr(module, "rope_type", "")) for module in model.modules())
+
+
+def _require_numbers(ids: Any, logits: Any) -> Any:
+    """The argmax of NaN is a token like any other, and would be scored as a wrong answer."""
+    if not logits.max().isfinite():
+        raise LongruleError(
+            f"The model's logits are NaN or infinite at {ids.shape[1]:,} tokens. "
+            "In float16 that is overflow: use --dtype bfloat16 or float32. "
+            "Otherwise try another --attention, and check the weights."
+        )
+    return logits

@@ -1,0 +1,109 @@
+"""Resolves the options against the checkpoint, once, so that what is reported is what is loaded."""
+
+import copy
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any
+
+from longrule.backends.hf import device, positions, yarn
+from longrule.backends.hf.checkpoint import Checkpoint, auto_class, locate, text_config
+from longrule.core.backend import ModelInfo
+from longrule.core.errors import UsageError, unknown
+from longrule.core.options import ModelOptions
+
+
+@dataclass(frozen=True)
+class Plan:
+    checkpoint: Checkpoint
+    config: Any
+    device: str | None
+    dtype: str
+    fixed_positions: bool
+    info: ModelInfo
+
+
+def make_plan(name: str, options: ModelOptions) -> Plan:
+    if options.yarn_original and not options.yarn:
+        raise UsageError("--yarn-original does nothing without --yarn. Give the factor too, as --yarn 4.")
+    where = device.choose(options.device_map)
+    checkpoint = locate(name, options)
+    config = checkpoint.config()
+    text = text_config(config)
+    warnings = yarn.stretch(text, options.yarn, options.yarn_original) if options.yarn else []
+    warnings += positions.window_warnings(text)
+    if options.revision and not checkpoint.commit:
+        warnings.append(f"--revision does not apply to the model, as {name} is a folder.")
+    dtype = device.choose_dtype(options.dtype, where, config)
+    build = {
+        **checkpoint.identity(),
+        "dtype": dtype,
+        "attention": _attention(config, options),
+        "rope": positions.rope_parameters(text),
+        "quantization": quantization(config),
+        "trust_remote_code": options.trust_remote_code,
+    }
+    info = ModelInfo(
+        window=positions.window(text),
+        window_fix=_window_fix(text, options),
+        tokenizer=checkpoint.source,
+        build=json.loads(json.dumps(build, default=str)),  # As it will be read back on resume.
+        decoding={"greedy": True, "repetition_penalty": 1.0},
+        environment=_environment(where),
+        warnings=tuple(warnings),
+    )
+    return Plan(checkpoint, config, where, dtype, positions.has_fixed_positions(text), info)
+
+
+def quantization(config: Any) -> Any:
+    found = (getattr(part, "quantization_config", None) for part in (config, text_config(config)))
+    return next(filter(None, found), None)
+
+
+def _attention(config: Any, options: ModelOptions) -> str:
+    """The implementation that will run, as far as it can be told here."""
+    wanted = options.attention
+    if wanted and "/" in wanted:
+        if not options.trust_remote_code:
+            raise UsageError(
+                f"--attention {wanted} is code from the hub. Pass --trust-remote-code to run it."
+            )
+        return wanted
+    if not device.can_run():
+        return wanted or "auto"
+    import torch
+    import transformers
+    from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+
+    if wanted is not None:
+        known = ["eager", *(name for name in ALL_ATTENTION_FUNCTIONS if "paged" not in name)]
+        if wanted not in known:
+            raise unknown("attention implementation", wanted, known)
+        return wanted
+    # The default depends on the architecture. A model on the meta device has no weights.
+    with torch.device("meta"):
+        skeleton = getattr(transformers, str(auto_class(config))).from_config(
+            copy.deepcopy(config), trust_remote_code=options.trust_remote_code
+        )
+    return str(text_config(skeleton.config)._attn_implementation)
+
+
+def _window_fix(text: Any, options: ModelOptions) -> str:
+    if positions.has_fixed_positions(text):
+        return "This model has a fixed table of positions, so it cannot go past its window."
+    kinds = {rope.get("rope_type") for rope in positions.long_range_ropes(text).values()}
+    if not kinds or kinds - {"default", "yarn"}:
+        return "Pass --beyond-window to run past it."
+    stretch = "Raise --yarn" if options.yarn else "Stretch it with --yarn FACTOR"
+    return f"{stretch}, or pass --beyond-window to run past it."
+
+
+def _environment(where: str | None) -> dict[str, Any]:
+    environment: dict[str, Any] = {"device": where}
+    if gpus := device.gpu_names(where):
+        environment["gpus"] = gpus
+    for library in ("torch", "transformers", "accelerate"):
+        with suppress(metadata.PackageNotFoundError):
+            environment[library] = metadata.version(library)
+    return environment

@@ -1,0 +1,67 @@
+"""The model's own tokenizer, used to read its replies."""
+
+from pathlib import Path
+from typing import Any
+
+from longrule.backends.hf.checkpoint import Checkpoint
+from longrule.backends.hf.failures import needs_remote_code
+from longrule.core.errors import UsageError, first_line
+
+_TAIL = 400
+
+
+class Vocabulary:
+    def __init__(self, checkpoint: Checkpoint, end_ids: set[int], override: str | None) -> None:
+        """`override` is `--tokenizer`, which serves a checkpoint that has no tokenizer of its own."""
+        self._override = override
+        self._tokenizer = tokenizer = _load(checkpoint, override)
+        self.end_ids = sorted({*end_ids, tokenizer.eos_token_id} - {None})
+        self._hidden = {*self.end_ids, tokenizer.bos_token_id, tokenizer.pad_token_id}
+        self._anchor = self._encode("a")
+
+    def reply_text(self, ids: list[int]) -> str:
+        """Other special tokens stay: the scorer must see where reasoning starts and ends."""
+        # SentencePiece drops a space at the very start, so decode behind a token and cut that off.
+        text = self._decode(self._anchor + [token for token in ids if token not in self._hidden])
+        return text.removeprefix(self._decode(self._anchor))
+
+    def check_prompt(self, text: str, ids: list[int]) -> None:
+        """Another model's ids are often within range, and would be scored as a very bad model."""
+        if self._override is None:
+            return
+        own, sent = set(self._encode(text[-_TAIL:])), set(ids[-4 * _TAIL :])
+        if len(own & sent) < 0.6 * len(own):
+            raise UsageError(
+                f"--tokenizer {self._override} gives other ids than the model's own tokenizer, "
+                "so the model would read nonsense. Drop --tokenizer."
+            )
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=False, clean_up_tokenization_spaces=False))
+
+
+def _load(checkpoint: Checkpoint, override: str | None) -> Any:
+    from transformers import AutoTokenizer, TokenizersBackend
+
+    reason = "it has no vocabulary"
+    try:
+        own: Any = AutoTokenizer.from_pretrained(checkpoint.source, **checkpoint.arguments)
+        # Without its files, a tokenizer may still load, with special tokens only.
+        if len(own) > len(own.all_special_ids) + 1:
+            return own
+    except (OSError, ValueError) as error:
+        if override is None and needs_remote_code(error):
+            raise
+        reason = first_line(error).rstrip(":")
+    if override is None:
+        raise UsageError(
+            f"Cannot load the tokenizer of {checkpoint.source} ({reason}). Name one with --tokenizer."
+        )
+    path = Path(override).expanduser()
+    if path.is_file():
+        return TokenizersBackend(tokenizer_file=str(path))  # type: ignore[no-untyped-call]
+    source = str(path) if path.is_dir() else override
+    return AutoTokenizer.from_pretrained(source, trust_remote_code=checkpoint.trust_remote_code)

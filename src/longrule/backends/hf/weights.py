@@ -1,0 +1,49 @@
+"""Loads the weights, and refuses a model that is not the one in the checkpoint."""
+
+import copy
+from typing import Any
+
+from longrule.backends.hf import yarn
+from longrule.backends.hf.checkpoint import auto_class, text_config
+from longrule.backends.hf.plan import Plan, quantization
+from longrule.core.errors import LongruleError
+from longrule.core.options import ModelOptions
+
+
+def load_model(plan: Plan, options: ModelOptions) -> Any:
+    import transformers
+
+    source = plan.checkpoint.source
+    _check_quantization(source, quantization(plan.config))
+    model, report = getattr(transformers, str(auto_class(plan.config))).from_pretrained(
+        source,
+        config=copy.deepcopy(plan.config),
+        dtype=plan.dtype,
+        device_map=plan.device,
+        # Keeps out the checkpoint's own decoding settings, and any `generate` that it ships.
+        generation_config=transformers.GenerationConfig(),  # type: ignore[no-untyped-call]
+        # So that wrong shapes reach the report, and are refused below by name.
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
+        **({"attn_implementation": options.attention} if options.attention else {}),
+        **plan.checkpoint.arguments,
+    )
+    if random := sorted({*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}):
+        raise LongruleError(
+            f"{source} lacks {len(random)} of the weights that its config calls for, or has them in another "
+            f"shape (first: {random[0]}), so they would be random. Check that it is a whole language model."
+        )
+    if options.yarn:
+        yarn.verify(model, text_config(plan.config))
+    return model.eval()
+
+
+def _check_quantization(source: str, settings: dict[str, Any] | None) -> None:
+    """transformers skips a method that it does not know, and reads the packed weights as plain ones."""
+    from transformers.quantizers import AutoHfQuantizer
+
+    if settings and not AutoHfQuantizer.supports_quant_method(settings):  # type: ignore[no-untyped-call]
+        raise LongruleError(
+            f"{source} is quantised with {settings.get('quant_method')}, which transformers does not know. "
+            "Use another checkpoint of the model."
+        )
