@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,13 @@ _FORMATS = {
     b"\xff\xd8\xff": "an image",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-# What other code pages look like when read as cp1252.
-_NOT_WESTERN = re.compile(
-    r"[À-ÿ]{4}"  # a word with no plain letter
-    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # a capital after a small letter
-    r"|[A-Za-z][ƒˆ‡‰‹›˜¡-¬¯-³¶¸¹¼-¿][a-z]"  # a symbol inside a word
+_LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman")
+# What text looks like when read in the wrong one of those.
+_GARBLED = re.compile(
+    r"[^\x00-\x7f]{4}"  # a word with no plain letter
+    r"|[a-z][À-ÖØ-ÞĂĄĆČĎĐĘĚĹĽŁŃŇŐŒŔŘŚŞŠŢŤŮŰŸŹŻŽ]"  # a capital after a small letter
+    r"|[A-Za-z][ƒ‡‰\u02c6-\u02dd\u2039\u203a¡-¬¯-³¶\xb8¹¼-¿][a-z]"  # a symbol inside a word
+    r"|[øè][áéíì]|ì[a-z]"  # Czech, read as Western
 )
 
 
@@ -49,8 +52,8 @@ class NotTextError(UsageError):
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with `\\n` line ends."""
     text = _decode(read_bytes(path), path)
-    # DOS tools end a file with Ctrl-Z.
-    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    # DOS tools end a file with Ctrl-Z, and fixed-width exports leave stray zero bytes.
+    text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -120,14 +123,15 @@ def _decode(raw: bytes, path: Path) -> str:
 
 def _is_binary(text: str) -> bool:
     sample = text[:_SAMPLE]
-    return "\0" in text or len(_CONTROL.findall(sample)) > 1 + len(sample) // 100
+    return len(_CONTROL.findall(sample)) > 1 + len(sample) // 100
 
 
 def _wide_encoding(raw: bytes) -> str | None:
     """UTF-16 or UTF-32 without a mark: the reading in which the zero bytes belong to ASCII characters."""
     sample = raw[:_SAMPLE]
-    # One stray zero in a long 8-bit file is damage, not UTF-16.
-    if sample.count(0) <= len(sample) // 1000:
+    # In these encodings each space brings a zero byte, so far more spaces mean 8-bit text.
+    zeros = sample.count(0)
+    if not zeros or sample.count(b" ") > max(2 * zeros, len(sample) // 20):
         return None
     plain: dict[str, int] = {}
     for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
@@ -135,8 +139,8 @@ def _wide_encoding(raw: bytes) -> str | None:
             text = codecs.getincrementaldecoder(encoding)().decode(sample)
         except UnicodeDecodeError:
             continue
-        if text and not _is_binary(text):
-            plain[encoding] = len(text.encode("ascii", "ignore"))
+        if not _is_binary(text) and (count := len(re.findall(r"[\t-\r -~]", text))):
+            plain[encoding] = count
     return max(plain, key=plain.__getitem__, default=None)
 
 
@@ -148,29 +152,24 @@ def _mostly_utf8(raw: bytes) -> bool:
 
 
 def _decode_legacy(raw: bytes) -> str | None:
-    if b"\0" in raw:
+    if _is_binary(raw[:_SAMPLE].decode("latin-1")):
         return None
     # Only the lines with other bytes than ASCII tell encodings apart.
     sample = b"\n".join(line for line in raw.splitlines() if not line.isascii())
-    matches = from_bytes(sample, preemptive_behaviour=False)
-    best = matches.best()
-    try:
-        western = raw.decode("cp1252")
-    except UnicodeDecodeError:
-        western = None
-    # Detectors mistake lightly accented Western text for rarer code pages.
-    if western is not None and (best is None or _looks_western(sample.decode("cp1252"))):
-        return western if _looks_western(sample.decode("cp1252")) else None
-    try:
+    # Detectors mistake lightly accented text for rarer code pages, so the common ones go first.
+    for encoding in _LATIN_ENCODINGS:
+        with suppress(UnicodeDecodeError):
+            if _is_plausible(sample[:_SAMPLE].decode(encoding)):
+                return raw.decode(encoding)
+    best = from_bytes(sample, preemptive_behaviour=False).best()
+    with suppress(UnicodeDecodeError):
         return raw.decode(best.encoding) if best else None
-    except UnicodeDecodeError:
-        return None
+    return None
 
 
-def _looks_western(text: str) -> bool:
-    sample = text[:_SAMPLE]
-    accented = len(sample) - len(sample.encode("ascii", "ignore"))
-    return accented <= 2 + len(sample) // 3 and len(_NOT_WESTERN.findall(sample)) <= accented // 50
+def _is_plausible(text: str) -> bool:
+    accented = len(text) - len(text.encode("ascii", "ignore"))
+    return accented <= 2 + len(text) // 3 and len(_GARBLED.findall(text)) <= accented // 50
 
 
 def _json_fix(text: str, error: json.JSONDecodeError) -> str:
@@ -181,6 +180,11 @@ def _json_fix(text: str, error: json.JSONDecodeError) -> str:
         return "It is a Git LFS pointer. Run `git lfs pull`."
     if start.startswith("<"):
         return "It looks like a web page. Download the raw file."
+    rest = text[error.pos : error.pos + 3]
+    if rest.startswith(("//", "/*", "#", "```")):
+        return "JSON allows no comments or Markdown fences. Remove them."
+    if rest.startswith(("]", "}")) and text[: error.pos].rstrip().endswith(","):
+        return "Remove the comma before it."
     if error.msg == "Extra data":
         return "It must hold one JSON value, not one a line."
     return "Correct it there, or copy the file again if it was cut short."

@@ -1,0 +1,100 @@
+import gzip
+import json
+
+import pytest
+from corpora.samples import ESSAYS, FILES, corpora, write
+
+from longrule.core.errors import UsageError
+from longrule.corpora.pins import PINS
+
+REAL_PINS = dict(PINS)
+
+
+def test_files_created_in_reverse_order_give_the_same_text(tmp_path):
+    forward = corpora(data_dir=write(tmp_path / "one", FILES)).essays()
+    backward = corpora(data_dir=write(tmp_path / "two", dict(reversed(FILES.items())))).essays()
+    assert forward == backward
+    assert forward.pieces == (ESSAYS,)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"PaulGrahamEssays.json": {"text": ESSAYS}},
+        {"essays/all.txt.gz": gzip.compress(ESSAYS.encode())},
+        {"essays/ALL.TXT": (ESSAYS + "\n").replace("\n", "\r\n").encode("utf-16")},
+    ],
+)
+def test_the_same_essays_saved_another_way_are_a_copy_with_the_same_hash(mirrors, tmp_path, files):
+    mirrors("good")
+    copy = corpora(data_dir=write(tmp_path / "data", files)).essays().source
+    assert (copy.origin, copy.sha256) == ("copy", corpora().essays().source.sha256)
+    assert "official" in copy.note
+
+
+def test_stray_files_do_not_spoil_the_official_essays(mirrors, tmp_path):
+    mirrors("good")
+    stray = dict.fromkeys(["essays/.DS_Store", "essays/._a.txt", "essays/Thumbs.db", "essays/a.txt~"], b"\0")
+    assert corpora(data_dir=write(tmp_path, FILES | stray)).essays().source.origin == "official"
+
+
+def test_two_sets_of_essays_give_a_warning(tmp_path):
+    both = corpora(data_dir=write(tmp_path, FILES | {"PaulGrahamEssays.json": {"text": "More."}}))
+    assert both.essays().pieces == (ESSAYS,)
+    assert "PaulGrahamEssays.json is not used" in both.warnings[0]
+
+
+@pytest.mark.parametrize(("folder", "problem"), [("", "has no essays"), ("typo", "is not a folder")])
+def test_a_data_folder_never_downloads(mirrors, tmp_path, monkeypatch, folder, problem):
+    requests = mirrors("good")
+    monkeypatch.setenv("LONGRULE_DATA", str(tmp_path / folder))
+    with pytest.raises(UsageError, match=problem):
+        corpora().essays()
+    assert requests == []
+
+
+def test_the_flag_beats_the_variable_and_a_corpus_is_read_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("LONGRULE_DATA", str(tmp_path / "typo"))
+    loaded = corpora(data_dir=write(tmp_path, FILES))
+    assert loaded.essays() is loaded.essays()
+    assert loaded.qa("squad") is loaded.qa("squad")
+
+
+def test_a_haystack_folder_is_read_in_name_order_without_its_binary_files(tmp_path):
+    files = {"c.md": b"Three.", "b/inner.txt": b"Two.", "a.txt": b"One.", "a.pdf": b"%PDF-1.7", "e.txt": b""}
+    own = corpora(haystack=write(tmp_path, files | {".git/HEAD": b"ref"}), corpus="builtin")
+    essays = own.essays()
+    assert (essays.pieces, essays.source.origin) == (("One.", "Two.", "Three."), "own")
+    assert "not comparable" in essays.source.note
+    assert len(own.warnings) == 1 and "a.pdf is a PDF" in own.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [("blank.txt", "no plain text"), ("x.bin", "binary"), ("typo", "does not exist"), ("", "no plain text")],
+)
+def test_an_unusable_haystack_is_refused(tmp_path, name, problem):
+    write(tmp_path, {"blank.txt": b" \n", "x.bin": bytes(range(256))})
+    with pytest.raises(UsageError, match=problem):
+        corpora(haystack=tmp_path / name).essays()
+
+
+def test_the_builtin_corpus_needs_no_files():
+    builtin = corpora(corpus="builtin")
+    sources = [builtin.essays().source, builtin.qa("squad").source, builtin.qa("hotpotqa").source]
+    assert [(source.name, source.origin) for source in sources] == [(name, "builtin") for name in PINS]
+
+
+def test_the_real_essays_are_official(shared):
+    assert corpora(data_dir=shared / "data").essays().source.origin == "official"
+
+
+def test_the_pins_agree_with_their_sources(shared):
+    manifest = json.loads((shared / "data" / "essays.manifest.json").read_text())
+    first = [pin.mirrors[0] for pin in REAL_PINS["essays"]]
+    assert [(m.url, m.size, m.sha256) for m in first] == [
+        (e["url"], e["size"], e["sha256"]) for e in manifest
+    ]
+    sources = (shared / "data" / "SOURCES.md").read_text()
+    for mirror in REAL_PINS["squad"][0].mirrors + REAL_PINS["hotpotqa"][0].mirrors:
+        assert mirror.url in sources and f"{mirror.size:,}" in sources and mirror.sha256 in sources
