@@ -40,7 +40,7 @@ def load_model(plan: Plan, options: ModelOptions) -> Any:
 
 def _check_quantization(source: str, settings: dict[str, Any] | None) -> None:
     """transformers skips a method that it does not know, and reads the packed weights as plain ones."""
-    from transformers.quantizers import AutoHfQuantizer
+    from transformers.quantizers.auto import AutoHfQuantizer
 
     if settings and not AutoHfQuantizer.supports_quant_method(settings):  # type: ignore[no-untyped-call]
         raise LongruleError(
