@@ -1,0 +1,1 @@
+"""One function a command. The command line only parses, calls these, and prints."""

@@ -1,0 +1,79 @@
+"""The `longrule` command. Each command's module is imported only when it is called."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from longrule.core.errors import LongruleError
+
+COMMANDS = {
+    "run": "Measure a model on a grid of tasks and lengths. Repeat the command to resume.",
+    "generate": "Write prompts in NVIDIA's layout, without a model.",
+    "score": "Score a run folder.",
+    "show": "Print one exact prompt and its reply.",
+    "tasks": "List the tasks and their settings.",
+    "data": "Fetch or check the corpora, for use offline.",
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("longrule")
+
+
+def build_app() -> App:
+    app = App(
+        name="longrule",
+        help="Measure how much of its context window a language model can really use.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for place, (name, about) in enumerate(COMMANDS.items()):
+        app.command(f"longrule.cli.{name}:{name}", name=name, help=about, sort_key=place)
+    return app
+
+
+def _usage_message(error: CycloptsError) -> str:
+    from pydantic import ValidationError
+
+    from longrule.core.options import explain
+
+    cause = error.__cause__ or error.__context__
+    return explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help."
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # A scheduler stops a job with SIGTERM, which deserves the same clean end as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a reply need not fit the locale
+    try:
+        tokens = sys.argv[1:] if arguments is None else arguments
+        command, bound, _ = build_app().parse_args(tokens, print_error=False, exit_on_error=False)
+        code: int = command(*bound.args, **bound.kwargs) or 0
+        sys.stdout.flush()
+        return code
+    except CycloptsError as error:
+        return _fail(_usage_message(error), 2)
+    except LongruleError as error:
+        return _fail(str(error), error.exit_code)
+    except KeyboardInterrupt:
+        return _fail("Interrupted. Repeat the command to go on.", 1)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough; Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _fail(message: str, code: int) -> int:
+    from longrule.core.text import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return code

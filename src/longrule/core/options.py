@@ -30,6 +30,14 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    where = f"{flag(str(problem['loc'][0]))}: " if problem["loc"] else ""
+    if problem["type"] == "value_error":
+        return f"{where}{problem['msg'].removeprefix('Value error, ')}."
+    return f"{where}{problem['msg']}, not {problem['input']!r}."
+
+
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
@@ -41,13 +49,7 @@ class Options(BaseModel):
         try:
             return cls(**values)
         except ValidationError as error:
-            problem = error.errors()[0]
-            where = f"{flag(str(problem['loc'][0]))}: " if problem["loc"] else ""
-            ours = problem["type"] == "value_error"
-            text = problem["msg"].removeprefix("Value error, ") + (
-                "" if ours else f", not {problem['input']!r}"
-            )
-            raise UsageError(f"{where}{text}.") from None
+            raise UsageError(explain(error)) from None
 
 
 class DataOptions(Options):

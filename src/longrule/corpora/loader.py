@@ -30,6 +30,12 @@ class Corpora:
             self._qa[name] = self._load_qa(name)
         return self._qa[name]
 
+    def may_download(self, name: str | None) -> bool:
+        options = self._options
+        if name is None or options.corpus == "builtin" or (name == "essays" and options.haystack):
+            return False
+        return folders.data_folder(options.data_dir) is None
+
     def _load_essays(self) -> Prose:
         if self._options.haystack is not None:
             return read_haystack(folders.expand(self._options.haystack), self.warnings.append)

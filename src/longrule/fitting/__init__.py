@@ -1,0 +1,1 @@
+"""Turning a draft into a prompt of the right length."""

@@ -1,0 +1,1 @@
+"""Planning a run, making its samples, and sending them to the model."""

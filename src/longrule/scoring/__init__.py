@@ -1,0 +1,26 @@
+"""RULER's metrics, as pure functions."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from longrule.core.samples import Metric
+
+_CONTROL = re.compile(r"[\x00-\x1f]")
+_WORD = re.compile(r"\w+(?:['-]\w+)*")
+
+
+def found(reply: str, references: Iterable[str]) -> list[str]:
+    """The references that occur in the reply, compared as RULER compares them."""
+    text = _CONTROL.sub("\n", reply.strip()).strip().lower()
+    return [reference for reference in references if reference.lower() in text]
+
+
+def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
+    """From 0 to 1. `any`: one answer is enough. `all`: the share of the answers given."""
+    hits = len(found(reply, answers))
+    return float(hits > 0) if metric == "any" else hits / len(answers)
+
+
+def words(text: str) -> list[str]:
+    """The whole words of a text, in lower case."""
+    return _WORD.findall(text.lower())

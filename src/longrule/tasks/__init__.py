@@ -1,0 +1,1 @@
+"""Problems without a length: five families, whose settings make the tasks."""

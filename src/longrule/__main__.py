@@ -1,0 +1,5 @@
+import sys
+
+from longrule.cli import main
+
+sys.exit(main())

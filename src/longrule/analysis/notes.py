@@ -1,0 +1,72 @@
+"""What a reader must know before trusting a result."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from longrule.analysis.tally import Tallies
+from longrule.core.lengths import default_lengths, format_length
+from longrule.core.records import Manifest
+from longrule.tasks.suites import SUITES
+
+_MOSTLY = 0.5
+
+
+def listed(lengths: Iterable[int]) -> str:
+    return ", ".join(map(format_length, sorted(lengths)))
+
+
+def partial(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    suite = SUITES.get(manifest.protocol.suite, ())
+    if len(manifest.grid) < len(suite):
+        yield f"{len(manifest.grid)} of {len(suite)} tasks"
+    if missing := set(default_lengths(manifest.window)) - set(manifest.lengths):
+        yield f"not run at {listed(missing)}"
+    runnable = [cell for (_, length), cell in cells.items() if length not in manifest.too_long]
+    scored, planned = sum(len(cell.scores) for cell in runnable), sum(cell.planned for cell in runnable)
+    if scored < planned:
+        yield f"{scored:,} of {planned:,} samples scored"
+    if manifest.too_long:
+        yield f"no room for {listed(manifest.too_long)}"
+    if len(cells) < len(manifest.grid) * len(manifest.lengths):
+        yield "some tasks were not run at every length"
+
+
+def warnings(manifest: Manifest, cells: Tallies) -> list[str]:
+    notes = [*manifest.too_long.values(), *_by_length(manifest, cells), *_protocol(manifest, cells)]
+    return list(dict.fromkeys([*notes, *manifest.warnings]))
+
+
+def _by_length(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    for length in manifest.lengths:
+        column = [cell for (_, n), cell in cells.items() if n == length]
+        problems = [problem for cell in column for problem in cell.problems.values()]
+        for cause, count in Counter(problem.cause for problem in problems).items():
+            message = next(problem.message for problem in problems if problem.cause == cause)
+            yield f"{count:,} unscored at {format_length(length)} ({cause.replace('_', ' ')}): {message}"
+        scored, empty = sum(len(cell.scores) for cell in column), sum(cell.counts["empty"] for cell in column)
+        if empty > _MOSTLY * scored:
+            yield (
+                f"{empty:,} of {scored:,} replies at {format_length(length)} are empty, which is likely a set-up "
+                "fault. They score 0. Check the template and the window, and read one with `longrule show`."
+            )
+
+
+def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    protocol = manifest.protocol
+    yield from (corpus.note for corpus in protocol.corpora.values() if corpus.note)
+    for name in manifest.grid:
+        if changed := protocol.tasks[name].changed:
+            settings = ", ".join(f"{setting}={value}" for setting, value in changed.items())
+            yield f"{name} was changed ({settings}), so it is not comparable with published scores."
+    if protocol.prefix != "assistant":
+        where = "in the user's turn" if protocol.prefix == "user" else "left out"
+        yield f"The answer prefix was {where}. The paper starts the assistant's turn with it, so scores may differ."
+    if repeating := [key for key, cell in cells.items() if cell.counts["repeats"]]:
+        tasks = ", ".join(dict.fromkeys(task for task, _ in repeating))
+        start = format_length(min(length for _, length in repeating))
+        yield f"The corpus ran out, so the haystack repeats from {start} in {tasks}."
+    beyond = [
+        n for n in manifest.lengths if manifest.window and n > manifest.window and n not in manifest.too_long
+    ]
+    if beyond:
+        yield f"Run past the model's window of {manifest.window:,} tokens on request: {listed(beyond)}."

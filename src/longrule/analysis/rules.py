@@ -1,0 +1,28 @@
+"""Which threshold a run is held to."""
+
+from longrule.core.errors import UsageError
+from longrule.core.options import Rule, RuleOptions
+from longrule.core.records import Manifest
+from longrule.tasks.suites import RULER
+
+
+def is_ruler(manifest: Manifest) -> bool:
+    """All 13 tasks, unchanged, and no others."""
+    tasks = manifest.protocol.tasks
+    unchanged = not any(tasks[name].changed for name in manifest.grid)
+    return unchanged and set(manifest.grid) == {spec.name for spec in RULER}
+
+
+def has_ruler_corpora(manifest: Manifest) -> bool:
+    return all(corpus.origin in ("official", "copy") for corpus in manifest.protocol.corpora.values())
+
+
+def choose_rule(manifest: Manifest, options: RuleOptions) -> Rule:
+    if options.threshold is not None:
+        return "custom"
+    if options.rule == "ruler" and not is_ruler(manifest):
+        raise UsageError(
+            "RULER's threshold belongs to the mean of its 13 tasks, unchanged. "
+            "Run them all, or use --rule relative or your own --threshold."
+        )
+    return options.rule or ("ruler" if is_ruler(manifest) and has_ruler_corpora(manifest) else "relative")

@@ -1,0 +1,161 @@
+"""Putting a run's result together. No mean ever holds a stand-in for a missing score."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from longrule.analysis import notes
+from longrule.analysis.headline import (
+    RELATIVE_SHARE,
+    THRESHOLDS,
+    Effective,
+    above,
+    averages,
+    effective_length,
+)
+from longrule.analysis.intervals import Estimate, estimate
+from longrule.analysis.result import CategoryScore, Cell, LengthScore, Summary, Weakest
+from longrule.analysis.rules import choose_rule, has_ruler_corpora, is_ruler
+from longrule.analysis.tally import Tallies, tally
+from longrule.core.lengths import format_length
+from longrule.core.options import Rule, RuleOptions
+from longrule.core.records import Manifest, Record
+
+Curve = dict[int, Estimate | None]
+
+
+def summarise(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Summary:
+    rule = choose_rule(manifest, options)
+    cells = tally(manifest, records)
+    tasks = list(manifest.grid)
+    curve = {n: _mean(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
+    threshold = _threshold(manifest, curve, rule, options)
+    effective = _effective(curve, threshold, rule)
+    scores = [score.mean for score in curve.values() if score]
+    avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
+    rows = [_cell(cells, task, length) for task, length in cells]
+    return Summary(
+        model=manifest.protocol.model,
+        cells=rows,
+        categories=_categories(manifest, cells, rule),
+        lengths=[_length(manifest, cells, n, curve.get(n)) for n in manifest.lengths],
+        avg=_rounded(avg),
+        wavg_inc=_rounded(inc),
+        wavg_dec=_rounded(dec),
+        rule=rule,
+        threshold=_rounded(threshold.mean if threshold else None),
+        effective_length=effective.length,
+        effective_range=(effective.shortest, effective.longest),
+        at_least=effective.at_least,
+        claimed_length=manifest.window,
+        weakest=_weakest(rows, curve, threshold),
+        complete=all(cell.scored == cell.planned for cell in rows),
+        partial=list(notes.partial(manifest, cells)),
+        comparable=is_ruler(manifest) and has_ruler_corpora(manifest),
+        prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
+        protocol=protocol_block(manifest),
+        warnings=[*notes.warnings(manifest, cells), *_advice(curve, effective, rule)],
+    )
+
+
+def protocol_block(manifest: Manifest) -> dict[str, Any]:
+    """All that a paper must report."""
+    return {
+        **manifest.protocol.model_dump(mode="json"),
+        "tokenizer": manifest.tokenizer,
+        "samples": max(samples for row in manifest.grid.values() for samples in row.values()),
+        "sessions": [session.model_dump(mode="json") for session in manifest.sessions],
+    }
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
+
+
+def _fields(score: Estimate | None) -> dict[str, Any]:
+    return dict(zip(("score", "low", "high"), map(_rounded, score), strict=True)) if score else {}
+
+
+def _mean(cells: Tallies, tasks: Sequence[str], length: int) -> Estimate | None:
+    strata = [list(cells[task, length].scores.values()) if (task, length) in cells else [] for task in tasks]
+    return Estimate(*(100 * value for value in estimate(strata))) if all(strata) else None
+
+
+def _cell(cells: Tallies, task: str, length: int) -> Cell:
+    cell = cells[task, length]
+    return Cell(
+        task=task,
+        length=length,
+        planned=cell.planned,
+        scored=len(cell.scores),
+        unscored=len(cell.problems),
+        **{name: cell.counts[name] for name in ("empty", "cut_off", "refused")},
+        **_fields(_mean(cells, [task], length)),
+    )
+
+
+def _length(manifest: Manifest, cells: Tallies, length: int, score: Estimate | None) -> LengthScore:
+    causes = [
+        problem.cause for (_, n), cell in cells.items() if n == length for problem in cell.problems.values()
+    ]
+    if score:
+        note = None
+    elif length in manifest.too_long or "too_long" in causes:
+        note = "does not fit"
+    else:
+        note = causes[0].replace("_", " ") if causes else "incomplete"
+    return LengthScore(length=length, note=note, **_fields(score))
+
+
+def _categories(manifest: Manifest, cells: Tallies, rule: Rule) -> list[CategoryScore]:
+    members: dict[str, list[str]] = {}
+    for task in manifest.grid:
+        members.setdefault(manifest.protocol.tasks[task].category, []).append(task)
+    published = THRESHOLDS[manifest.protocol.prompt] if rule == "ruler" else {}
+    return [
+        CategoryScore(
+            category=name, length=n, threshold=published.get(name), **_fields(_mean(cells, tasks, n))
+        )
+        for name, tasks in members.items()
+        for n in manifest.lengths
+    ]
+
+
+def _threshold(manifest: Manifest, curve: Curve, rule: Rule, options: RuleOptions) -> Estimate | None:
+    if rule == "relative":
+        base = next(iter(curve.values()), None)
+        return Estimate(*(RELATIVE_SHARE * value for value in base)) if base else None
+    value = THRESHOLDS[manifest.protocol.prompt]["all"] if options.threshold is None else options.threshold
+    return Estimate(value, value, value)
+
+
+def _effective(curve: Curve, threshold: Estimate | None, rule: Rule) -> Effective:
+    # One length always keeps its own score, and every length keeps a score of 0.
+    if threshold is None or (rule == "relative" and (len(curve) == 1 or threshold.mean == 0)):
+        return Effective(None, 0, None)
+    return effective_length(curve, threshold, sure=min(curve) if rule == "relative" else 0)
+
+
+def _weakest(rows: list[Cell], curve: Curve, threshold: Estimate | None) -> Weakest | None:
+    scored = {length: score for length, score in curve.items() if score}
+    if not scored:
+        return None
+    failing = [n for n, score in scored.items() if threshold and not above(score.mean, threshold.mean)]
+    length = min(failing, default=max(scored))
+    score, task = min((cell.score or 0.0, cell.task) for cell in rows if cell.length == length)
+    return Weakest(task=task, length=length, score=score) if score < 100 else None
+
+
+def _advice(curve: Curve, effective: Effective, rule: Rule) -> list[str]:
+    if effective.length == 0:
+        return ["No length passes. --rule relative holds the model to its own score at the shortest length."]
+    if rule != "relative" or not curve:
+        return []
+    shortest, base = next(iter(curve.items()))
+    if len(curve) == 1:
+        return ["The relative rule needs two or more lengths to give an effective length."]
+    if base and base.mean < 50:
+        return [
+            f"The score is only {base.mean:.1f} at {format_length(shortest)}, "
+            "so keeping 85% of it says little about usable length."
+        ]
+    return []

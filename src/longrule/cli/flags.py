@@ -1,0 +1,28 @@
+"""The groups of flags that commands share."""
+
+from typing import Annotated, Any, TypeVar
+
+from cyclopts import Group, Parameter
+
+from longrule.core import options as o
+
+T = TypeVar("T", bound=o.Options)
+
+
+def _group(title: str) -> Parameter:
+    return Parameter(name="*", group=Group.create_ordered(title))
+
+
+Prompts = Annotated[o.PromptOptions | None, _group("Prompts")]
+Data = Annotated[o.DataOptions | None, _group("Corpora")]
+Model = Annotated[o.ModelOptions | None, _group("Model")]
+Hub = Annotated[o.HubOptions | None, _group("Tokenizer")]
+Rules = Annotated[o.RuleOptions | None, _group("Effective length")]
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.", show_default=False)]
+
+
+def merged(kind: type[T], *groups: o.Options | None) -> T:
+    values: dict[str, Any] = {}
+    for group in filter(None, groups):
+        values |= group.model_dump(exclude_unset=True)
+    return kind.parse(**values)

@@ -1,0 +1,43 @@
+from json import dumps
+from pathlib import Path
+
+from longrule.cli import flags
+from longrule.cli.console import ConsoleEvents
+from longrule.core.lengths import STANDARD_LENGTHS
+from longrule.core.options import GenerateOptions
+
+
+def generate(
+    *,
+    out: Path = Path("prompts"),
+    dry_run: bool = False,
+    json: flags.Json = False,
+    prompts: flags.Prompts = None,
+    data: flags.Data = None,
+    hub: flags.Hub = None,
+) -> int:
+    """Write prompts in NVIDIA's layout, without a model.
+
+    Args:
+        out: Prompts go to OUT/LENGTH/data/TASK/validation.jsonl.
+        dry_run: Print the token count and stop.
+    """
+    from longrule.api.prompts import generate as write_prompts
+    from longrule.report.phrases import tokens
+    from longrule.tasks.suites import select
+
+    options = flags.merged(GenerateOptions, prompts, data, hub)
+    lengths = options.lengths or STANDARD_LENGTHS
+    per_length = len(select(options.suite, options.tasks, options.set)) * options.samples
+    count, total = per_length * len(lengths), per_length * sum(lengths)
+    paths: list[Path] = []
+    if not dry_run:
+        with ConsoleEvents() as events:
+            paths = write_prompts(options, out, events)
+    if json:
+        print(dumps({"samples": count, "tokens": total, "files": [str(path) for path in paths]}, indent=2))
+    else:
+        print(
+            f"{count:,} prompts, about {tokens(total)} tokens" + ("." if dry_run else f", written to {out}")
+        )
+    return 0

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from longrule.cli import flags
+from longrule.cli.console import ConsoleEvents, print_summary
+from longrule.core.options import RuleOptions
+
+
+def score(path: Path, /, *, json: flags.Json = False, rules: flags.Rules = None) -> int:
+    """Score a run folder.
+
+    Args:
+        path: The folder that `longrule run` wrote, finished or not.
+    """
+    from longrule.api import running
+
+    return print_summary(running.score(path, rules or RuleOptions()), ConsoleEvents(), as_json=json)

@@ -1,0 +1,42 @@
+from json import dumps
+
+from rich import box
+from rich.table import Table
+
+from longrule.cli import flags
+from longrule.cli.console import stdout
+from longrule.core.options import DataOptions
+
+
+def tasks(*, suite: str = "ruler", json: flags.Json = False) -> int:
+    """List the tasks and their settings.
+
+    Args:
+        suite: The set of tasks.
+    """
+    from longrule.corpora import Corpora
+    from longrule.tasks.suites import select
+
+    corpora = Corpora(DataOptions())
+    listed = [(spec, spec.task(corpora)) for spec in select(suite)]
+    if json:
+        rows = [
+            {
+                "task": spec.name,
+                "family": spec.family,
+                "category": task.category,
+                "about": spec.about,
+                "reply_budget": task.reply_budget,
+                "settings": task.settings.model_dump(mode="json"),
+            }
+            for spec, task in listed
+        ]
+        print(dumps({"tasks": rows}, indent=2))
+        return 0
+    table = Table("task", "category", "asks for", "settings (change with --set)", box=box.SIMPLE_HEAD)
+    table.columns[0].no_wrap = table.columns[1].no_wrap = True
+    for spec, task in listed:
+        settings = " ".join(f"{name}={value}" for name, value in task.settings if value is not None)
+        table.add_row(spec.name, task.category, spec.about, settings)
+    stdout().print(table)
+    return 0

@@ -1,0 +1,14 @@
+"""How long work reports on itself."""
+
+
+class Events:
+    """Does nothing. The command line overrides it to write to standard error."""
+
+    def note(self, text: str) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+    def download(self, name: str, done: int, total: int) -> None: ...
+
+    def progress(self, samples: int, tokens: int, tokens_left: int) -> None:
+        """Samples and tokens done by this command, and the tokens still to do."""

@@ -1,0 +1,127 @@
+"""What a run folder holds. Any change here is a change of format: see docs/run-folders.md."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from longrule.core.backend import Finish
+from longrule.core.errors import Cause
+from longrule.core.options import PrefixMode, PromptStyle
+from longrule.core.samples import Key, Metric
+
+FORMAT = 1
+
+
+class Problem(BaseModel):
+    cause: Cause
+    message: str
+
+
+class Evidence(BaseModel):
+    """What diagnosis needs from the prompt, which is not kept."""
+
+    question: str = ""
+    surroundings: tuple[str, str, str] | None = None
+    """Before, needle, after: for the first needle whose answer is missing."""
+    decoys: tuple[str, ...] = ()
+    """Wrong candidates from the context that the reply holds."""
+    example: tuple[str, ...] = ()
+    """Answers of the worked example that the reply holds."""
+    copied: bool = False
+    """The reply repeats the start of the context, or filler that holds no needle."""
+
+
+class Record(BaseModel):
+    """One attempt at one sample. It has a reply to score unless it has a problem."""
+
+    task: str
+    length: int
+    index: int
+    answers: tuple[str, ...] = ()
+    reply: str = ""
+    finish: Finish | None = None
+    problem: Problem | None = None
+    depths: tuple[float, ...] = ()
+    prompt_sha256: str = ""
+    prompt_tokens: int = 0
+    """Our count."""
+    counted_tokens: int | None = None
+    """The model's or server's count."""
+    output_tokens: int | None = None
+    seconds: float | None = None
+    repeats: bool = False
+    evidence: Evidence = Evidence()
+
+    @property
+    def key(self) -> Key:
+        return Key(self.task, self.length, self.index)
+
+
+class TaskEntry(BaseModel):
+    """Enough to score a task's records without its code, and to make its prompts with it."""
+
+    family: str
+    version: int
+    category: str
+    metric: Metric
+    settings: dict[str, Any]
+    changed: dict[str, Any] = {}
+    """The user's own settings, which win at every length."""
+    reply_budget: int
+    examples: int
+
+
+class CorpusEntry(BaseModel):
+    origin: str
+    sha256: str
+    note: str = ""
+
+
+class Protocol(BaseModel):
+    """All that decides the replies. A run resumes only if what both sides name is the same."""
+
+    model: str
+    build: dict[str, Any]
+    suite: str
+    seed: int
+    prompt: PromptStyle
+    prefix: PrefixMode
+    tokenizer_sha256: str
+    template: str | None
+    """The chat template, rendered around `{prompt}`."""
+    template_sha256: str | None
+    decoding: dict[str, Any]
+    reasoning: dict[str, Any] = {"budget": 0}
+    corpora: dict[str, CorpusEntry]
+    tasks: dict[str, TaskEntry]
+
+
+class Session(BaseModel):
+    """One process that added to the run."""
+
+    started: str
+    ended: str | None = None
+    environment: dict[str, Any]
+
+
+class Manifest(BaseModel):
+    """run.json"""
+
+    format: int = FORMAT
+    protocol: Protocol
+    tokenizer: str
+    tokenizer_revision: str | None = None
+    window: int | None
+    """The claimed length."""
+    options: dict[str, Any]
+    """Of the latest command."""
+    grid: dict[str, dict[int, int]]
+    """Samples asked for, by task and length."""
+    too_long: dict[int, str] = {}
+    """Lengths that were asked for and do not fit the window, with the reason."""
+    warnings: list[str] = []
+    sessions: list[Session] = []
+
+    @property
+    def lengths(self) -> list[int]:
+        return sorted({length for cells in self.grid.values() for length in cells})

@@ -1,0 +1,86 @@
+"""A problem before it has a length (`Draft`), and after (`Sample`)."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+Span = tuple[int, int]
+Metric = Literal["all", "any"]
+
+
+class Key(NamedTuple):
+    """Names a sample. With the run's settings it is enough to make the prompt again."""
+
+    task: str
+    length: int
+    number: int
+    """The sample's index: the same needles and depths at every length."""
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    spans: tuple[Span, ...] = ()
+    """Where each fact stands in `text`, in the order in which the facts were given."""
+    repeats: bool = False
+    """The corpus ran out and was used again."""
+
+
+class Haystack(Protocol):
+    def build(self, size: int) -> Context:
+        """The facts among `size` units of filler. Every size from 0 up has the same answers."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The user's message is head + context + tail."""
+
+    head: str
+    haystack: Haystack
+    tail: str
+    prefix: str
+    answers: tuple[str, ...]
+    needles: int = 0
+    """How many of the haystack's first facts the answers rest on. Later ones are decoys."""
+    example: tuple[str, ...] = ()
+    """The answers of the worked example, if there is one."""
+
+
+@dataclass(frozen=True)
+class Needle:
+    span: Span
+    """Characters of `Sample.body`."""
+    depth: float
+    """The share of the context's other tokens that come before it, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the model is sent."""
+
+    message: str
+    """The user's turn, with the answer prefix if that goes there."""
+    prefix: str
+    """The start of the assistant's turn, if any."""
+    text: str
+    """All of it, with the chat template applied where it is known."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    key: Key
+    body: str
+    """Instructions, context and question, without template or prefix."""
+    context: Span
+    prompt: Prompt
+    tokens: int
+    """Of the whole prompt."""
+    budget: int
+    """Tokens left for the reply."""
+    answers: tuple[str, ...]
+    needles: tuple[Needle, ...]
+    example: tuple[str, ...]
+    repeats: bool
+
+    @property
+    def context_text(self) -> str:
+        return self.body[slice(*self.context)]

@@ -1,0 +1,37 @@
+"""What the fitter asks of a tokenizer."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from longrule.core.options import HubOptions
+
+PROBE = "One of the special magic numbers for tame-bake is: 8710502.\n\n VAR ÉTÉ = 12, 日本語 ..."
+"""A text on which two different tokenizers disagree."""
+
+
+class Tokenizer(ABC):
+    fingerprint: str
+    """A hash that changes with the vocabulary or the way text is split."""
+    control_tokens: frozenset[str] = frozenset()
+    """Spellings that the tokenizer reads as markup, not as text."""
+    template: str | None = None
+    """The source of the chat template."""
+    server_side_template = False
+    """The models that use this tokenizer keep their template on the server."""
+    bos: tuple[str, int] | None = None
+    """The spelling and id of the token that the tokenizer puts before every text, if it does."""
+
+    def __init__(self, name: str, options: HubOptions) -> None:
+        self.name = name
+        self.revision = options.revision
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]:
+        """The text's tokens: nothing added, nothing cut."""
+
+    def count(self, text: str) -> int:
+        return len(self.encode(text))
+
+    def render(self, message: str, **variables: Any) -> str:
+        """One user turn and the opening of the assistant's. Called only if there is a `template`."""
+        raise NotImplementedError

@@ -1,0 +1,84 @@
+"""The sentences of a result, shared by every format."""
+
+from longrule.analysis.result import Scored, Summary
+from longrule.core.lengths import STANDARD_LENGTHS, format_length
+
+
+def tokens(count: float) -> str:
+    """A number of tokens to three figures, in powers of ten."""
+    for size, unit in ((1e9, "B"), (1e6, "M")):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{unit}" if count < 999.5 * size else f"{count / size:,.0f}{unit}"
+    return f"{count:,.0f}"
+
+
+def interval(score: Scored) -> str:
+    return f"{score.low:.1f} to {score.high:.1f}"
+
+
+def effective(summary: Summary) -> str:
+    if summary.effective_length is None:
+        return "cannot be told"
+    if summary.effective_length == 0:
+        return f"under {format_length(summary.lengths[0].length)}"
+    return ("at least " if summary.at_least else "") + format_length(summary.effective_length)
+
+
+def claimed(summary: Summary) -> str:
+    return format_length(summary.claimed_length) if summary.claimed_length else "unknown"
+
+
+def allowed_range(summary: Summary) -> str:
+    shortest, longest = summary.effective_range
+    first = f"under {format_length(summary.lengths[0].length)}"
+    low = format_length(shortest) if shortest else first
+    if longest is None:
+        return f"{low} or more" if shortest else "any length"
+    return f"only {low}" if longest == shortest else f"{low} to {format_length(longest)}"
+
+
+def rule(summary: Summary) -> str:
+    if summary.rule == "ruler":
+        return f"above {summary.threshold:g}, RULER's threshold for {summary.protocol['prompt']} models"
+    if summary.rule == "custom":
+        return f"above {summary.threshold:g}, your threshold"
+    above = "" if summary.threshold is None else f", so above {summary.threshold:.1f}"
+    return f"relative: 85% of the score at {format_length(summary.lengths[0].length)}{above}"
+
+
+def averages(summary: Summary) -> str | None:
+    if summary.avg is None:
+        return None
+    lengths = tuple(row.length for row in summary.lengths)
+    over = (
+        ""
+        if lengths == STANDARD_LENGTHS
+        else f" (over {', '.join(map(format_length, lengths))}; the paper's cover 4K to 128K)"
+    )
+    return (
+        f"Avg {summary.avg:.1f}, wAvg (inc) {summary.wavg_inc:.1f}, wAvg (dec) {summary.wavg_dec:.1f}{over}"
+    )
+
+
+def reply_counts(summary: Summary) -> str | None:
+    labels = {"empty": "empty", "cut_off": "cut off at the reply budget", "refused": "refused"}
+    counts = {label: sum(getattr(cell, name) for cell in summary.cells) for name, label in labels.items()}
+    parts = [f"{count:,} {label}" for label, count in counts.items() if count]
+    return (
+        f"Of {sum(cell.scored for cell in summary.cells):,} scored replies: {', '.join(parts)}."
+        if parts
+        else None
+    )
+
+
+def findings(summary: Summary) -> list[str]:
+    """What follows the effective length, in order of weight."""
+    weakest = summary.weakest
+    lines = [
+        f"Rule: {rule(summary)}. The 95% intervals allow {allowed_range(summary)}.",
+        weakest and f"Weakest task: {weakest.task}, {weakest.score:.1f} at {format_length(weakest.length)}.",
+        averages(summary),
+        f"Partial run: {'; '.join(summary.partial)}." if summary.partial else None,
+        reply_counts(summary),
+    ]
+    return [line for line in lines if line]

@@ -1,0 +1,69 @@
+"""The result as a terminal shows it."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from longrule.analysis.result import Scored, Summary
+from longrule.core.lengths import format_length
+from longrule.core.text import printable
+from longrule.report import phrases
+
+_LABEL_WIDTH = 18
+_COLUMN_WIDTH = 18
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Never read as markup, whatever a model or a file is called."""
+    return Text(printable(text), style)
+
+
+def _score(score: Scored | None, missing: str = "-", *, exact: bool = False) -> Text:
+    if score is None or score.score is None:
+        return Text(missing, "dim")
+    bounds = f"({score.low:.1f}-{score.high:.1f})" if exact else f"({score.low:.0f}-{score.high:.0f})"
+    return Text.assemble(f"{score.score:.1f} ", (f"{bounds:<{9 if not exact else 0}}", "dim"))
+
+
+def _table(summary: Summary, lengths: Sequence[int]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("score (95% interval)", no_wrap=True)
+    for length in lengths:
+        table.add_column(format_length(length), justify="right", no_wrap=True)
+    cells = {(cell.task, cell.length): cell for cell in summary.cells}
+    tasks = list(dict.fromkeys(cell.task for cell in summary.cells))
+    for task in tasks:
+        table.add_row(plain(task), *(_score(cells.get((task, length))) for length in lengths))
+    categories = {(row.category, row.length): row for row in summary.categories}
+    if 1 < len(names := dict.fromkeys(row.category for row in summary.categories)) < len(tasks):
+        table.add_section()
+        for name in names:
+            table.add_row(plain(name, "italic"), *(_score(categories[name, length]) for length in lengths))
+    table.add_section()
+    means = [row for row in summary.lengths if row.length in lengths]
+    table.add_row(Text("mean", "bold"), *(_score(row, row.note or "-", exact=True) for row in means))
+    counts = [sorted({cell.scored for cell in summary.cells if cell.length == length}) for length in lengths]
+    table.add_row(
+        "samples a task", *(f"{n[0]}-{n[-1]}" if len(n) > 1 else str(n[0]) for n in counts), style="dim"
+    )
+    return table
+
+
+def render(summary: Summary, width: int) -> Iterator[RenderableType]:
+    yield plain(summary.model, "bold")
+    lengths = [row.length for row in summary.lengths]
+    # Several tables, because a narrow terminal would otherwise cut digits off.
+    step = max(1, (width - _LABEL_WIDTH - 3) // (_COLUMN_WIDTH + 1))
+    for start in range(0, len(lengths), step):
+        yield _table(summary, lengths[start : start + step])
+        yield ""
+    yield plain(
+        f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})", "bold"
+    )
+    yield from map(plain, phrases.findings(summary))
+    if not summary.comparable:
+        yield "These scores are not comparable with published RULER scores."
+    yield plain(summary.caveat, "dim")

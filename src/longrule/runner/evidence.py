@@ -1,0 +1,46 @@
+"""What diagnosis will need from a prompt, taken while it is at hand."""
+
+from longrule import scoring
+from longrule.core.records import Evidence
+from longrule.core.samples import Sample
+from longrule.tasks.base import AnyTask
+
+_AROUND = 120
+_NEEDLE = 1200
+_MOST_DECOYS = 20
+_COPIED_CHARACTERS = 60
+
+
+def gather(task: AnyTask, sample: Sample, reply: str) -> Evidence:
+    decoys = tuple(task.decoys(sample, reply)[:_MOST_DECOYS])
+    if scoring.score(task.metric, reply, sample.answers) == 1:
+        return Evidence(decoys=decoys)
+    return Evidence(
+        question=sample.body[sample.context[1] :].rpartition("\n")[2],
+        surroundings=_surroundings(sample, reply),
+        decoys=decoys,
+        example=tuple(word for word in sample.example if word.lower() in scoring.words(reply)),
+        copied=_copied(sample, reply),
+    )
+
+
+def _surroundings(sample: Sample, reply: str) -> tuple[str, str, str] | None:
+    if not sample.needles:
+        return None
+    given = scoring.found(reply, sample.answers)
+    missing = [answer for answer in sample.answers if answer not in given]
+    body, spans = sample.body, [needle.span for needle in sample.needles]
+    start, end = next((span for span in spans if scoring.found(body[slice(*span)], missing[:1])), spans[0])
+    return body[max(0, start - _AROUND) : start], body[start:end][:_NEEDLE], body[end : end + _AROUND]
+
+
+def _copied(sample: Sample, reply: str) -> bool:
+    """A long stretch of the reply stands in the prompt, outside the needles and the question."""
+    pieces, start = [], 0
+    for a, b in sorted(needle.span for needle in sample.needles):
+        pieces.append(sample.body[start:a])
+        start = b
+    filler = "\0".join([*pieces, sample.body[start : sample.context[1]]])
+    reply = reply.strip()[:1000]
+    starts = range(0, len(reply) - _COPIED_CHARACTERS + 1, _COPIED_CHARACTERS // 3)
+    return any(reply[at : at + _COPIED_CHARACTERS] in filler for at in starts)

@@ -1,0 +1,75 @@
+"""Which samples of a folder are done, and what a new command may add to it."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from longrule import store
+from longrule.core.backend import ModelInfo
+from longrule.core.errors import UsageError
+from longrule.core.records import Manifest, Record, Session
+from longrule.core.samples import Key
+
+_REPORTED = ("longrule", "transformers", "tokenizers", "tiktoken", "wonderwords")
+
+
+class Done:
+    """The keys that have a scored record, at one bit each."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._bits: defaultdict[tuple[str, int], int] = defaultdict(int)
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        if record.problem is None:
+            self._bits[record.task, record.length] |= 1 << record.index
+
+    def __contains__(self, key: Key) -> bool:
+        return bool(self._bits.get((key.task, key.length), 0) >> key.number & 1)
+
+    def __bool__(self) -> bool:
+        return bool(self._bits)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def new_session(info: ModelInfo) -> Session:
+    versions = {name: version(name) for name in _REPORTED}
+    return Session(
+        started=now(), environment={"python": platform.python_version(), **versions, **info.environment}
+    )
+
+
+def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
+    """The manifest that covers both the folder and this command, and the samples that need no run."""
+    done = Done(store.read_records(folder)) if store.is_run(folder) else Done()
+    if not done:
+        return asked.model_copy(deep=True), done
+    old = store.read_manifest(folder)
+    if changed := store.differences(old.protocol, asked.protocol):
+        raise UsageError(
+            f"{folder} holds a run with other settings: {'; '.join(map(str, changed))}. "
+            "Use the old settings to go on, or choose another --out."
+        )
+    merged = asked.model_copy(deep=True)
+    merged.protocol.tasks = old.protocol.tasks | asked.protocol.tasks
+    merged.protocol.corpora = old.protocol.corpora | asked.protocol.corpora
+    merged.grid = {task: dict(cells) for task, cells in old.grid.items()}
+    for task, cells in asked.grid.items():
+        row = merged.grid.setdefault(task, {})
+        row.update({length: max(samples, row.get(length, 0)) for length, samples in cells.items()})
+    # A length that one command ran past the window stays a result.
+    merged.too_long = {
+        length: why
+        for length, why in (old.too_long | asked.too_long).items()
+        if all(length in each.too_long or length not in each.lengths for each in (old, asked))
+    }
+    merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
+    merged.sessions = old.sessions
+    return merged, done

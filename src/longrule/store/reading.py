@@ -1,0 +1,73 @@
+"""Reading a run folder. It needs no lock, so a run can be scored while it goes on."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import ValidationError
+
+from longrule.core.errors import UsageError
+from longrule.core.records import FORMAT, Manifest, Record
+from longrule.core.textfiles import read_json, read_text
+
+MANIFEST = "run.json"
+RECORDS = "records.jsonl"
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def _cause(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    return f"{where}: {problem['msg']}" if where else problem["msg"]
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not is_run(folder):
+        what = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
+        raise UsageError(f"{folder} {what}. Name the folder that `longrule run` wrote.")
+    data = read_json(path)
+    version = data.get("format") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise UsageError(f"{path} has format {version}, from a newer longrule. Upgrade longrule to open it.")
+    try:
+        return Manifest.model_validate(data)
+    except ValidationError as error:
+        raise UsageError(f"{path} is damaged ({_cause(error)}). Restore it from a copy.") from None
+
+
+def was_resaved(path: Path) -> bool:
+    """An editor or a copy has put the records in another form than the one that we append to."""
+    with path.open("rb") as file:
+        start = file.read(2**16)
+    return not b'{"'.startswith(start[:2]) or b"\r" in start
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        return io.BytesIO(read_text(path).encode()) if was_resaved(path) else path.open("rb")
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def read_records(folder: Path) -> Iterator[Record]:
+    """Every attempt, oldest first. A last line that a crash cut short is not one."""
+    path = folder / RECORDS
+    if not path.exists():
+        return
+    with _open(path) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                yield Record.model_validate_json(line)
+            except ValidationError as error:
+                if line.endswith(b"\n") or error.errors()[0]["type"] != "json_invalid":
+                    raise UsageError(
+                        f"{path}, line {number}, is damaged ({_cause(error)}). "
+                        "Delete that line, and `longrule run` will do the sample again."
+                    ) from None

@@ -1,0 +1,61 @@
+"""Which settings differ between two runs."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from longrule.core.records import Protocol
+
+_NAMES = {
+    "suite": "--suite",
+    "seed": "--seed",
+    "prompt": "--prompt",
+    "prefix": "--prefix",
+    "tokenizer_sha256": "the tokenizer",
+    "template_sha256": "the chat template",
+    "build.dtype": "--dtype",
+    "build.attention": "--attention",
+}
+
+
+class Difference(NamedTuple):
+    name: str
+    old: Any
+    new: Any
+
+    def __str__(self) -> str:
+        return f"{self.name} ({_brief(self.old)}, now {_brief(self.new)})"
+
+
+def _brief(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 60 else text[:12] + "..."
+
+
+def _walk(path: str, old: Any, new: Any) -> Iterator[Difference]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in dict.fromkeys([*old, *new]):
+            yield from _walk(f"{path}.{key}" if path else key, old.get(key), new.get(key))
+    elif old != new:
+        name = _NAMES.get(path, path)
+        if path.startswith("corpora."):
+            name = f"the {path.split('.')[1]} corpus (--corpus, --data-dir or --haystack)"
+        elif path.startswith("build.rope"):
+            name = f"{path} (--yarn)"
+        yield Difference(name, old, new)
+
+
+def differences(old: Protocol, new: Protocol) -> list[Difference]:
+    """Tasks and corpora that only one side has are no difference: a run can grow."""
+
+    def compared(protocol: Protocol) -> dict[str, Any]:
+        data = protocol.model_dump(
+            mode="json", exclude={"template"} if old.template_sha256 != new.template_sha256 else None
+        )
+        data["corpora"] = {
+            name: data["corpora"][name]["sha256"] for name in old.corpora if name in new.corpora
+        }
+        data["tasks"] = {name: data["tasks"][name] for name in old.tasks if name in new.tasks}
+        return data
+
+    return list(_walk("", compared(old), compared(new)))

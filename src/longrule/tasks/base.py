@@ -1,0 +1,76 @@
+"""What a task family provides. A task never sees a tokenizer."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from longrule.core.samples import Draft, Metric, Sample
+from longrule.core.seeds import Rng
+from longrule.corpora import Corpora
+from longrule.corpora.types import Source
+
+CorpusName = Literal["essays", "squad", "hotpotqa"]
+
+
+class TaskSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=TaskSettings)
+
+
+class Task(ABC, Generic[S]):
+    """A family with its settings. Making one must not load a corpus."""
+
+    settings_type: ClassVar[type[TaskSettings]]
+    category: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it with any change to the prompts, so that old and new samples never mix."""
+    metric: ClassVar[Metric] = "all"
+
+    def __init__(self, name: str, settings: S, corpora: Corpora) -> None:
+        self.name = name
+        self.settings = settings
+        self.corpora = corpora
+
+    @property
+    @abstractmethod
+    def reply_budget(self) -> int: ...
+
+    @abstractmethod
+    def draft(self, seed: int, index: int) -> Draft: ...
+
+    @abstractmethod
+    def solve(self, body: str) -> list[str] | None:
+        """The answers, read from the prompt alone; None where no program can tell."""
+
+    def decoys(self, sample: Sample, reply: str) -> list[str]:
+        """The wrong candidates of the context that the reply holds."""
+        return []
+
+    @property
+    def corpus(self) -> CorpusName | None:
+        """The corpus that the prompts draw on, if any."""
+        return "essays" if getattr(self.settings, "type_haystack", None) == "essay" else None
+
+    def source(self) -> Source | None:
+        """Loads the corpus."""
+        if self.corpus is None:
+            return None
+        return (self.corpora.essays() if self.corpus == "essays" else self.corpora.qa(self.corpus)).source
+
+    def sample_limit(self) -> int | None:
+        """How many different samples there are, if they can run out."""
+        return None
+
+    @property
+    def examples(self) -> int:
+        """Worked examples in each prompt."""
+        return int(getattr(self.settings, "example", False))
+
+    def rng(self, seed: int, index: int) -> Rng:
+        return Rng(seed, self.name, index)
+
+
+AnyTask = Task[Any]

@@ -1,0 +1,142 @@
+"""Ways to arrange facts among filler."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
+from typing import Generic, TypeVar
+
+from longrule.core.samples import Context, Span
+from longrule.core.seeds import Rng
+from longrule.tasks import wording
+from longrule.tasks.prose import RunningText
+
+T = TypeVar("T")
+DEPTH_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Fact:
+    text: str
+    depth: float
+    """Where it should go, from 0 to 1. The fitter measures where it went."""
+
+
+class Stream(Generic[T]):
+    """An endless iterator that remembers, so that every size sees the same start."""
+
+    def __init__(self, items: Iterator[T]) -> None:
+        self._items = items
+        self._taken: list[T] = []
+
+    def take(self, count: int) -> list[T]:
+        self._extend(count)
+        return self._taken[:count]
+
+    def __getitem__(self, place: int) -> T:
+        self._extend(place + 1)
+        return self._taken[place]
+
+    def _extend(self, count: int) -> None:
+        if count > len(self._taken):
+            self._taken.extend(islice(self._items, count - len(self._taken)))
+
+
+def stepped_depths(rng: Rng, count: int) -> list[float]:
+    """Distinct depths from RULER's even steps; from more steps only if those are too few."""
+    steps = max(DEPTH_STEPS, count)
+    return [step / (steps - 1) for step in rng.sample(range(steps), count)]
+
+
+def _by_depth(facts: Sequence[Fact]) -> list[int]:
+    return sorted(range(len(facts)), key=lambda i: facts[i].depth)
+
+
+def _join(parts: list[tuple[str, int | None]], separator: str, repeats: bool = False) -> Context:
+    """Join texts, noting the span of each that carries a fact's number."""
+    parts = [part for part in parts if part[0]]
+    spans: dict[int, Span] = {}
+    start = 0
+    for text, fact in parts:
+        if fact is not None:
+            spans[fact] = (start, start + len(text))
+        start += len(text) + len(separator)
+    text = separator.join(text for text, _ in parts)
+    return Context(text, tuple(spans[i] for i in sorted(spans)), repeats)
+
+
+class Lines:
+    """One fact or one piece of filler a line. The size is in lines."""
+
+    def __init__(self, facts: Sequence[Fact], filler: Iterator[str] | None = None) -> None:
+        self._facts = facts
+        self._filler = Stream(filler or repeat(wording.NOISE))
+
+    def build(self, size: int) -> Context:
+        lines = self._filler.take(size)
+        parts: list[tuple[str, int | None]] = []
+        start = 0
+        for i in _by_depth(self._facts):
+            end = min(size, int(self._facts[i].depth * (size + 1)))
+            parts += [("\n".join(lines[start:end]), None), (self._facts[i].text, i)]
+            start = end
+        return _join([*parts, ("\n".join(lines[start:]), None)], "\n")
+
+
+class Essay:
+    """Facts between the sentences of running text. The size is in characters."""
+
+    def __init__(self, facts: Sequence[Fact], text: RunningText) -> None:
+        self._facts = facts
+        self._text = text
+
+    def build(self, size: int) -> Context:
+        text = self._text.start(size)
+        parts: list[tuple[str, int | None]] = []
+        start = 0
+        for i in _by_depth(self._facts):
+            end = self._text.nearest_break(self._facts[i].depth * len(text), len(text))
+            parts += [(text[start:end].strip(), None), (self._facts[i].text, i)]
+            start = end
+        return _join([*parts, (text[start:].strip(), None)], " ", self._text.repeats(len(text)))
+
+
+class Documents:
+    """Numbered documents in random order. The size is in characters of distractors.
+
+    Every document draws a place once, so the supporting ones keep their depth at every length.
+    """
+
+    _LOOK_AHEAD = 64
+    """How many documents that are too long for the room left are passed over before giving up."""
+    _OVERHEAD = len(wording.QA_DOCUMENT)
+
+    def __init__(self, support: Sequence[str], distractors: Iterator[str], rng: Rng) -> None:
+        self._support = [(rng.uniform(), text) for text in support]
+        self._distractors = Stream((rng.uniform(), text) for text in distractors)
+
+    def build(self, size: int) -> Context:
+        taken = self._take(size)
+        documents = [*self._support, *taken]
+        pieces: list[str] = []
+        spans: dict[int, Span] = {}
+        start = 0
+        for number, i in enumerate(sorted(range(len(documents)), key=lambda i: documents[i][0]), 1):
+            title, text = wording.QA_DOCUMENT.format(number=number), documents[i][1]
+            if i < len(self._support):
+                spans[i] = (start + len(title), start + len(title) + len(text))
+            pieces.append(title + text)
+            start += len(pieces[-1]) + 2
+        repeats = len({text for _, text in taken}) < len(taken)
+        return Context("\n\n".join(pieces), tuple(spans[i] for i in sorted(spans)), repeats)
+
+    def _take(self, room: int) -> list[tuple[float, str]]:
+        taken: list[tuple[float, str]] = []
+        passed = 0
+        while room > self._OVERHEAD and passed < self._LOOK_AHEAD:
+            document = self._distractors[len(taken) + passed]
+            if (cost := len(document[1]) + self._OVERHEAD) <= room:
+                taken.append(document)
+                room -= cost
+            else:
+                passed += 1
+        return taken

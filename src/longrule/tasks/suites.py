@@ -1,0 +1,84 @@
+"""Named sets of tasks, and the rules that depend on the length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from longrule.core import registry
+from longrule.core.errors import UsageError, unknown
+from longrule.corpora import Corpora
+from longrule.tasks.base import AnyTask
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    name: str
+    family: str
+    settings: dict[str, Any]
+    about: str = ""
+    changed: dict[str, Any] = field(default_factory=dict)
+    """The user's own settings, which win over the rules for a length."""
+
+    def task(self, corpora: Corpora, length: int | None = None) -> AnyTask:
+        family: type[AnyTask] = registry.load("tasks", self.family)
+        values = {**self.settings, **(_at_length(self.family, length) if length else {}), **self.changed}
+        for name in values.keys() - family.settings_type.model_fields.keys():
+            raise unknown(f"{self.name} setting", name, family.settings_type.model_fields)
+        try:
+            return family(self.name, family.settings_type(**values), corpora)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join([self.name, *map(str, problem["loc"])])
+            raise UsageError(f"{where}: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _at_length(family: str, length: int) -> dict[str, Any]:
+    if family == "common_words_extraction" and length < 4096:
+        return {"freq_cw": 6, "freq_ucw": 1, "short_example": True}
+    if family == "freq_words_extraction":
+        return {"vocab_size": max(5, length // 50)}
+    return {}
+
+
+def _niah(name: str, about: str, haystack: str, **settings: Any) -> TaskSpec:
+    return TaskSpec(name, "niah", {"type_haystack": haystack, **settings}, about)
+
+
+RULER = (
+    _niah("niah_single_1", "one number among repeated noise", "noise"),
+    _niah("niah_single_2", "one number in essays", "essay"),
+    _niah("niah_single_3", "one UUID in essays", "essay", type_needle_v="uuids"),
+    _niah("niah_multikey_1", "one of four numbers in essays", "essay", num_needle_k=4),
+    _niah("niah_multikey_2", "one number in a haystack of needles", "needle"),
+    _niah("niah_multikey_3", "the same with UUIDs", "needle", type_needle_k="uuids", type_needle_v="uuids"),
+    _niah("niah_multivalue", "all four values of one key", "essay", num_needle_v=4),
+    _niah("niah_multiquery", "the values of four keys", "essay", num_needle_q=4),
+    TaskSpec("vt", "variable_tracking", {}, "the variables on a chain of four hops"),
+    TaskSpec("cwe", "common_words_extraction", {}, "the ten common words of a list"),
+    TaskSpec("fwe", "freq_words_extraction", {}, "the three most frequent coded words"),
+    TaskSpec("qa_1", "qa", {"dataset": "squad"}, "a SQuAD question"),
+    TaskSpec("qa_2", "qa", {"dataset": "hotpotqa"}, "a two-hop HotpotQA question"),
+)
+SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER}
+
+
+def select(suite: str, names: Sequence[str] | None = None, changes: Sequence[str] = ()) -> list[TaskSpec]:
+    """A suite's tasks in its order, or some of them, with changes written as TASK.SETTING=VALUE."""
+    if suite not in SUITES:
+        raise unknown("suite", suite, SUITES)
+    specs = {spec.name: spec for spec in SUITES[suite]}
+    for name in names or ():
+        if name not in specs:
+            raise unknown("task", name, specs)
+    specs = {name: spec for name, spec in specs.items() if not names or name in names}
+    for change in changes:
+        target, _, value = change.partition("=")
+        name, _, setting = target.partition(".")
+        if not (setting and value):
+            raise UsageError(f"--set {change}: write TASK.SETTING=VALUE, such as vt.num_hops=8.")
+        if name not in specs:
+            raise unknown("task in this run named", name, specs)
+        specs[name] = replace(specs[name], changed={**specs[name].changed, setting: value})
+    return list(specs.values())

@@ -1,0 +1,93 @@
+"""A Hugging Face tokenizer, by name, folder or tokenizer.json."""
+
+import json
+import os
+import re
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from longrule.core.errors import UsageError, first_line
+from longrule.core.options import HubOptions
+from longrule.core.seeds import digest
+from longrule.core.tokenizer import PROBE, Tokenizer
+
+# Some templates print today's date, which would change every prompt at midnight.
+_TEMPLATE_DATE = date(2024, 7, 26)
+# Tags such as <think> and [INST] are often added tokens without being marked special.
+_MARKUP = re.compile(r"[<\[].+[>\]]", re.DOTALL)
+
+
+class HuggingFaceTokenizer(Tokenizer):
+    def __init__(self, name: str, options: HubOptions) -> None:
+        super().__init__(name, options)
+        self._inner = inner = _load(name, options)
+        probe = self.encode(PROBE)
+        if len(probe) < 8:
+            raise UsageError(f"{name} has no usable tokenizer files. Name another with --tokenizer.")
+        self.control_tokens = frozenset(inner.all_special_tokens) | {
+            token.content
+            for token in inner.added_tokens_decoder.values()
+            if token.special or _MARKUP.fullmatch(token.content)
+        }
+        first = inner("a", add_special_tokens=True)["input_ids"][0]
+        if first != self.encode("a")[0]:
+            self.bos = (inner.convert_ids_to_tokens(first), first)
+        self.template = inner.get_chat_template() if inner.chat_template else None
+        vocabulary = sorted((number, str(token)) for token, number in inner.get_vocab().items())
+        self.fingerprint = digest(json.dumps([vocabulary, probe, self.bos]))
+
+    def encode(self, text: str) -> list[int]:
+        encoded = self._inner(
+            text,
+            add_special_tokens=False,
+            truncation=False,
+            padding=False,
+            return_attention_mask=False,
+            verbose=False,
+        )
+        ids: list[int] = encoded["input_ids"]
+        return ids
+
+    def render(self, message: str, **variables: Any) -> str:
+        try:
+            text: str = self._inner.apply_chat_template(
+                [{"role": "user", "content": message}],
+                tokenize=False,
+                add_generation_prompt=True,
+                strftime_now=_TEMPLATE_DATE.strftime,
+                **variables,
+            )
+        except Exception as error:  # a template is a program, and can fail in any way
+            raise UsageError(
+                f"The chat template of {self.name} failed on one user message: {first_line(error)}. "
+                "Name another with --tokenizer, or use --prompt base."
+            ) from error
+        return text
+
+
+def _load(name: str, options: HubOptions) -> Any:
+    # Otherwise a core install is told on every run that torch is missing.
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    path = Path(name).expanduser()
+    if not path.exists() and (name.endswith(".json") or name.startswith((".", "/", "~"))):
+        raise UsageError(f"There is no tokenizer at {name}. Check the path.")
+    try:
+        if path.is_file():
+            if path.name != "tokenizer.json" or not path.with_name("tokenizer_config.json").exists():
+                return PreTrainedTokenizerFast(tokenizer_file=str(path))  # type: ignore[no-untyped-call]
+            path = path.parent  # the chat template is beside it
+        return AutoTokenizer.from_pretrained(
+            path if path.exists() else name,
+            revision=options.revision,
+            trust_remote_code=options.trust_remote_code,
+        )
+    except Exception as error:  # the Rust parser raises a bare Exception
+        fix = (
+            "If you trust its code, pass --trust-remote-code"
+            if "trust_remote_code" in str(error)
+            else "Check the name, your network and, for a gated model, `hf auth login`; or pass --tokenizer"
+        )
+        raise UsageError(f"The tokenizer {name} could not be loaded: {first_line(error)}. {fix}.") from error

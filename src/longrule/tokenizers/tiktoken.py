@@ -1,0 +1,30 @@
+"""OpenAI's encodings."""
+
+import tiktoken
+
+from longrule.core.errors import LongruleError, first_line, unknown
+from longrule.core.options import HubOptions
+from longrule.core.seeds import digest
+from longrule.core.tokenizer import Tokenizer
+
+
+class TiktokenTokenizer(Tokenizer):
+    server_side_template = True
+
+    def __init__(self, name: str, options: HubOptions) -> None:
+        super().__init__(f"tiktoken:{name}", options)
+        if name not in tiktoken.list_encoding_names():
+            raise unknown("tiktoken encoding", name, tiktoken.list_encoding_names())
+        try:
+            self._encoding = tiktoken.get_encoding(name)
+        except (OSError, ValueError) as error:
+            raise LongruleError(
+                f"The encoding {name} could not be loaded: {first_line(error)}. "
+                "Without a network, set TIKTOKEN_CACHE_DIR to a copy of tiktoken's cache."
+            ) from error
+        # tiktoken checks each file against a hash of its own, so the name is enough.
+        self.fingerprint = digest(self.name)
+        self.control_tokens = frozenset(self._encoding.special_tokens_set)
+
+    def encode(self, text: str) -> list[int]:
+        return self._encoding.encode_ordinary(text)
