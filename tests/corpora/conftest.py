@@ -2,24 +2,12 @@
 
 import hashlib
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from corpora.samples import FILES
 
 from longrule.corpora.pins import PINS, Mirror, Pin
-
-
-@pytest.fixture(autouse=True)
-def no_real_urls(monkeypatch, tmp_path):
-    """Keep the checksums but blank the URLs, so that no test can fall through to a real download."""
-    for name, pins in list(PINS.items()):
-        blank = (Pin(pin.path, tuple(replace(mirror, url="") for mirror in pin.mirrors)) for pin in pins)
-        monkeypatch.setitem(PINS, name, tuple(blank))
-    monkeypatch.delenv("LONGRULE_DATA", raising=False)
-    monkeypatch.setenv("LONGRULE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "*")
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -26,11 +26,10 @@ def estimate(strata: Sequence[ArrayLike], confidence: float = 0.95) -> Estimate:
     variance = 0.0
     for scores in arrays:
         n = len(scores)
-        if len(arrays) == 1:
-            spread = float(scores.var())
-        else:
+        spread = float(scores.var())
+        if len(arrays) > 1:
             # One sample shows no spread, so assume the most that the mean allows.
-            spread = float(scores.var(ddof=1)) if n > 1 else mean * (1 - mean)
+            spread = spread * n / (n - 1) if n > 1 else mean * (1 - mean)
         variance += spread / n / len(arrays) ** 2
     weight = 1 / (len(arrays) * min(map(len, arrays)))
     tail = (1 - confidence) / 2

@@ -70,7 +70,7 @@ class PromptOptions(Options):
     """The set of tasks."""
     tasks: Names | None = None
     """Only these tasks of the suite, as a,b. `longrule tasks` lists them."""
-    set: Names = ()
+    set: Names | None = None
     """Change a task's setting, as vt.num_hops=8. May be repeated."""
     lengths: Lengths | None = None
     """As 4k,8k,12000. Default: 4k to 128k by doubling, up to the model's window."""

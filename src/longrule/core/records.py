@@ -1,8 +1,8 @@
 """What a run folder holds. Any change here is a change of format: see docs/run-folders.md."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from longrule.core.backend import Finish
 from longrule.core.errors import Cause
@@ -125,3 +125,9 @@ class Manifest(BaseModel):
     @property
     def lengths(self) -> list[int]:
         return sorted({length for cells in self.grid.values() for length in cells})
+
+    @model_validator(mode="after")
+    def _grid_is_whole(self) -> Self:
+        if not self.grid or not all(self.grid.values()) or self.grid.keys() - self.protocol.tasks.keys():
+            raise ValueError("grid must give lengths for tasks of the protocol")
+        return self

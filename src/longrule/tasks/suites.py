@@ -64,7 +64,9 @@ RULER = (
 SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER}
 
 
-def select(suite: str, names: Sequence[str] | None = None, changes: Sequence[str] = ()) -> list[TaskSpec]:
+def select(
+    suite: str, names: Sequence[str] | None = None, changes: Sequence[str] | None = None
+) -> list[TaskSpec]:
     """A suite's tasks in its order, or some of them, with changes written as TASK.SETTING=VALUE."""
     if suite not in SUITES:
         raise unknown("suite", suite, SUITES)
@@ -73,7 +75,7 @@ def select(suite: str, names: Sequence[str] | None = None, changes: Sequence[str
         if name not in specs:
             raise unknown("task", name, specs)
     specs = {name: spec for name, spec in specs.items() if not names or name in names}
-    for change in changes:
+    for change in changes or ():
         target, _, value = change.partition("=")
         name, _, setting = target.partition(".")
         if not (setting and value):

@@ -13,7 +13,7 @@ from longrule.core.seeds import digest
 from longrule.core.tokenizer import PROBE, Tokenizer
 
 # Some templates print today's date, which would change every prompt at midnight.
-_TEMPLATE_DATE = date(2024, 7, 26)
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 # Tags such as <think> and [INST] are often added tokens without being marked special.
 _MARKUP = re.compile(r"[<\[].+[>\]]", re.DOTALL)
 
@@ -55,7 +55,7 @@ class HuggingFaceTokenizer(Tokenizer):
                 [{"role": "user", "content": message}],
                 tokenize=False,
                 add_generation_prompt=True,
-                strftime_now=_TEMPLATE_DATE.strftime,
+                chat_template=_TODAY.sub(_fixed_date, self.template or ""),
                 **variables,
             )
         except Exception as error:  # a template is a program, and can fail in any way
@@ -64,6 +64,10 @@ class HuggingFaceTokenizer(Tokenizer):
                 "Name another with --tokenizer, or use --prompt base."
             ) from error
         return text
+
+
+def _fixed_date(call: re.Match[str]) -> str:
+    return json.dumps(date(2024, 7, 26).strftime(call[2]), ensure_ascii=False)
 
 
 def _load(name: str, options: HubOptions) -> Any:

@@ -1,0 +1,77 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from longrule_testing import FakeBackend
+
+from longrule.cli import main
+from longrule.corpora.pins import PINS, Pin
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    if not SHARED.is_dir():
+        pytest.skip("needs the corpora and reference files in ../shared, which are not ours to ship")
+    cache = tmp_path_factory.mktemp("tiktoken")
+    for path in (SHARED / "data" / "tiktoken").iterdir():
+        shutil.copyfile(path, cache / path.name)
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(cache)
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def no_real_urls(monkeypatch, tmp_path):
+    """Keep the checksums but blank the URLs, so that no test can fall through to a real download."""
+    for name, pins in list(PINS.items()):
+        blank = (Pin(pin.path, tuple(replace(mirror, url="") for mirror in pin.mirrors)) for pin in pins)
+        monkeypatch.setitem(PINS, name, tuple(blank))
+    monkeypatch.delenv("LONGRULE_DATA", raising=False)
+    monkeypatch.setenv("LONGRULE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Call the command in an empty folder. The first argument is split at spaces; the others are not."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, *more):
+        capsys.readouterr()
+        code = main([*line.split(), *map(str, more)])
+        return Outcome(code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    """Set how `fake:` behaves, and get the list of its requests."""
+
+    def configure(reply=None, **attributes):
+        if reply:
+            attributes["reply"] = staticmethod(reply)
+        for name, value in {"requests": [], **attributes}.items():
+            monkeypatch.setattr(FakeBackend, name, value)
+        return FakeBackend.requests
+
+    return configure
