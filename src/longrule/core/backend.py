@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from longrule.core.options import ModelOptions
+from longrule.core.options import RunOptions
+from longrule.core.tokenizer import Tokenizer
 
 Finish = Literal["stop", "length", "refusal"]
 
@@ -27,6 +28,22 @@ class ModelInfo:
     environment: dict[str, Any] = field(default_factory=dict)
     """Worth reporting, but free to change on resume: library versions, the device."""
     warnings: tuple[str, ...] = ()
+    takes: Literal["ids", "text", "messages"] = "ids"
+    """Which form of a `Request` is sent. With `messages` the server applies its own template."""
+    continues: bool = True
+    """It can go on from a given start of the assistant's turn."""
+    stand_in: str | None = None
+    """For `messages`: the tokenizer to calibrate on the server's counts, where `tokenizer` is not known."""
+    remote: bool = False
+    """A server: `complete` is called from several threads at once."""
+    slots: int | None = None
+    """How many requests the server works on at once, where more would only wait."""
+    shared_tokens: int | None = None
+    """The tokens that all requests in flight must share, where the server has such a limit."""
+    provider: str | None = None
+    """Its id in genai-prices."""
+    paid: bool = False
+    """Requests go to a vendor's own address."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +59,8 @@ class Request:
     ids: Callable[[], list[int]]
     """The tokens of `text`, with at most one BOS. Send them as they are."""
     max_tokens: int
+    """For thinking and answer together."""
+    timeout: float = 600
 
 
 @dataclass(frozen=True)
@@ -52,18 +71,43 @@ class Reply:
     prompt_tokens: int | None = None
     """How many prompt tokens the model says it read, cached ones included."""
     output_tokens: int | None = None
+    """Thinking included."""
+    thinking: str = ""
+    """Thinking that came apart from the text. Thinking in tags stays in `text`, for the runner to remove."""
+    thinking_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost: float | None = None
+    """Dollars, where the service bills each reply."""
+    first_token_seconds: float | None = None
+    snapshot: str | None = None
+    """The build that answered, where replies name it. A run stops if it changes."""
 
 
 class Backend(ABC):
-    """A model. Raise `SampleError` to leave one sample unscored, `LongruleError` to stop the run."""
+    """A model. Raise `SampleError` to leave one sample unscored, `LongruleError` to stop the run.
 
-    def __init__(self, name: str, options: ModelOptions) -> None:
+    A `RetryError` from any method has the runner call it again.
+    """
+
+    def __init__(self, name: str, options: RunOptions) -> None:
         self.name = name
         self.options = options
 
     @abstractmethod
     def describe(self) -> ModelInfo:
         """Must be cheap: a dry run calls it, and should load no weights."""
+
+    def tokenizer(self) -> Tokenizer | None:
+        """The server's own, for use when neither the user nor `describe` names one."""
+        return None
+
+    def use_tokenizer(self, tokenizer: Tokenizer) -> None:  # noqa: B027
+        """Told once, after `describe`. Raise `UsageError` if its ids would mean something else to the model."""
+
+    def count(self, request: Request) -> int | None:
+        """The prompt's tokens as the service counts them, where it does that free of charge."""
+        return None
 
     def start(self, length: int) -> None:  # noqa: B027
         """Get ready for requests of up to `length` tokens. Called once, before the first."""

@@ -28,6 +28,15 @@ class SampleError(LongruleError):
         self.cause: Cause = cause
 
 
+class RetryError(SampleError):
+    """The same request may succeed later."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__("transport", message)
+        self.wait = wait
+        """Seconds, where the server names them."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a name that is not among the known ones."""
     names = list(known)

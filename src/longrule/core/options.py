@@ -1,26 +1,14 @@
 """Every setting of a command, once. The flags and their help are made from these classes."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from longrule.core.errors import UsageError, unknown
-from longrule.core.lengths import parse_length
+from longrule.core.thinking import Thinking
+from longrule.core.values import Count, JsonObject, Length, Lengths, Names, Price, Seconds
 
-
-def _items(value: Any) -> list[Any]:
-    """A list from `a,b`, from a list of such strings, or from one item."""
-    values = value if isinstance(value, list | tuple) else [value]
-    parts = [part for item in values for part in (item.split(",") if isinstance(item, str) else [item])]
-    items = [part.strip() if isinstance(part, str) else part for part in parts]
-    if not (items := [item for item in items if item != ""]):
-        raise ValueError("it is empty. Give one or more values, separated by commas")
-    return list(dict.fromkeys(items))
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_items)]
-Lengths = Annotated[tuple[int, ...], BeforeValidator(lambda v: sorted({parse_length(x) for x in _items(v)}))]
 PromptStyle = Literal["chat", "base"]
 PrefixMode = Literal["assistant", "user", "none"]
 Rule = Literal["ruler", "relative", "custom"]
@@ -112,6 +100,77 @@ class ModelOptions(HubOptions):
     """Also run lengths past the model's window."""
 
 
+class ServerOptions(Options):
+    """Servers and APIs"""
+
+    base_url: str | None = None
+    """The server's address, such as http://localhost:8000/v1."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key. Needed to send a vendor's key to another address."""
+    header: tuple[str, ...] | None = Field(None, repr=False)
+    """An extra HTTP header, as 'Name: value'. May be repeated. Its value is never recorded."""
+    extra_body: JsonObject | None = None
+    """A JSON object to merge into every request. A null removes a field."""
+    window: Length | None = None
+    """The model's window, where the server does not tell it."""
+
+
+class ReasoningOptions(Options):
+    """Reasoning models"""
+
+    reasoning: str | None = None
+    """Let the model think, and drop the prefix: a budget (4096), an effort (low), or both (high:20000)."""
+    no_reasoning: bool = False
+    """Turn thinking off."""
+    reply_room: int = Field(0, ge=0)
+    """Extra reply tokens, for a chat model that talks before it answers."""
+
+    @model_validator(mode="after")
+    def _one_mode(self) -> Self:
+        if self.reasoning is not None and self.no_reasoning:
+            raise ValueError("--reasoning and --no-reasoning contradict each other. Drop one")
+        _ = self.thinking
+        return self
+
+    @property
+    def thinking(self) -> Thinking:
+        return Thinking("off") if self.no_reasoning else Thinking.parse(self.reasoning)
+
+    @property
+    def room(self) -> int:
+        """Reply tokens beyond the task's own budget. They come on top of the length."""
+        return self.thinking.tokens + self.reply_room
+
+
+class LoadOptions(Options):
+    """Load, money and time"""
+
+    concurrency: int | None = Field(None, ge=1, le=4096)
+    """Most requests in flight. Default: 16, or the server's slots if it has fewer."""
+    tokens_in_flight: Length | None = None
+    """Most tokens in flight. A longer request goes alone."""
+    requests_per_minute: float | None = Field(None, gt=0)
+    """Pace requests, retries included."""
+    tokens_per_minute: Count | None = None
+    """Pace by prompt and reply tokens."""
+    retries: int = Field(6, ge=0, le=100)
+    """How often a failed request is tried again."""
+    timeout: Seconds | None = None
+    """For one request, as 90s or 5m. Default: 10 minutes, and more for long prompts and replies."""
+    price: Price | None = None
+    """Dollars a million tokens, as INPUT,OUTPUT or INPUT,OUTPUT,CACHED. Default: from genai-prices."""
+    max_cost: float | None = Field(None, gt=0)
+    """Stop before this command has spent so many dollars."""
+    max_tokens: Count | None = None
+    """Stop before this command has used so many tokens, as 20m (20,000,000)."""
+    max_time: Seconds | None = None
+    """Stop before this command has run so long, as 90s, 30m or 2h."""
+    yes: bool = False
+    """Do not ask before a run that may cost over $10."""
+    no_first_check: bool = False
+    """Skip the short test of the set-up that comes before a long run."""
+
+
 class RuleOptions(Options):
     """Effective length"""
 
@@ -133,5 +192,10 @@ class GenerateOptions(HubOptions, DataOptions, PromptOptions):
     """All that `generate` takes."""
 
 
-class RunOptions(RuleOptions, ModelOptions, DataOptions, PromptOptions):
+class RunOptions(
+    RuleOptions, LoadOptions, ReasoningOptions, ServerOptions, ModelOptions, DataOptions, PromptOptions
+):
     """All that `run` takes."""
+
+    label: str | None = None
+    """A name for the run, in results and in its default folder."""

@@ -1,0 +1,1 @@
+"""Chat APIs, which apply a template of their own."""

@@ -1,0 +1,190 @@
+"""One JSON request to a model server. Keys go only where they belong, and into no message."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from longrule.backends.http.faults import Fault
+from longrule.core.errors import LongruleError, RetryError, UsageError, first_line
+from longrule.core.options import ServerOptions
+from longrule.core.secrets import HIDDEN, public_url
+
+_ASK_SECONDS = 30
+_MAX_REPLY_BYTES = 2**28
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+) *: *([\x20-\x7e]*?) *", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Service:
+    url: str | None
+    """The address to use without --base-url."""
+    key_variables: tuple[str, ...] = ()
+    key_hosts: str | None = None
+    """A pattern for the vendor's own hosts, which alone get its key. None for a self-hosted server."""
+    key_header: str = "Authorization"
+    headers: dict[str, str] = field(default_factory=dict)
+    window_fix: str = ""
+    """Which setting to change when a prompt does not fit."""
+
+
+def merge(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    """A JSON merge patch: objects merge, and a null removes."""
+    merged = dict(body)
+    for name, value in extra.items():
+        if value is None:
+            merged.pop(name, None)
+        elif isinstance(value, dict) and isinstance(merged.get(name), dict):
+            merged[name] = merge(merged[name], value)
+        else:
+            merged[name] = value
+    return merged
+
+
+class HttpClient:
+    def __init__(
+        self,
+        service: Service,
+        options: ServerOptions,
+        sort: Callable[[Fault], LongruleError | None] = lambda fault: None,
+    ) -> None:
+        """`sort` may name the error for a fault; where it gives None, the general rules do."""
+        self.service = service
+        self.url = _address(options.base_url or service.url)
+        self.official = bool(
+            service.key_hosts
+            and self.url.scheme == "https"
+            and re.fullmatch(service.key_hosts, self.url.host)
+        )
+        self.extra: dict[str, Any] = json.loads(options.extra_body or "{}")
+        self.key, self._key_advice = self._key(options)
+        self._sort = sort
+        self._ask_seconds = min(_ASK_SECONDS, options.timeout or _ASK_SECONDS)
+        given = _headers(options.header or ())
+        headers = httpx.Headers(service.headers)
+        if self.key:
+            headers[service.key_header] = (
+                "Bearer " if service.key_header == "Authorization" else ""
+            ) + self.key
+        headers.update(given)
+        self.headers = headers
+        values = [self.key, self.url.password, *self.url.params.values(), *given.values()]
+        self._secrets = [value.split()[-1] for value in values if value and len(value.split()[-1]) >= 8]
+        # Redirects are not followed: they would carry the key to an address that the user did not name.
+        self._http = httpx.Client(
+            headers=headers, limits=httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        )
+
+    def _key(self, options: ServerOptions) -> tuple[str | None, str]:
+        named = options.api_key_env
+        if named and not os.environ.get(named, "").strip():
+            # The name is not repeated, in case it is the key itself.
+            raise UsageError("--api-key-env must name an environment variable that is set, not give the key.")
+        variables = (named,) if named else self.service.key_variables
+        if not named and self.service.key_hosts and not self.official:
+            usual = f"{variables[0]} is not sent to other addresses. " if variables else ""
+            return None, f"{usual}Name the variable that holds this server's key with --api-key-env."
+        for variable in variables:
+            if key := os.environ.get(variable, "").strip():
+                if not re.fullmatch(r"[\x21-\x7e]+", key):
+                    raise UsageError(f"{variable} holds characters that no key has. Set it again.")
+                return key, f"Check the key in {variable}."
+        return None, f"Set {variables[0]}." if variables else "Name the key's variable with --api-key-env."
+
+    def get(self, path: str, *, optional: bool = False) -> dict[str, Any]:
+        """With `optional`, a route that the server lacks gives an empty object."""
+        return self._send("GET", path, None, self._ask_seconds, optional)
+
+    def post(
+        self, path: str, body: dict[str, Any], timeout: float | None = None, *, optional: bool = False
+    ) -> dict[str, Any]:
+        return self._send("POST", path, body, timeout or self._ask_seconds, optional)
+
+    def generate(self, path: str, body: dict[str, Any], timeout: float) -> dict[str, Any]:
+        """As `post`, with the user's extra fields."""
+        return self.post(path, merge(body, self.extra), timeout)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _send(self, method: str, path: str, body: Any, timeout: float, optional: bool) -> dict[str, Any]:
+        """`path` is added to the base address; each leading `../` takes a part of that away."""
+        route, _, query = path.partition("?")
+        url = self.url.copy_with(path=self.url.path.rstrip("/") + "/", query=None).join(route.lstrip("/"))
+        params = httpx.QueryParams(query).merge(self.url.params)
+        where = public_url(str(url))
+        response, text = self._exchange(
+            method, url.copy_merge_params(params) if params else url, body, timeout
+        )
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError):
+            data = None
+        fault = Fault.read(response, data, text, where)
+        if fault is None:
+            return dict(data)
+        if optional and (
+            fault.status in (400, 404, 405, 422, 501) or (fault.status == 200 and text[:1] != "{")
+        ):
+            return {}
+        raise self._sort(fault) or fault.error(self._key_advice, self.service.window_fix)
+
+    def _exchange(self, method: str, url: httpx.URL, body: Any, timeout: float) -> tuple[httpx.Response, str]:
+        where = public_url(str(url))
+        deadline = time.monotonic() + timeout
+        content = bytearray()
+        try:
+            limits = httpx.Timeout(timeout, connect=min(timeout, _ASK_SECONDS))
+            with self._http.stream(method, url, json=body, timeout=limits) as response:
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    # httpx's limit is for each read, so a server that trickles would never reach it.
+                    if time.monotonic() > deadline:
+                        raise httpx.ReadTimeout("too slow")
+                    if len(content) > _MAX_REPLY_BYTES:
+                        raise RetryError(f"{where} sent a reply without end. Check --base-url.")
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            cause = self.scrub(first_line(error))
+            raise RetryError(
+                f"{where} cannot be reached: {cause}. Start the server, or check --base-url."
+            ) from None
+        except httpx.TimeoutException:
+            raise RetryError(
+                f"{where} did not answer in {timeout:g} s. Raise --timeout or lower --concurrency."
+            ) from None
+        except httpx.HTTPError as error:
+            raise RetryError(f"The connection to {where} broke: {self.scrub(first_line(error))}.") from None
+        text = content.decode("utf-8", "replace")
+        # A header's value may be an ordinary word, which must stay in a model's reply.
+        failed = not response.is_success or '"error"' in text
+        return response, self.scrub(text) if failed else text.replace(
+            self.key, HIDDEN
+        ) if self.key in self._secrets else text
+
+    def scrub(self, text: str) -> str:
+        """Servers quote a bad key in their errors."""
+        for secret in self._secrets:
+            text = text.replace(secret, HIDDEN)
+        return text
+
+
+def _address(text: str | None) -> httpx.URL:
+    try:
+        url = httpx.URL((text or "").strip())
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
+            return url
+    except httpx.InvalidURL:
+        pass
+    raise UsageError("Give the server's address with --base-url, such as http://localhost:8000/v1.")
+
+
+def _headers(lines: tuple[str, ...]) -> dict[str, str]:
+    matches = [_HEADER.fullmatch(line) for line in lines]
+    if not all(matches):
+        raise UsageError("--header takes 'Name: value', in plain ASCII on one line.")
+    return {match[1]: match[2] for match in matches if match}

@@ -1,0 +1,115 @@
+"""Sorting a server's errors: try again, give up on the sample, or stop the run."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
+
+_TOO_LONG = re.compile(
+    r"context[_ ](length|size|window)|prompt is too long|max_model_len|max_num_tokens|max_seq_len|maximum model length"
+    r"|(input|prompt)\b.{0,60}\b(exceeds|too long|longer than)",
+    re.IGNORECASE,
+)
+_QUOTA = re.compile(
+    r"insufficient_quota|credit[_ ]balance|spend[_ ](limit|cap)|usage[_ ]limit|quotaId\W+\w*PerDay",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|invalid_api_key", re.IGNORECASE)
+_FILTER = re.compile(
+    r"content_filter|content_policy|ResponsibleAIPolicy|invalid_prompt|moderation|flagged", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    status: int
+    """For an error inside a 200, the code that the error gives, if it gives one."""
+    message: str
+    body: str
+    where: str
+    wait: float | None
+    """From Retry-After and its relatives."""
+
+    @classmethod
+    def read(cls, response: httpx.Response, data: Any, text: str, where: str) -> "Fault | None":
+        """None if the response is a JSON object and no error."""
+        status = response.status_code
+        if response.is_success:
+            if not isinstance(data, dict):
+                return cls(200, f"not a JSON object: {' '.join(text.split())[:100]!r}", "", where, None)
+            if not data.get("error") and data.get("object") != "error":
+                return None
+            error = data["error"] if isinstance(data.get("error"), dict) else data
+            status = code if isinstance(code := error.get("code"), int) and 400 <= code < 600 else 200
+        return cls(
+            status, " ".join((_message(data) or text).split())[:400], text, where, _wait(response, text)
+        )
+
+    def __str__(self) -> str:
+        return f"{self.where} answered {self.status}: {self.message.rstrip('.') or 'no details'}."
+
+    def error(self, key_advice: str, window_fix: str) -> LongruleError:
+        status, body = self.status, self.body
+        if status == 402 or _QUOTA.search(body):
+            return LongruleError(f"The quota or credit is spent. {self} Repeat the command once it is back.")
+        if status == 429 and "request too large" in body.lower():
+            return SampleError(
+                "rejected", f"{self} One prompt is above your quota for a minute: have it raised."
+            )
+        if status == 413:
+            return SampleError(
+                "too_long", f"{self} Raise the limit on a request's size, or use a shorter length."
+            )
+        if status != 429 and _TOO_LONG.search(body):
+            return SampleError("too_long", f"{self} {window_fix}".strip())
+        if status in (200, 400, 403) and _FILTER.search(body):
+            return SampleError("filtered", str(self))
+        if status in (401, 403) or _BAD_KEY.search(body):
+            return LongruleError(f"The key was refused. {self} {key_advice}")
+        if status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501):
+            return RetryError(str(self), self.wait)
+        if status in (404, 405, 501) or status < 400:
+            return UsageError(f"{self} Check the model's name and --base-url.")
+        return SampleError(
+            "rejected", f"{self} --extra-body can change a field of the request, or remove it with null."
+        )
+
+
+def _message(data: Any, depth: int = 0) -> str:
+    """Servers nest their message in many ways, some as JSON inside a string."""
+    if depth > 6:
+        return ""
+    if isinstance(data, list):
+        return _message(data[0], depth + 1) if data else ""
+    if isinstance(data, dict):
+        return next(
+            (
+                _message(data[key], depth + 1)
+                for key in ("error", "message", "detail", "msg")
+                if data.get(key)
+            ),
+            "",
+        )
+    try:
+        return _message(json.loads(data), depth + 1) if str(data).startswith("{") else str(data or "")
+    except ValueError:
+        return str(data)
+
+
+def _wait(response: httpx.Response, text: str) -> float | None:
+    number = re.compile(r"[0-9]+(\.[0-9]+)?")
+    if number.fullmatch(value := response.headers.get("retry-after-ms", "")):
+        return float(value) / 1000
+    if number.fullmatch(value := response.headers.get("retry-after", "")):
+        return float(value)
+    try:
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    except (ValueError, TypeError):
+        delay = re.search(r'"retryDelay"\s*:\s*"([0-9]+(\.[0-9]+)?)s"', text)
+        return float(delay[1]) if delay else None

@@ -1,0 +1,70 @@
+"""Option values as people type them."""
+
+import json
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from longrule.core.lengths import parse_length
+
+
+def _items(value: Any) -> list[Any]:
+    """A list from `a,b`, from a list of such strings, or from one item."""
+    values = value if isinstance(value, list | tuple) else [value]
+    parts = [part for item in values for part in (item.split(",") if isinstance(item, str) else [item])]
+    items = [part.strip() if isinstance(part, str) else part for part in parts]
+    if not (items := [item for item in items if item != ""]):
+        raise ValueError("it is empty. Give one or more values, separated by commas")
+    return items
+
+
+def _scaled(value: Any, units: dict[str, float], examples: str) -> float:
+    match = re.fullmatch(
+        r"([0-9]*\.?[0-9]+(?:e[+-]?[0-9]{1,2})?)([a-z]*)", re.sub("[_ ]", "", str(value).lower())
+    )
+    if not match or match[2] not in units or float(match[1]) <= 0:
+        raise ValueError(f"{value!r} is not understood. Write it as {examples}")
+    return float(match[1]) * units[match[2]]
+
+
+def _count(value: Any) -> int:
+    return round(_scaled(value, {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}, "500000, 500k or 20m"))
+
+
+def _seconds(value: Any) -> float:
+    return _scaled(value, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}, "90s, 30m or 2h")
+
+
+def _price(value: Any) -> list[float]:
+    try:
+        prices = [float(str(item).lstrip("$")) for item in _items(value)]
+    except ValueError:
+        prices = []
+    if len(prices) not in (2, 3) or min(prices) < 0:
+        raise ValueError(
+            "give dollars a million tokens as INPUT,OUTPUT or INPUT,OUTPUT,CACHED, such as 2.5,10"
+        )
+    return prices
+
+
+def _json_object(value: Any) -> str:
+    try:
+        parsed = json.loads(value) if isinstance(value, str) else value
+        if isinstance(parsed, dict):
+            return json.dumps(parsed, allow_nan=False)
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise ValueError("""it must be a JSON object, such as '{"top_k": 1}'""")
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: list(dict.fromkeys(_items(value))))]
+Length = Annotated[int, BeforeValidator(parse_length)]
+Lengths = Annotated[
+    tuple[int, ...], BeforeValidator(lambda value: sorted(set(map(parse_length, _items(value)))))
+]
+Count = Annotated[int, BeforeValidator(_count)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Price = Annotated[tuple[float, ...], BeforeValidator(_price)]
+JsonObject = Annotated[str, BeforeValidator(_json_object)]
+"""Kept as text, so that the command line takes it as one value."""

@@ -1,0 +1,78 @@
+"""A JSON server on loopback, for tests and benchmarks."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Call:
+    method: str
+    path: str
+    headers: dict
+    body: dict | None
+
+
+@dataclass
+class Answer:
+    """A `body` of bytes is sent as it is, and one of None drops the connection."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def respond(self):
+        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        call = Call(self.command, self.path, headers, json.loads(raw) if raw else None)
+        if self.server.keep_calls:
+            self.server.calls.append(call)
+        answer = self.server.handle(call)
+        answer = answer if isinstance(answer, Answer) else Answer(answer)
+        if answer.body is None:
+            self.close_connection = True
+            return
+        body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+        self.send_response(answer.status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(body),
+            **answer.headers,
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST = respond
+
+    def handle(self):
+        with suppress(ConnectionError, json.JSONDecodeError):  # the client was killed, or gave up
+            super().handle()
+
+    def log_message(self, *args):
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+@contextmanager
+def serve(handle, *, keep_calls=True):
+    """`handle(call)` returns a JSON value or an `Answer`. Yields the server, with `.url` and `.calls`."""
+    server = _Server(("127.0.0.1", 0), _Handler)
+    server.handle, server.calls, server.keep_calls = handle, [], keep_calls
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.shutdown()
+        server.server_close()
