@@ -1,23 +1,28 @@
 """One JSON request to a model server. Keys go only where they belong, and into no message."""
 
 import json
+import logging
 import os
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import httpx
 
 from longrule.backends.http.faults import Fault
 from longrule.core.errors import LongruleError, RetryError, UsageError, first_line
-from longrule.core.options import ServerOptions
+from longrule.core.options import RunOptions
 from longrule.core.secrets import HIDDEN, public_url
 
 _ASK_SECONDS = 30
 _MAX_REPLY_BYTES = 2**28
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+) *: *([\x20-\x7e]*?) *", re.ASCII)
+_WORD_LENGTH = 16
+"""A shorter key may be an ordinary word, which must stay in a model's reply."""
+_trusted_certificates = cache(httpx.create_ssl_context)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Service:
     headers: dict[str, str] = field(default_factory=dict)
     window_fix: str = ""
     """Which setting to change when a prompt does not fit."""
+    address_advice: str = "Give the server's address with --base-url, such as http://localhost:8000/v1."
 
 
 def merge(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
@@ -39,8 +45,8 @@ def merge(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     for name, value in extra.items():
         if value is None:
             merged.pop(name, None)
-        elif isinstance(value, dict) and isinstance(merged.get(name), dict):
-            merged[name] = merge(merged[name], value)
+        elif isinstance(value, dict):
+            merged[name] = merge(merged[name] if isinstance(merged.get(name), dict) else {}, value)
         else:
             merged[name] = value
     return merged
@@ -50,18 +56,18 @@ class HttpClient:
     def __init__(
         self,
         service: Service,
-        options: ServerOptions,
+        options: RunOptions,
         sort: Callable[[Fault], LongruleError | None] = lambda fault: None,
     ) -> None:
         """`sort` may name the error for a fault; where it gives None, the general rules do."""
         self.service = service
-        self.url = _address(options.base_url or service.url)
+        self.url = _address(options.base_url or service.url, service.address_advice)
         self.official = bool(
             service.key_hosts
             and self.url.scheme == "https"
             and re.fullmatch(service.key_hosts, self.url.host)
         )
-        self.extra: dict[str, Any] = json.loads(options.extra_body or "{}")
+        self.extra = _extra(options.extra_body)
         self.key, self._key_advice = self._key(options)
         self._sort = sort
         self._ask_seconds = min(_ASK_SECONDS, options.timeout or _ASK_SECONDS)
@@ -73,14 +79,16 @@ class HttpClient:
             ) + self.key
         headers.update(given)
         self.headers = headers
-        values = [self.key, self.url.password, *self.url.params.values(), *given.values()]
-        self._secrets = [value.split()[-1] for value in values if value and len(value.split()[-1]) >= 8]
-        # Redirects are not followed: they would carry the key to an address that the user did not name.
-        self._http = httpx.Client(
-            headers=headers, limits=httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        self.lacks_key = self.official and not (
+            {service.key_header.lower(), "authorization"} & headers.keys() or "key" in self.url.params
         )
+        """The address is the vendor's, which would refuse every request."""
+        self._secrets = _secrets(self.key, self.url, given)
+        self._http = _connect(headers)
+        if self.url.userinfo or self.url.query:
+            logging.getLogger("httpx").addFilter(_hide_addresses)
 
-    def _key(self, options: ServerOptions) -> tuple[str | None, str]:
+    def _key(self, options: RunOptions) -> tuple[str | None, str]:
         named = options.api_key_env
         if named and not os.environ.get(named, "").strip():
             # The name is not repeated, in case it is the key itself.
@@ -95,6 +103,10 @@ class HttpClient:
                     raise UsageError(f"{variable} holds characters that no key has. Set it again.")
                 return key, f"Check the key in {variable}."
         return None, f"Set {variables[0]}." if variables else "Name the key's variable with --api-key-env."
+
+    def require_key(self) -> None:
+        if self.lacks_key:
+            raise LongruleError(f"There is no key for {self.url.host}. {self._key_advice}")
 
     def get(self, path: str, *, optional: bool = False) -> dict[str, Any]:
         """With `optional`, a route that the server lacks gives an empty object."""
@@ -114,6 +126,7 @@ class HttpClient:
 
     def _send(self, method: str, path: str, body: Any, timeout: float, optional: bool) -> dict[str, Any]:
         """`path` is added to the base address; each leading `../` takes a part of that away."""
+        self.require_key()
         route, _, query = path.partition("?")
         url = self.url.copy_with(path=self.url.path.rstrip("/") + "/", query=None).join(route.lstrip("/"))
         params = httpx.QueryParams(query).merge(self.url.params)
@@ -125,12 +138,10 @@ class HttpClient:
             data = json.loads(text)
         except (ValueError, RecursionError):
             data = None
-        fault = Fault.read(response, data, text, where)
+        fault = Fault.read(response, data, text, where, self.scrub)
         if fault is None:
             return dict(data)
-        if optional and (
-            fault.status in (400, 404, 405, 422, 501) or (fault.status == 200 and text[:1] != "{")
-        ):
+        if optional and fault.lacks_route:
             return {}
         raise self._sort(fault) or fault.error(self._key_advice, self.service.window_fix)
 
@@ -160,27 +171,68 @@ class HttpClient:
         except httpx.HTTPError as error:
             raise RetryError(f"The connection to {where} broke: {self.scrub(first_line(error))}.") from None
         text = content.decode("utf-8", "replace")
-        # A header's value may be an ordinary word, which must stay in a model's reply.
-        failed = not response.is_success or '"error"' in text
-        return response, self.scrub(text) if failed else text.replace(
-            self.key, HIDDEN
-        ) if self.key in self._secrets else text
+        if self.key and len(self.key) >= _WORD_LENGTH:
+            text = text.replace(self.key, HIDDEN)
+        return response, text
 
     def scrub(self, text: str) -> str:
         """Servers quote a bad key in their errors."""
-        for secret in self._secrets:
-            text = text.replace(secret, HIDDEN)
-        return text
+        return self._secrets.sub(HIDDEN, text) if self._secrets else text
 
 
-def _address(text: str | None) -> httpx.URL:
+def _connect(headers: httpx.Headers) -> httpx.Client:
+    """Redirects are not followed: they would carry the key to an address that the user did not name."""
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+    try:
+        return httpx.Client(headers=headers, limits=limits, verify=_trusted_certificates())
+    except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
+        # The error is not quoted, as a proxy's address can hold a password.
+        raise UsageError(
+            f"HTTP could not be set up ({type(error).__name__}). Check SSL_CERT_FILE and the proxy variables; "
+            "a SOCKS proxy needs `pip install httpx[socks]`."
+        ) from None
+
+
+def _secrets(key: str | None, url: httpx.URL, headers: dict[str, str]) -> re.Pattern[str] | None:
+    """Short values of headers and queries are settings. A short key is hidden only as a whole word."""
+    values = [word for value in (*url.params.values(), *headers.values()) for word in value.split()[-1:]]
+    secrets = {value for value in values if len(value) >= 8} | {
+        value for value in (key, url.password) if value
+    }
+    patterns = [
+        # JSON may escape a slash.
+        re.escape(secret).replace("/", r"\\?/") if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        for secret in sorted(secrets, key=len, reverse=True)
+    ]
+    return re.compile("|".join(patterns)) if patterns else None
+
+
+def _hide_addresses(record: logging.LogRecord) -> bool:
+    """httpx logs each address whole, with its password and query."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            public_url(str(arg)) if isinstance(arg, httpx.URL) else arg for arg in record.args
+        )
+    return True
+
+
+def _extra(text: str | None) -> dict[str, Any]:
+    extra: dict[str, Any] = json.loads(text or "{}")
+    if extra.get("stream"):
+        raise UsageError("Replies are read whole. Take `stream` out of --extra-body.")
+    for name in extra.keys() & {"messages", "prompt", "contents", "input_ids"}:
+        raise UsageError(f"`{name}` in --extra-body would replace the prompt. Take it out.")
+    return extra
+
+
+def _address(text: str | None, advice: str) -> httpx.URL:
     try:
         url = httpx.URL((text or "").strip())
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
             return url
     except httpx.InvalidURL:
         pass
-    raise UsageError("Give the server's address with --base-url, such as http://localhost:8000/v1.")
+    raise UsageError(advice)
 
 
 def _headers(lines: tuple[str, ...]) -> dict[str, str]:

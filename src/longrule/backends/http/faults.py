@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -24,6 +25,10 @@ _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|invalid_api_
 _FILTER = re.compile(
     r"content_filter|content_policy|ResponsibleAIPolicy|invalid_prompt|moderation|flagged", re.IGNORECASE
 )
+_NO_MODEL = re.compile(r"model_not_found|not a valid model|invalid model|DeploymentNotFound", re.IGNORECASE)
+_NOT_JSON = "not a JSON object: "
+_LONGEST_ERROR = 4000
+"""A longer body quotes the prompt, whose words must not decide what the fault is."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,39 @@ class Fault:
     """From Retry-After and its relatives."""
 
     @classmethod
-    def read(cls, response: httpx.Response, data: Any, text: str, where: str) -> "Fault | None":
+    def read(
+        cls, response: httpx.Response, data: Any, text: str, where: str, scrub: Callable[[str], str] = str
+    ) -> "Fault | None":
         """None if the response is a JSON object and no error."""
         status = response.status_code
         if response.is_success:
             if not isinstance(data, dict):
-                return cls(200, f"not a JSON object: {' '.join(text.split())[:100]!r}", "", where, None)
-            if not data.get("error") and data.get("object") != "error":
+                return cls(200, f"{_NOT_JSON}{' '.join(scrub(text).split())[:100]!r}", "", where, None)
+            if not (data := _error_within(data)):
                 return None
-            error = data["error"] if isinstance(data.get("error"), dict) else data
-            status = code if isinstance(code := error.get("code"), int) and 400 <= code < 600 else 200
-        return cls(
-            status, " ".join((_message(data) or text).split())[:400], text, where, _wait(response, text)
-        )
+            # The text may also hold a part of the model's reply.
+            text, code = json.dumps(data), data.get("code")
+            status = code if isinstance(code, int) and 400 <= code < 600 else 200
+        message = " ".join(scrub(_message(data) or text).split())[:400]
+        body = scrub(text) if len(text) <= _LONGEST_ERROR else message
+        return cls(status, message, body, where, _wait(response, text))
+
+    @property
+    def lacks_route(self) -> bool:
+        if self.status == 200:
+            # A web page, or LM Studio's way to say 404. An object that breaks off is worth another try.
+            return bool(re.match(rf"{_NOT_JSON}['\"][^{{'\"]|Unexpected endpoint", self.message))
+        missing = self.status in (400, 404, 405, 422, 501) or 300 <= self.status < 400
+        return missing and not (_BAD_KEY.search(self.body) or _QUOTA.search(self.body))
+
+    @property
+    def refuses_request(self) -> bool:
+        """The server objects to the request, and no general rule knows why."""
+        error = self.error("", "")
+        return self.status in (400, 422) and isinstance(error, SampleError) and error.cause == "rejected"
+
+    def spent(self) -> LongruleError:
+        return LongruleError(f"The quota or credit is spent. {self} Repeat the command once it is back.")
 
     def __str__(self) -> str:
         return f"{self.where} answered {self.status}: {self.message.rstrip('.') or 'no details'}."
@@ -57,7 +82,7 @@ class Fault:
     def error(self, key_advice: str, window_fix: str) -> LongruleError:
         status, body = self.status, self.body
         if status == 402 or _QUOTA.search(body):
-            return LongruleError(f"The quota or credit is spent. {self} Repeat the command once it is back.")
+            return self.spent()
         if status == 429 and "request too large" in body.lower():
             return SampleError(
                 "rejected", f"{self} One prompt is above your quota for a minute: have it raised."
@@ -66,12 +91,14 @@ class Fault:
             return SampleError(
                 "too_long", f"{self} Raise the limit on a request's size, or use a shorter length."
             )
-        if status != 429 and _TOO_LONG.search(body):
+        if status not in (401, 429) and _TOO_LONG.search(body):
             return SampleError("too_long", f"{self} {window_fix}".strip())
         if status in (200, 400, 403) and _FILTER.search(body):
             return SampleError("filtered", str(self))
         if status in (401, 403) or _BAD_KEY.search(body):
             return LongruleError(f"The key was refused. {self} {key_advice}")
+        if status < 500 and _NO_MODEL.search(body):
+            return UsageError(f"{self} Check the model's name.")
         if status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501):
             return RetryError(str(self), self.wait)
         if status in (404, 405, 501) or status < 400:
@@ -81,6 +108,15 @@ class Fault:
         )
 
 
+def _error_within(data: dict[str, Any]) -> dict[str, Any]:
+    """An error that came with a 200: flat, under `error`, or in the first choice."""
+    choices = data.get("choices")
+    for part in (data, choices[0] if isinstance(choices, list) and choices else None):
+        if isinstance(part, dict) and (error := part.get("error")):
+            return error if isinstance(error, dict) else {"error": error, "code": part.get("code")}
+    return data if data.get("object") == "error" else {}
+
+
 def _message(data: Any, depth: int = 0) -> str:
     """Servers nest their message in many ways, some as JSON inside a string."""
     if depth > 6:
@@ -88,14 +124,15 @@ def _message(data: Any, depth: int = 0) -> str:
     if isinstance(data, list):
         return _message(data[0], depth + 1) if data else ""
     if isinstance(data, dict):
-        return next(
-            (
-                _message(data[key], depth + 1)
-                for key in ("error", "message", "detail", "msg")
-                if data.get(key)
-            ),
-            "",
+        key = next((key for key in ("error", "message", "detail", "msg") if data.get(key)), "")
+        # FastAPI names the field apart, and OpenRouter keeps the provider's own words apart.
+        field, metadata = data.get("loc"), data.get("metadata")
+        words = (
+            _message(data.get(key), depth + 1),
+            str(field[-1]) if isinstance(field, list) and field else "",
+            _message(metadata.get("raw"), depth + 1) if isinstance(metadata, dict) else "",
         )
+        return ": ".join(filter(None, words))
     try:
         return _message(json.loads(data), depth + 1) if str(data).startswith("{") else str(data or "")
     except ValueError:

@@ -1,0 +1,119 @@
+"""`anthropic:` speaks the Messages API."""
+
+from typing import Any
+from urllib.parse import quote
+
+from longrule.backends.apis import models
+from longrule.backends.apis.base import ChatApi, Setup
+from longrule.backends.apis.reading import (
+    at,
+    count_at,
+    joined,
+    known,
+    malformed,
+    objects_at,
+    text_at,
+    total,
+    unfinished,
+)
+from longrule.backends.http import Fault, Service
+from longrule.core.backend import Finish, Reply, Request
+from longrule.core.errors import LongruleError, SampleError
+
+_FINISHES: dict[str, Finish] = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "max_tokens": "length",
+    "refusal": "refusal",
+}
+
+
+class AnthropicBackend(ChatApi):
+    service = Service(
+        "https://api.anthropic.com",
+        ("ANTHROPIC_API_KEY",),
+        r"api\.anthropic\.com",
+        key_header="x-api-key",
+        # Later versions refuse a temperature for every model.
+        headers={"anthropic-version": "2023-06-01"},
+        window_fix="Use shorter --lengths.",
+    )
+    provider = "anthropic"
+    address_variable = "ANTHROPIC_BASE_URL"
+
+    def _base_path(self, path: str) -> str:
+        return path.removesuffix("/messages").removesuffix("/v1") + "/v1"
+
+    def _ask(self) -> Setup:
+        fields = self._thinking_fields()
+        thinks = self.thinking.mode == "on"
+        if self.takes_temperature and not thinks:
+            fields["temperature"] = 0
+        model = self._get(f"models/{quote(self.name, safe='')}", optional=not self.client.official)
+        window, version = count_at(model, "max_input_tokens"), models.claude(self.name)
+        return Setup(
+            fields,
+            window,
+            known(snapshot=text_at(model, "id"), window=window),
+            self._effort_warnings(at(fields, "output_config", "effort")),
+            continues=version is not None and version < (4, 6) and not thinks,
+        )
+
+    def _thinking_fields(self) -> dict[str, Any]:
+        version = models.claude(self.name) or (0, 0)
+        if self.thinking.mode == "default":
+            return {}
+        if self.thinking.mode == "off":
+            newer = "sonnet" in self.name and version >= (5, 5)
+            return {"thinking": {"type": "between_tools" if newer else "disabled"}}
+        # 4.6 takes either; those before it only a budget, and those after it only an effort.
+        if version < ((4, 6) if self.thinking.effort else (4, 7)):
+            return {"thinking": {"type": "enabled", "budget_tokens": self._budget(1024)}}
+        effort = self.thinking.nearest_effort.replace("minimal", "low")
+        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
+
+    def _prompt(self, request: Request) -> dict[str, Any]:
+        messages = [{"role": "user", "content": request.message}]
+        # A prefill that ends in white space is refused; the model writes the space itself.
+        if prefix := request.prefix.rstrip():
+            messages.append({"role": "assistant", "content": prefix})
+        return {"model": self.name, "messages": messages}
+
+    def _count(self, request: Request) -> int | None:
+        body = self._prompt(request) | known(thinking=self.setup.fields.get("thinking"))
+        data = self.client.post("messages/count_tokens", body, request.timeout, optional=True)
+        return count_at(data, "input_tokens")
+
+    def _complete(self, request: Request) -> Reply:
+        # The limit must be above the budget, even for a request that only measures the prompt.
+        limit = max(request.max_tokens, (count_at(self.setup.fields, "thinking", "budget_tokens") or 0) + 1)
+        body = self._prompt(request) | self.setup.fields | {"max_tokens": limit}
+        return _read(self.client.generate("messages", body, request.timeout))
+
+    def _sort(self, fault: Fault) -> LongruleError | None:
+        # Anthropic's own rate limits always name a wait. A gateway's may not.
+        if fault.status == 429 and fault.wait is None and self.client.official:
+            return fault.spent()
+        return super()._sort(fault)
+
+
+def _read(data: dict[str, Any]) -> Reply:
+    blocks, usage, reason = objects_at(data, "content"), data.get("usage"), text_at(data, "stop_reason")
+    if blocks != data.get("content"):
+        raise malformed("no list of content blocks")
+    if reason == "model_context_window_exceeded":
+        raise SampleError("too_long", "The window filled up before the reply ended. Use shorter --lengths.")
+    if reason not in _FINISHES:
+        raise unfinished(reason)
+    cached, written = (count_at(usage, f"cache_{kind}_input_tokens") for kind in ("read", "creation"))
+    return Reply(
+        joined([block for block in blocks if block.get("type") == "text"]),
+        _FINISHES[reason],
+        prompt_tokens=total(count_at(usage, "input_tokens"), cached, written),
+        output_tokens=count_at(usage, "output_tokens"),
+        thinking="".join(text_at(block, "thinking") for block in blocks),
+        thinking_tokens=count_at(usage, "output_tokens_details", "thinking_tokens"),
+        cached_tokens=cached,
+        cache_write_tokens=written,
+        snapshot=text_at(data, "model") or None,
+    )

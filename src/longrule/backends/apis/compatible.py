@@ -1,0 +1,64 @@
+"""What a chat server that is not OpenAI tells of its model."""
+
+from dataclasses import replace
+from typing import Any
+
+from longrule.backends.apis.base import Setup
+from longrule.backends.apis.reading import at, count_at, known, objects_at, text_at
+from longrule.backends.http import HttpClient
+from longrule.core.errors import LongruleError
+
+_WINDOWS = ("max_model_len", "context_length", "context_window", "max_context_length")
+_ANY_NAME = ("llamacpp", "sglang")
+"""These answer with their one model, whichever is asked for."""
+
+
+def survey(client: HttpClient, name: str) -> Setup:
+    """Its `fields` turn off a penalty that the server may apply by itself, and which would hit the needle."""
+    listed = objects_at(client.get("models", optional=True), "data")
+    entry = next((entry for entry in listed if entry.get("id") == name), {})
+    if not entry and len(listed) == 1 and listed[0].get("owned_by") in _ANY_NAME:
+        entry = listed[0]
+    owner = entry.get("owned_by")
+    window = next(filter(None, (count_at(entry, key) for key in _WINDOWS)), None)
+    setup = Setup(
+        {"repetition_penalty": 1} if owner in ("vllm", "sglang") else {},
+        window,
+        known(root=text_at(entry, "root"), parameters=count_at(entry, "meta", "n_params")),
+    )
+    if owner == "library":
+        warning = "This looks like Ollama, whose /v1 route cuts long prompts without an error. Use ollama:."
+        setup = replace(setup, warnings=(warning,))
+    elif owner == "organization_owner":
+        setup = _lm_studio(client, name)
+    elif owner == "llamacpp" or (window is None and client.url.path.endswith("/v1")):
+        setup = _llama_cpp(client, setup, sure=owner == "llamacpp")
+    return replace(setup, build=setup.build | known(window=setup.window))
+
+
+def _llama_cpp(client: HttpClient, setup: Setup, *, sure: bool) -> Setup:
+    try:
+        props = client.get("../props", optional=True)
+    except LongruleError:
+        if sure:
+            raise
+        return setup  # a gateway may answer anything for a route that it lacks
+    window = count_at(props, "default_generation_settings", "n_ctx")
+    if window is None and not sure:
+        return setup
+    file = text_at(props, "model_path").replace("\\", "/").rpartition("/")[2]
+    return Setup(
+        {"repeat_penalty": 1}, window, setup.build | known(file=file), slots=count_at(props, "total_slots")
+    )
+
+
+def _lm_studio(client: HttpClient, name: str) -> Setup:
+    window: int | None = None
+    build: dict[str, Any] = {}
+    for model in objects_at(client.get("../api/v1/models", optional=True), "models"):
+        for instance in objects_at(model, "loaded_instances"):
+            if instance.get("id") == name:
+                window = count_at(instance, "config", "context_length")
+                build = known(quantization=at(model, "quantization", "name"))
+    warning = "LM Studio can cut the middle out of a long prompt. Set its overflow policy to Stop at Limit."
+    return Setup({"repeat_penalty": 1}, window, build, (warning,))

@@ -1,0 +1,114 @@
+"""`gemini:` speaks the Gemini API's generateContent."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from longrule.backends.apis import models
+from longrule.backends.apis.base import ChatApi, Setup
+from longrule.backends.apis.reading import (
+    at,
+    count_at,
+    joined,
+    known,
+    malformed,
+    objects_at,
+    text_at,
+    total,
+    unfinished,
+)
+from longrule.backends.http import Service
+from longrule.core.backend import Reply, Request
+from longrule.core.errors import SampleError
+
+_FILTERS = ("SAFETY", "RECITATION", "PROHIBITED_CONTENT", "SPII", "BLOCKLIST", "LANGUAGE", "OTHER")
+
+
+class GeminiBackend(ChatApi):
+    service = Service(
+        "https://generativelanguage.googleapis.com",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        r"generativelanguage\.googleapis\.com",
+        key_header="x-goog-api-key",
+        window_fix="Use shorter --lengths.",
+    )
+    provider = "google"
+    temperature_path = ("generationConfig", "temperature")
+
+    def _base_path(self, path: str) -> str:
+        return path if re.search(r"/v1\w*(/|$)", path) else f"{path}/v1beta"
+
+    @property
+    def _route(self) -> str:
+        return f"models/{quote(self.name.removeprefix('models/'), safe='')}"
+
+    def _ask(self) -> Setup:
+        # No penalties: they are off unless asked for, and many models refuse the fields.
+        config = known(thinkingConfig=self._thinking_config())
+        if self.takes_temperature:
+            config["temperature"] = 0
+        model = self._get(self._route, optional=not self.client.official)
+        window, version = count_at(model, "inputTokenLimit"), models.gemini(self.name)
+        return Setup(
+            {"generationConfig": config},
+            window,
+            known(version=text_at(model, "version"), window=window),
+            self._effort_warnings(at(config, "thinkingConfig", "thinkingLevel")),
+            continues=version is not None and version < (3, 0) and self.thinking.mode != "on",
+        )
+
+    def _thinking_config(self) -> dict[str, Any]:
+        version = models.gemini(self.name) or (0, 0)
+        if self.thinking.mode != "on":
+            return {"thinkingBudget": 0} if self.thinking.mode == "off" and version >= (2, 5) else {}
+        if version >= (3, 0):
+            effort = self.thinking.nearest_effort
+            return {"thinkingLevel": "high" if effort in ("xhigh", "max") else effort}
+        if "pro" in self.name:
+            return {"thinkingBudget": min(self._budget(128), 32768)}
+        return {"thinkingBudget": min(self._budget(512 if "lite" in self.name else 1), 24576)}
+
+    def _count(self, request: Request) -> int | None:
+        data = self.client.post(
+            f"{self._route}:countTokens", _prompt(request), request.timeout, optional=True
+        )
+        return count_at(data, "totalTokens")
+
+    def _complete(self, request: Request) -> Reply:
+        config = self.setup.fields["generationConfig"] | {"maxOutputTokens": request.max_tokens}
+        body = _prompt(request) | {"generationConfig": config}
+        return _read(self.client.generate(f"{self._route}:generateContent", body, request.timeout))
+
+
+def _prompt(request: Request) -> dict[str, Any]:
+    turns = (("user", request.message), ("model", request.prefix))
+    return {"contents": [{"role": role, "parts": [{"text": text}]} for role, text in turns if text]}
+
+
+def _read(data: dict[str, Any]) -> Reply:
+    if blocked := text_at(data, "promptFeedback", "blockReason"):
+        raise SampleError("filtered", f"Gemini's filter blocked the prompt ({blocked[:60]}).")
+    candidate, usage = at(data, "candidates", 0), data.get("usageMetadata")
+    if not isinstance(candidate, dict):
+        raise malformed("no candidates")
+    reason = text_at(candidate, "finishReason")
+    if reason in _FILTERS:
+        raise SampleError("filtered", f"Gemini's filter stopped the reply ({reason}).")
+    if reason not in ("STOP", "MAX_TOKENS"):
+        raise unfinished(reason)
+    # An empty reply has no parts, or no content at all.
+    parts = objects_at(candidate, "content", "parts")
+    if not isinstance(content := candidate.get("content", {}), dict) or parts != content.get("parts", []):
+        raise malformed("content that is not a list of parts")
+    parts = [part for part in parts if "text" in part]
+    thought = count_at(usage, "thoughtsTokenCount")
+    return Reply(
+        joined([part for part in parts if not part.get("thought")]),
+        "stop" if reason == "STOP" else "length",
+        prompt_tokens=count_at(usage, "promptTokenCount"),
+        output_tokens=total(count_at(usage, "candidatesTokenCount"), thought),
+        thinking=joined([part for part in parts if part.get("thought")]),
+        thinking_tokens=thought,
+        cached_tokens=count_at(usage, "cachedContentTokenCount"),
+        snapshot=text_at(data, "modelVersion") or None,
+    )

@@ -1,0 +1,69 @@
+"""`openai:` is OpenAI itself, and any chat server that speaks its format."""
+
+from dataclasses import replace
+from typing import Any
+
+from tiktoken.model import encoding_name_for_model
+
+from longrule.backends.apis import models
+from longrule.backends.apis.base import Setup
+from longrule.backends.apis.compatible import survey
+from longrule.backends.apis.completions import GREEDY, ChatCompletions
+from longrule.backends.apis.reading import count_at
+from longrule.backends.http import Service
+from longrule.core.backend import Request
+
+
+class OpenAiBackend(ChatCompletions):
+    service = Service(
+        "https://api.openai.com/v1",
+        ("OPENAI_API_KEY",),
+        r"([a-z]+\.)?api\.openai\.com",
+        window_fix="Use shorter --lengths, or start the server with a larger context.",
+    )
+    provider = "openai"
+    address_variable = "OPENAI_BASE_URL"
+
+    def _ask(self) -> Setup:
+        fields = self._fields()
+        if self.client.official:
+            # Prompts share no prefix, so the cache writes that these models bill would never be read.
+            if (models.gpt(self.name) or (0, 0)) >= (5, 6):
+                fields["prompt_cache_options"] = {"mode": "explicit"}
+            setup = Setup({}, tokenizer=self._encoding())  # OpenAI's list of models has no windows
+        else:
+            setup = survey(self.client, self.name)
+            if self.thinking.mode != "default" and not models.gpt(self.name):
+                fields["chat_template_kwargs"] = self.thinking.template_variables
+        warnings = setup.warnings + self._effort_warnings(fields.get("reasoning_effort"))
+        return replace(setup, fields=fields | setup.fields, warnings=warnings)
+
+    def _fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        reasons = bool(models.gpt(self.name)) and models.thinks_by_default(self.name)
+        if self.takes_temperature:
+            # The vendors' newer models have no penalties, and refuse even a zero.
+            plain = not (reasons or models.claude(self.name) or models.gemini(self.name))
+            fields |= GREEDY if plain else {"temperature": 0}
+        if self.thinking.mode == "on":
+            fields["reasoning_effort"] = self.thinking.nearest_effort
+        elif self.thinking.mode == "off" and (reasons or not models.gpt(self.name)):
+            fields["reasoning_effort"] = "none"
+        return fields
+
+    def _limit_name(self) -> str:
+        newer = self.client.official or (models.gpt(self.name) or (0, 0)) >= (5, 0)
+        return "max_completion_tokens" if newer else "max_tokens"
+
+    def _encoding(self) -> str | None:
+        try:
+            return f"tiktoken:{encoding_name_for_model(self.name)}"
+        except KeyError:
+            return None
+
+    def _count(self, request: Request) -> int | None:
+        if not self.client.official:
+            return None
+        body = {"model": self.name, "input": [{"role": "user", "content": request.message}]}
+        data = self.client.post("responses/input_tokens", body, request.timeout, optional=True)
+        return count_at(data, "input_tokens")

@@ -1,0 +1,118 @@
+"""`openrouter:` reaches many providers, whose builds of one model must not mix in a run."""
+
+import math
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from longrule.backends.apis import models
+from longrule.backends.apis.base import Setup
+from longrule.backends.apis.completions import ChatCompletions, read_reply
+from longrule.backends.apis.reading import at, count_at, known, objects_at, text_at
+from longrule.backends.apis.refusals import extra_body
+from longrule.backends.http import Fault, Service
+from longrule.core.backend import Reply, Request
+from longrule.core.errors import LongruleError, UsageError
+
+_NEUTRAL = {"frequency_penalty": 0, "presence_penalty": 0, "repetition_penalty": 1}
+Endpoint = dict[str, Any]
+
+
+class OpenRouterBackend(ChatCompletions):
+    service = Service(
+        "https://openrouter.ai/api/v1",
+        ("OPENROUTER_API_KEY",),
+        r"([a-z]+\.)?openrouter\.ai",
+        window_fix="Use shorter --lengths, or pin a provider with a larger window through --extra-body.",
+    )
+    provider = "openrouter"
+
+    def _ask(self) -> Setup:
+        endpoints = self._endpoints()
+        fields: dict[str, Any] = {
+            "plugins": [{"id": "context-compression", "enabled": False}],
+            # Without require_parameters, a provider that lacks a setting drops it silently.
+            "provider": {"allow_fallbacks": False, "require_parameters": True},
+        }
+        if self.takes_temperature and (not endpoints or _taking("temperature", endpoints)):
+            fields["temperature"] = 0
+            endpoints = _taking("temperature", endpoints)
+        fields |= {
+            name: value for name, value in _NEUTRAL.items() if [] != endpoints == _taking(name, endpoints)
+        }
+        fields |= known(reasoning=self._reasoning(endpoints))
+        limits = [count_at(e, key) for e in endpoints for key in ("context_length", "max_prompt_tokens")]
+        window = min(filter(None, limits), default=None)
+        if len(endpoints) > 1:
+            return Setup(fields, window, warnings=(self._pin_advice(endpoints),))
+        only = at(endpoints, 0)
+        build = known(
+            provider=text_at(only, "tag"), quantization=text_at(only, "quantization"), window=window
+        )
+        return Setup(fields, window, build)
+
+    def _endpoints(self) -> list[Endpoint]:
+        """Those that the user's `provider` settings leave."""
+        data = self._get(f"models/{quote(self.name, safe='/:')}/endpoints", optional=True)
+        listed = endpoints = objects_at(data, "data", "endpoints")
+        for setting in ("only", "order"):
+            if isinstance(names := at(self.client.extra, "provider", setting), list):
+                endpoints = [e for e in endpoints if _names(e) & {str(name).lower() for name in names}]
+        if isinstance(kinds := at(self.client.extra, "provider", "quantizations"), list):
+            endpoints = [e for e in endpoints if e.get("quantization") in kinds]
+        if listed and not endpoints:
+            raise UsageError(
+                f"No provider of {self.name} matches --extra-body. Choose from: {_tags(listed)}."
+            )
+        return endpoints
+
+    def _reasoning(self, endpoints: list[Endpoint]) -> dict[str, Any]:
+        if self.thinking.mode == "on":
+            if self.thinking.effort:
+                return {"effort": self.thinking.effort}
+            return {"max_tokens": self._budget(1024 if models.claude(self.name) else 1)}
+        may_think = not endpoints or _taking("reasoning", endpoints)
+        return {"effort": "none"} if self.thinking.mode == "off" and may_think else {}
+
+    def _pin_advice(self, endpoints: list[Endpoint]) -> str:
+        pin = extra_body(self.options, {"provider": {"only": [text_at(endpoints, 0, "tag")]}})
+        return (
+            f"Several providers serve {self.name} ({_tags(endpoints)}), and the run stops if a second one "
+            f"answers. Pin one, as with {pin}."
+        )
+
+    def _complete(self, request: Request) -> Reply:
+        data = self._generate(request)
+        reply, usage = read_reply(data), data.get("usage")
+        cost = _dollars(at(usage, "cost"))
+        if cost is not None and at(usage, "is_byok"):
+            # With the user's own key at the provider, `cost` is only OpenRouter's fee.
+            cost += _dollars(at(usage, "cost_details", "upstream_inference_cost")) or 0
+        snapshot = " via ".join(filter(None, (reply.snapshot, text_at(data, "provider"))))
+        return replace(reply, cost=cost, snapshot=snapshot or None)
+
+    def _sort(self, fault: Fault) -> LongruleError | None:
+        if fault.status == 404 and "parameters" in fault.message:
+            flag = extra_body(self.options, {"temperature": None})
+            return UsageError(
+                f"{fault} Drop --reasoning or --no-reasoning, pin another provider, or pass {flag}."
+            )
+        return super()._sort(fault)
+
+
+def _taking(parameter: str, endpoints: list[Endpoint]) -> list[Endpoint]:
+    return [e for e in endpoints if parameter in (e.get("supported_parameters") or ())]
+
+
+def _names(endpoint: Endpoint) -> set[str]:
+    """A tag is a provider, or a provider and its variant: deepinfra/fp8."""
+    tag = text_at(endpoint, "tag").lower()
+    return {tag, tag.partition("/")[0], text_at(endpoint, "provider_name").lower()}
+
+
+def _tags(endpoints: list[Endpoint]) -> str:
+    return ", ".join(sorted({text_at(e, "tag") for e in endpoints}))
+
+
+def _dollars(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < math.inf else None
