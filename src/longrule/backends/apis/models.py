@@ -14,10 +14,10 @@ def _version(pattern: str, name: str) -> Version | None:
 
 
 def gpt(name: str) -> Version | None:
-    """The o-series has the rules of GPT-5.0. Azure spells 3.5 as 35."""
+    """The o-series has the rules of GPT-5.0. On Azure, 3.5 may be spelt 35 or 3-5."""
     if re.search(r"(^|openai/|ft:)o[134](-|$)", name.lower()):
         return (5, 0)
-    return _version(r"(?:^|openai/|ft:)(?:chat)?gpt-([3-9])(?:\.?(\d))?", name)
+    return _version(r"(?:^|openai/|ft:)(?:chat)?gpt-([3-9])(?:[.-]?(\d)(?!\d))?", name)
 
 
 def claude(name: str) -> Version | None:

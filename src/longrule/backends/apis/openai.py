@@ -19,7 +19,10 @@ class OpenAiBackend(ChatCompletions):
         "https://api.openai.com/v1",
         ("OPENAI_API_KEY",),
         r"([a-z]+\.)?api\.openai\.com",
-        window_fix="Use shorter --lengths, or start the server with a larger context.",
+        window_fix=(
+            "Use shorter --lengths. On your own server, raise the context (Ollama: OLLAMA_CONTEXT_LENGTH or "
+            "num_ctx; llama.cpp: -c; vLLM: --max-model-len) and turn truncation off."
+        ),
     )
     provider = "openai"
     address_variable = "OPENAI_BASE_URL"

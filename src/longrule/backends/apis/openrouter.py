@@ -37,9 +37,9 @@ class OpenRouterBackend(ChatCompletions):
         if self.takes_temperature and (not endpoints or _taking("temperature", endpoints)):
             fields["temperature"] = 0
             endpoints = _taking("temperature", endpoints)
-        fields |= {
-            name: value for name, value in _NEUTRAL.items() if [] != endpoints == _taking(name, endpoints)
-        }
+        for name, value in _NEUTRAL.items():
+            if endpoints and _taking(name, endpoints) == endpoints:
+                fields[name] = value
         fields |= known(reasoning=self._reasoning(endpoints))
         limits = [count_at(e, key) for e in endpoints for key in ("context_length", "max_prompt_tokens")]
         window = min(filter(None, limits), default=None)
