@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-install docs pins
+.PHONY: test lint demo test-install test-servers bench-faults docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -26,6 +26,12 @@ demo: $(READY)
 
 test-install: $(READY)
 	BIN=$(BIN) bash tests/install.sh
+
+test-servers: $(READY)
+	BIN=$(BIN) bash tests/integration/servers.sh
+
+bench-faults: $(READY)
+	PYTHONPATH=tests $(BIN)/python benchmarks/faults.py
 
 docs: $(READY)
 	$(BIN)/python tests/generated_docs.py

@@ -7,6 +7,9 @@ from scipy.special import zeta
 
 from longrule.core.samples import Key
 from longrule.core.seeds import Rng, digest
+from longrule.corpora import Prose, Source
+from longrule.tasks.haystacks import Essay, Fact
+from longrule.tasks.prose import RunningText
 from longrule.tasks.suites import RULER
 
 # A prompt may change only together with its task's version.
@@ -88,6 +91,14 @@ def test_essay_needles_stand_between_sentences_at_rulers_steps():
         for needle in sample.needles:
             assert re.search(r"(\. |\n)$", sample.body[: needle.span[0]]) or needle.depth > 0.98
             assert needle.depth * 39 == pytest.approx(round(needle.depth * 39), abs=0.45)
+
+
+@pytest.mark.parametrize("piece", ["no capitals here. ", "no stops at all ", "没有句号", "有句号。"])
+def test_needles_reach_the_middle_of_any_text(piece):
+    text = RunningText(Prose(Source("essays", "own", ""), [piece * 3000]))
+    context = Essay([Fact("NEEDLE", 0.5)], text).build(4000)
+    assert context.spans[0][0] == pytest.approx(2000, abs=100)
+    assert context.text.replace(" NEEDLE ", "").replace(" ", "") in (piece * 3000).replace(" ", "")
 
 
 def test_the_first_500_questions_come_first_and_mixed(shared):

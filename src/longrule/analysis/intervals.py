@@ -2,7 +2,7 @@
 
 Each bound adds one imagined sample at the far end of the scale, and takes a quantile of the Beta
 distribution that has the mean and variance of a Bayesian bootstrap of the result. For one task of
-right-or-wrong scores this is exactly the Clopper-Pearson interval. docs/results.md has the coverage.
+right-or-wrong scores this is exactly the Clopper-Pearson interval.
 """
 
 from collections.abc import Sequence

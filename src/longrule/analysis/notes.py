@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from longrule.analysis.result import Usage
 from longrule.analysis.tally import Tallies
 from longrule.core.lengths import default_lengths, format_length
 from longrule.core.records import Manifest
 from longrule.tasks.suites import SUITES
 
 _MOSTLY = 0.5
+_COUNT_GAP = 0.03
 
 
 def listed(lengths: Iterable[int]) -> str:
@@ -31,8 +33,14 @@ def partial(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         yield "some tasks were not run at every length"
 
 
-def warnings(manifest: Manifest, cells: Tallies) -> list[str]:
-    notes = [*manifest.too_long.values(), *_by_length(manifest, cells), *_protocol(manifest, cells)]
+def warnings(manifest: Manifest, cells: Tallies, usage: list[Usage]) -> list[str]:
+    notes = [
+        *manifest.too_long.values(),
+        *_by_length(manifest, cells),
+        *_counting(manifest, usage),
+        *_replies(manifest, cells),
+        *_protocol(manifest, cells),
+    ]
     return list(dict.fromkeys([*notes, *manifest.warnings]))
 
 
@@ -51,6 +59,46 @@ def _by_length(manifest: Manifest, cells: Tallies) -> Iterator[str]:
             )
 
 
+def _counting(manifest: Manifest, usage: list[Usage]) -> Iterator[str]:
+    if unchecked := sum(row.unchecked for row in usage):
+        yield (
+            f"The server gave no token count for {unchecked:,} replies, so it is unchecked whether it read the "
+            f"whole prompt. Their lengths are in the tokens of {manifest.tokenizer}."
+        )
+    scaled = manifest.calibration is not None and manifest.calibration.kind == "scaled"
+    if scaled:
+        yield f"{manifest.tokenizer} stands in for the model's tokenizer, calibrated on the server's own counts."
+    for row in usage:
+        # A lower count is either calibrated for or reported as a cut.
+        gap = row.counted_tokens / row.prompt_tokens - 1 if row.counted_tokens and row.prompt_tokens else 0
+        if gap > _COUNT_GAP or (scaled and -gap > _COUNT_GAP):
+            yield (
+                f"At {format_length(row.length)} the server counted {abs(gap):.0%} {'more' if gap > 0 else 'fewer'} "
+                f"tokens than {manifest.tokenizer}: {(row.counted_tokens or 0) // row.replies:,} a prompt against "
+                f"{row.prompt_tokens // row.replies:,}."
+            )
+
+
+def _replies(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    protocol = manifest.protocol
+    counts = sum((cell.counts for cell in cells.values()), Counter[str]())
+    scored = sum(len(cell.scores) for cell in cells.values())
+    if counts["cut_thinking"]:
+        yield (
+            f"{counts['cut_thinking']:,} cut off while still thinking, of {scored:,} replies. They score 0. "
+            "Raise the budget with --reasoning, or pass --no-reasoning."
+        )
+    if counts["thought"] and protocol.reasoning.get("mode") == "off":
+        yield f"The model thought in {counts['thought']:,} replies although --no-reasoning was given."
+    if protocol.prefix != "assistant" and counts["cut_misses"] > scored / 20:
+        yield (
+            f"{counts['cut_misses']:,} misses were cut off at the reply budget, which assumes a continued prefix. "
+            "If the model talks before it answers, pass --reply-room 200."
+        )
+    if protocol.decoding.get("greedy") is False:
+        yield "Decoding was not greedy, so another run may give other replies."
+
+
 def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     protocol = manifest.protocol
     yield from (corpus.note for corpus in protocol.corpora.values() if corpus.note)
@@ -61,6 +109,8 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     if protocol.prefix != "assistant":
         where = "in the user's turn" if protocol.prefix == "user" else "left out"
         yield f"The answer prefix was {where}. The paper starts the assistant's turn with it, so scores may differ."
+    if "cwe" in manifest.grid and manifest.lengths[0] < 4096 <= manifest.lengths[-1]:
+        yield "Below 4K, RULER's cwe repeats its words less often, so it is not the same task as at longer lengths."
     if repeating := [key for key, cell in cells.items() if cell.counts["repeats"]]:
         tasks = ", ".join(dict.fromkeys(task for task, _ in repeating))
         start = format_length(min(length for _, length in repeating))

@@ -24,6 +24,8 @@ class Cell(Scored):
     """Tried, but the set-up failed."""
     empty: int = 0
     cut_off: int = 0
+    cut_thinking: int = 0
+    """Of those cut off: while still thinking."""
     refused: int = 0
 
 
@@ -37,6 +39,28 @@ class LengthScore(Scored):
     """Why there is no score."""
 
 
+class Usage(BaseModel):
+    """What one length took. Tokens and cost include replies that could not be scored."""
+
+    length: int
+    replies: int
+    prompt_tokens: int
+    """By our tokenizer."""
+    counted_tokens: int | None
+    """By the model or server; None unless it counted every reply."""
+    unchecked: int
+    """Replies that came without a count."""
+    cached_tokens: int
+    output_tokens: int
+    thinking_tokens: int
+    cost: float | None
+    seconds_median: float | None
+    seconds_p95: float | None
+    first_token_median: float | None
+    concurrency: int
+    """The most requests that were in flight."""
+
+
 class Weakest(BaseModel):
     task: str
     length: int
@@ -45,6 +69,7 @@ class Weakest(BaseModel):
 
 class Summary(BaseModel):
     model: str
+    label: str | None
     cells: list[Cell]
     categories: list[CategoryScore]
     lengths: list[LengthScore]
@@ -65,8 +90,11 @@ class Summary(BaseModel):
     partial: list[str]
     """How the run falls short of the whole suite at the standard lengths."""
     comparable: bool
-    """The tasks, corpora and prompts are those of the published scores."""
+    """The 13 tasks on RULER's corpora, with the answer prefix, without thinking, up to 4K or more."""
     prompt_tokens: int
+    usage: list[Usage]
+    cost: float | None
+    """Dollars, with the first check and calibration; None where there is no price."""
     protocol: dict[str, Any]
     warnings: list[str]
     caveat: str = CAVEAT

@@ -17,6 +17,13 @@ def has_ruler_corpora(manifest: Manifest) -> bool:
     return all(corpus.origin in ("official", "copy") for corpus in manifest.protocol.corpora.values())
 
 
+def is_comparable(manifest: Manifest) -> bool:
+    """Without its prefix or with thinking, the model has another task than the published ones had."""
+    protocol = manifest.protocol
+    prompted = protocol.prefix != "none" and protocol.reasoning.get("mode") != "on"
+    return is_ruler(manifest) and has_ruler_corpora(manifest) and prompted and manifest.lengths[-1] >= 4096
+
+
 def choose_rule(manifest: Manifest, options: RuleOptions) -> Rule:
     if options.threshold is not None:
         return "custom"

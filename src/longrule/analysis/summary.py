@@ -14,8 +14,9 @@ from longrule.analysis.headline import (
 )
 from longrule.analysis.intervals import Estimate, estimate
 from longrule.analysis.result import CategoryScore, Cell, LengthScore, Summary, Weakest
-from longrule.analysis.rules import choose_rule, has_ruler_corpora, is_ruler
+from longrule.analysis.rules import choose_rule, is_comparable
 from longrule.analysis.tally import Tallies, tally
+from longrule.analysis.usage import usage_of
 from longrule.core.lengths import format_length
 from longrule.core.options import Rule, RuleOptions
 from longrule.core.records import Manifest, Record
@@ -33,7 +34,15 @@ def summarise(manifest: Manifest, records: Iterable[Record], options: RuleOption
     scores = [score.mean for score in curve.values() if score]
     avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
     rows = [_cell(cells, task, length) for task, length in cells]
+    usage = [
+        usage_of(n, [cell.usage for (_, at), cell in cells.items() if at == n]) for n in manifest.lengths
+    ]
+    usage = [row for row in usage if row.replies]
+    costs = [row.cost for row in usage if row.cost is not None]
     return Summary(
+        label=manifest.label,
+        usage=usage,
+        cost=sum(costs) + sum(session.setup_cost for session in manifest.sessions) if costs else None,
         model=manifest.protocol.model,
         cells=rows,
         categories=_categories(manifest, cells, rule),
@@ -48,12 +57,12 @@ def summarise(manifest: Manifest, records: Iterable[Record], options: RuleOption
         at_least=effective.at_least,
         claimed_length=manifest.window,
         weakest=_weakest(rows, curve, threshold),
-        complete=all(cell.scored == cell.planned for cell in rows),
+        complete=all(cell.scored == cell.planned for cell in rows) and avg is not None,
         partial=list(notes.partial(manifest, cells)),
-        comparable=is_ruler(manifest) and has_ruler_corpora(manifest),
+        comparable=is_comparable(manifest),
         prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
         protocol=protocol_block(manifest),
-        warnings=[*notes.warnings(manifest, cells), *_advice(curve, effective, rule)],
+        warnings=[*notes.warnings(manifest, cells, usage), *_advice(curve, effective, rule)],
     )
 
 
@@ -61,7 +70,9 @@ def protocol_block(manifest: Manifest) -> dict[str, Any]:
     """All that a paper must report."""
     return {
         **manifest.protocol.model_dump(mode="json"),
+        "snapshot": manifest.snapshot,
         "tokenizer": manifest.tokenizer,
+        "calibration": manifest.calibration and manifest.calibration.model_dump(mode="json"),
         "samples": max(samples for row in manifest.grid.values() for samples in row.values()),
         "sessions": [session.model_dump(mode="json") for session in manifest.sessions],
     }
@@ -88,7 +99,7 @@ def _cell(cells: Tallies, task: str, length: int) -> Cell:
         planned=cell.planned,
         scored=len(cell.scores),
         unscored=len(cell.problems),
-        **{name: cell.counts[name] for name in ("empty", "cut_off", "refused")},
+        **{name: cell.counts[name] for name in ("empty", "cut_off", "cut_thinking", "refused")},
         **_fields(_mean(cells, [task], length)),
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from longrule import scoring
+from longrule.analysis.usage import UsageTally
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Problem, Record
 
@@ -19,12 +20,17 @@ class CellTally:
     counts: Counter[str] = field(default_factory=Counter)
     """Sums over the scored samples."""
 
+    usage: UsageTally = field(default_factory=UsageTally)
+
     def add(self, record: Record, score: float) -> None:
         self.scores[record.index] = score
         self.problems.pop(record.index, None)
         self.counts.update(
-            empty=int(not record.reply.strip()),
+            empty=int(not record.reply.strip() and not record.cut_thinking),
+            cut_thinking=int(record.cut_thinking),
             cut_off=int(record.finish == "length"),
+            cut_misses=int(record.finish == "length" and score < 1 and not record.cut_thinking),
+            thought=int(bool(record.thinking or record.thinking_tokens)),
             refused=int(record.finish == "refusal"),
             repeats=int(record.repeats),
             prompt_tokens=record.prompt_tokens,
@@ -45,6 +51,7 @@ def tally(manifest: Manifest, records: Iterable[Record]) -> Tallies:
             continue
         if record.length in manifest.too_long:
             continue
+        cell.usage.add(record)
         if record.problem:
             cell.problems[record.index] = record.problem
         elif not record.answers:

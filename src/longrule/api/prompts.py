@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ from longrule.core.options import DataOptions, GenerateOptions, HubOptions
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key, Sample
 from longrule.core.seeds import digest
+from longrule.core.thinking import Thinking
 from longrule.corpora import Corpora
 from longrule.fitting.framing import Framing
+from longrule.runner.prompting import choose_prefix
 from longrule.runner.samples import SampleMaker
 from longrule.tasks.suites import TaskSpec, select
 from longrule.tokenizers import load_tokenizer
@@ -29,7 +32,9 @@ def sample_maker(options: GenerateOptions, events: Events) -> SampleMaker:
             "Lengths are counted in the model's own tokens. Name its tokenizer with --tokenizer."
         )
     tokenizer = load_tokenizer(options.tokenizer, options)
-    framing = Framing(tokenizer, options.prompt, options.prefix or "assistant")
+    framing = Framing(
+        tokenizer, options.prompt, choose_prefix(options.prefix, options.thinking), options.thinking
+    )
     return SampleMaker(specs, Corpora(options, events.download), framing, options.seed)
 
 
@@ -47,40 +52,42 @@ def upstream_row(sample: Sample) -> dict[str, Any]:
     }
 
 
-def generate(options: GenerateOptions, folder: Path, events: Events) -> list[Path]:
+def generate(options: GenerateOptions, folder: Path, events: Events, *, dry_run: bool = False) -> list[Path]:
     maker = sample_maker(options, events)
     names, lengths = list(maker.specs), options.lengths or STANDARD_LENGTHS
-    corpora = maker.corpus_entries(names)
-    maker.check(names, lengths, options.samples)
-    warnings = dict.fromkeys(
-        [*maker.corpora.warnings, *(entry.note for entry in corpora.values() if entry.note)]
-    )
+    maker.check(maker.ready(offline=dry_run), lengths, options.samples)
+    if dry_run:
+        return []
     paths, made, tokens = [], 0, 0
     total = sum(lengths) * len(names) * options.samples
-    for length in lengths:
-        for name in names:
-            paths.append(folder / str(length) / "data" / name / "validation.jsonl")
-            with replacing(paths[-1]) as file:
-                for number in range(options.samples):
-                    sample = maker.make(Key(name, length, number))
-                    file.write(json.dumps(upstream_row(sample)).encode() + b"\n")
-                    if sample.repeats:
-                        warnings[f"The corpus ran out, so {name} repeats it at {format_length(length)}."] = (
-                            None
-                        )
-                    made, tokens = made + 1, tokens + length
-                    events.progress(made, tokens, total - tokens)
-    about = {
+    for length, name in product(lengths, names):
+        paths.append(folder / str(length) / "data" / name / "validation.jsonl")
+        repeats = False
+        with replacing(paths[-1]) as file:
+            for number in range(options.samples):
+                sample = maker.make(Key(name, length, number))
+                file.write(json.dumps(upstream_row(sample)).encode() + b"\n")
+                repeats, made, tokens = repeats or sample.repeats, made + 1, tokens + length
+                events.progress(made, tokens, total - tokens)
+        about = _about(maker, options, name)
+        if repeats:
+            about["warnings"].append(f"The corpus ran out, so {name} repeats it at {format_length(length)}.")
+        write_text(paths[-1].with_name("settings.json"), json.dumps(about, indent=2) + "\n")
+        for warning in about["warnings"]:
+            events.warn(warning)
+    return paths
+
+
+def _about(maker: SampleMaker, options: GenerateOptions, name: str) -> dict[str, Any]:
+    """Kept beside each file, as one folder may hold the work of several commands."""
+    corpora = maker.corpus_entries([name])
+    return {
         "options": options.model_dump(mode="json"),
         "template": maker.framing.template,
-        "corpora": {name: entry.model_dump() for name, entry in corpora.items()},
-        "tasks": {name: entry.model_dump() for name, entry in maker.task_entries().items()},
-        "warnings": list(warnings),
+        "task": maker.task_entries()[name].model_dump(),
+        "corpora": {role: entry.model_dump() for role, entry in corpora.items()},
+        "warnings": [*maker.corpora.warnings, *(entry.note for entry in corpora.values() if entry.note)],
     }
-    write_text(folder / "prompts.json", json.dumps(about, indent=2) + "\n")
-    for warning in warnings:
-        events.warn(warning)
-    return paths
 
 
 @dataclass(frozen=True)
@@ -119,7 +126,7 @@ def show_recorded(folder: Path, options: GenerateOptions, number: int, events: E
         100 * scoring.score(metric, record.reply, record.answers) if record and not record.problem else None
     )
     try:
-        sample = _recorded_maker(manifest, name, options, events).make(key)
+        sample = _recorded_maker(manifest, name, options, events).make(key, record.scale if record else None)
         if record and digest(sample.prompt.text) != record.prompt_sha256:
             raise UsageError("the corpus, tokenizer or task has changed since the run.")
     except UsageError as error:
@@ -130,14 +137,24 @@ def show_recorded(folder: Path, options: GenerateOptions, number: int, events: E
 
 def _recorded_maker(manifest: Manifest, name: str, given: GenerateOptions, events: Events) -> SampleMaker:
     protocol, entry = manifest.protocol, manifest.protocol.tasks[name]
-    stored = {
-        field: manifest.options[field] for field in DataOptions.model_fields if field in manifest.options
-    }
-    data = DataOptions.parse(**stored | given.model_dump(include={"data_dir", "haystack"}, exclude_none=True))
+    origins = {role: corpus.origin for role, corpus in protocol.corpora.items()}
+    origin = origins.get(entry.settings.get("dataset", "essays"))
+    data = DataOptions.parse(
+        corpus="builtin" if origin == "builtin" else "official",
+        data_dir=given.data_dir or manifest.options.get("data_dir"),
+        haystack=(given.haystack or manifest.options.get("haystack")) if origin == "own" else None,
+    )
     # A run folder can come from anyone, so only the command line can allow remote code.
     hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
     framing = Framing(
-        load_tokenizer(given.tokenizer or manifest.tokenizer, hub), protocol.prompt, protocol.prefix
+        load_tokenizer(given.tokenizer or manifest.tokenizer, hub),
+        protocol.prompt,
+        protocol.prefix,
+        Thinking(protocol.reasoning.get("mode", "default"), protocol.reasoning.get("effort")),
+        server_template=protocol.template is None,
     )
     spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
-    return SampleMaker([spec], Corpora(data, events.download), framing, protocol.seed)
+    maker = SampleMaker([spec], Corpora(data, events.download), framing, protocol.seed)
+    if manifest.calibration:
+        maker.calibrate(manifest.calibration)
+    return maker

@@ -1,87 +1,31 @@
 """`run` and `score`."""
 
 import re
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel
 
 from longrule import store
 from longrule.analysis.result import Summary
 from longrule.analysis.rules import choose_rule
-from longrule.analysis.summary import protocol_block, summarise
+from longrule.analysis.summary import summarise
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
-from longrule.core.lengths import format_length
 from longrule.core.options import RuleOptions, RunOptions
-from longrule.core.records import Manifest
-from longrule.report import phrases
-from longrule.runner.ledger import Done, new_session, now, resume
-from longrule.runner.loop import execute
-from longrule.runner.plan import Plan, plan_run, split_model
+from longrule.runner.first_check import is_worth_checking
+from longrule.runner.forecast import Forecast, confirm_cost, forecast
+from longrule.runner.ledger import Done, resume
+from longrule.runner.plan import plan_run, split_model
+from longrule.runner.schedule import GridSchedule
+from longrule.runner.session import RunSession
 
 
-class LengthForecast(BaseModel):
-    length: int
-    samples: int
-    prompt_tokens: int
-    reply_tokens: int
-
-
-class Forecast(BaseModel):
-    """What a command has left to do. Token counts are upper bounds, which prompts nearly reach."""
-
-    dry_run: bool = True
-    samples: int
-    done: int
-    prompt_tokens: int
-    reply_tokens: int
-    lengths: list[LengthForecast]
-    protocol: dict[str, Any]
-    warnings: list[str]
-
-    def __str__(self) -> str:
-        done = f" ({self.done:,} more are already done)" if self.done else ""
-        if not self.samples:
-            return f"Nothing to run: all {self.done:,} samples are done."
-        lengths = ", ".join(format_length(row.length) for row in self.lengths if row.samples)
-        total = phrases.tokens(self.prompt_tokens + self.reply_tokens)
-        return f"{self.samples:,} samples at {lengths}{done}: about {total} tokens."
-
-
-def default_folder(model: str) -> Path:
-    scheme, name = split_model(model)
-    return Path("runs") / re.sub(r"[^\w.]+", "-", f"{scheme}-{name}").strip("-.")[-120:]
-
-
-def _forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
-    samples: Counter[int] = Counter()
-    replies: Counter[int] = Counter()
-    for key in plan.order():
-        if key not in done:
-            samples[key.length] += 1
-            replies[key.length] += plan.maker.budget(key.task, key.length)
-    rows = [
-        LengthForecast(
-            length=n, samples=samples[n], prompt_tokens=n * samples[n] - replies[n], reply_tokens=replies[n]
-        )
-        for n in plan.lengths
-    ]
-    return Forecast(
-        samples=samples.total(),
-        done=len(plan.lengths) * len(plan.maker.specs) * plan.options.samples - samples.total(),
-        prompt_tokens=sum(row.prompt_tokens for row in rows),
-        reply_tokens=replies.total(),
-        lengths=rows,
-        protocol=protocol_block(asked),
-        warnings=[*asked.too_long.values(), *asked.warnings],
-    )
+def default_folder(model: str, label: str | None = None) -> Path:
+    name = "-".join([*split_model(model), label or ""])
+    return Path("runs") / re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
 
 
 def dry_run(model: str, options: RunOptions, folder: Path, events: Events) -> Forecast:
-    """Loads no weights, downloads no corpus and writes nothing."""
+    """Loads no weights, downloads no corpus, sends no prompt and writes nothing."""
     plan = plan_run(model, options, events)
     with closing(plan.backend):
         asked = plan.manifest(offline=True)
@@ -91,7 +35,7 @@ def dry_run(model: str, options: RunOptions, folder: Path, events: Events) -> Fo
         except UsageError as error:
             done = Done()
             asked.warnings.append(str(error))
-        return _forecast(plan, asked, done)
+        return forecast(plan, asked, done)
 
 
 def run(model: str, options: RunOptions, folder: Path, events: Events) -> Summary:
@@ -101,34 +45,25 @@ def run(model: str, options: RunOptions, folder: Path, events: Events) -> Summar
         asked = plan.manifest()
         choose_rule(asked, options)
         with store.RunWriter(folder) as writer:
-            manifest, done = resume(folder, asked)
-            if not done:
-                writer.clear()
-            forecast = _forecast(plan, asked, done)
-            events.note(f"{forecast} Saving to {folder}")
-            for warning in forecast.warnings:
+            session = RunSession(plan, asked, writer)
+            ahead = forecast(plan, asked, session.done)
+            events.note(f"{ahead} Saving to {folder}")
+            for warning in ahead.warnings:
                 events.warn(warning)
-            if forecast.samples:
-                manifest.sessions.append(new_session(plan.info))
-            writer.save(manifest)
-            if forecast.samples:
-                _work(plan, writer, done, events)
-                manifest.sessions[-1].ended = now()
-                writer.save(manifest)
-    if manifest.grid != asked.grid:
+            if ahead.samples:
+                confirm_cost(plan, ahead, events)
+                check = is_worth_checking(plan, ahead.samples, ahead.tokens)
+                session.work(lambda: GridSchedule(plan, session.done, events), check=check)
+    whole = session.manifest
+    if whole.grid != asked.grid:
         events.note(
             f"The folder holds more than this command asked for: `longrule score {folder}` shows it all."
         )
-    return summarise(
-        asked.model_copy(update={"sessions": manifest.sessions}), store.read_records(folder), options
-    )
-
-
-def _work(plan: Plan, writer: store.RunWriter, done: Done, events: Events) -> None:
-    try:
-        execute(plan, writer, done, events)
-    except KeyboardInterrupt:
-        events.warn("Interrupted. Repeat the command to go on.")
+    view = whole.model_copy(update={name: getattr(asked, name) for name in ("protocol", "grid", "too_long")})
+    summary = summarise(view, store.read_records(folder), options)
+    if session.stopped:
+        summary.warnings.insert(0, session.stopped)
+    return summary
 
 
 def score(folder: Path, options: RuleOptions) -> Summary:

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -67,9 +68,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted. Repeat the command to go on.", 1)
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough; Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()  # the reader, such as `head`, has seen enough
         return 1
+    except OSError as error:
+        where = error.filename or "the output"
+        code = _fail(
+            f"{where}: {error.strerror or error}. Check the path, its permissions and the free space.", 1
+        )
+        if error.filename is None:
+            _drop_output()
+        return code
+
+
+def _drop_output() -> None:
+    """Python would fail again when it flushes at exit."""
+    with suppress(OSError, ValueError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, code: int) -> int:

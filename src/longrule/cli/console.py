@@ -40,6 +40,8 @@ class ConsoleEvents(Events):
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bars.stop()
+            self._bars.remove_task(self._bar)
+            self._bar = None
 
     def note(self, text: str) -> None:
         self._console.print(Text(printable(text)))
@@ -48,6 +50,13 @@ class ConsoleEvents(Events):
         if text not in self._said:
             self._said.add(text)
             self._console.print(Text.assemble(("warning: ", "yellow"), printable(text)))
+
+    def confirm(self, question: str) -> bool:
+        if not sys.stdin or not sys.stdin.isatty():
+            return False
+        self.__exit__()
+        self._console.print(Text(f"{question} Go on? [y/N] "), end="")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def download(self, name: str, done: int, total: int) -> None:
         self._show(f"Downloading {name}, {total / 1e6:.1f} MB", done, total)

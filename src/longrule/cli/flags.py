@@ -16,13 +16,15 @@ def _group(title: str) -> Parameter:
 Prompts = Annotated[o.PromptOptions | None, _group("Prompts")]
 Data = Annotated[o.DataOptions | None, _group("Corpora")]
 Model = Annotated[o.ModelOptions | None, _group("Model")]
+Server = Annotated[o.ServerOptions | None, _group("Servers and APIs")]
+Reasoning = Annotated[o.ReasoningOptions | None, _group("Reasoning")]
+Load = Annotated[o.LoadOptions | None, _group("Load, money and time")]
 Hub = Annotated[o.HubOptions | None, _group("Tokenizer")]
 Rules = Annotated[o.RuleOptions | None, _group("Effective length")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.", show_default=False)]
 
 
-def merged(kind: type[T], *groups: o.Options | None) -> T:
-    values: dict[str, Any] = {}
+def merged(kind: type[T], *groups: o.Options | None, **values: Any) -> T:
     for group in filter(None, groups):
         values |= group.model_dump(exclude_unset=True)
     return kind.parse(**values)

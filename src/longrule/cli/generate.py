@@ -5,6 +5,7 @@ from longrule.cli import flags
 from longrule.cli.console import ConsoleEvents
 from longrule.core.lengths import STANDARD_LENGTHS
 from longrule.core.options import GenerateOptions
+from longrule.core.text import format_tokens
 
 
 def generate(
@@ -15,6 +16,7 @@ def generate(
     prompts: flags.Prompts = None,
     data: flags.Data = None,
     hub: flags.Hub = None,
+    reasoning: flags.Reasoning = None,
 ) -> int:
     """Write prompts in NVIDIA's layout, without a model.
 
@@ -23,21 +25,19 @@ def generate(
         dry_run: Print the token count and stop.
     """
     from longrule.api.prompts import generate as write_prompts
-    from longrule.report.phrases import tokens
     from longrule.tasks.suites import select
 
-    options = flags.merged(GenerateOptions, prompts, data, hub)
+    options = flags.merged(GenerateOptions, prompts, data, hub, reasoning)
     lengths = options.lengths or STANDARD_LENGTHS
     per_length = len(select(options.suite, options.tasks, options.set)) * options.samples
     count, total = per_length * len(lengths), per_length * sum(lengths)
-    paths: list[Path] = []
-    if not dry_run:
-        with ConsoleEvents() as events:
-            paths = write_prompts(options, out, events)
+    with ConsoleEvents() as events:
+        paths = write_prompts(options, out, events, dry_run=dry_run)
     if json:
         print(dumps({"samples": count, "tokens": total, "files": [str(path) for path in paths]}, indent=2))
     else:
         print(
-            f"{count:,} prompts, about {tokens(total)} tokens" + ("." if dry_run else f", written to {out}")
+            f"{count:,} prompts, about {format_tokens(total)} tokens"
+            + ("." if dry_run else f", written to {out}")
         )
     return 0

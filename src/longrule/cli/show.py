@@ -25,6 +25,7 @@ def show(
     prompts: flags.Prompts = None,
     data: flags.Data = None,
     hub: flags.Hub = None,
+    reasoning: flags.Reasoning = None,
 ) -> int:
     """Print one exact prompt and its reply.
 
@@ -39,7 +40,7 @@ def show(
     chosen = PromptOptions.parse(
         **{name: value for name, value in (("tasks", task), ("lengths", length)) if value}
     )
-    options = flags.merged(GenerateOptions, prompts, chosen, data, hub)
+    options = flags.merged(GenerateOptions, prompts, chosen, data, hub, reasoning)
     with ConsoleEvents() as events:
         shown = show_recorded(path, options, index, events) if path else show_new(options, index, events)
     fields = _fields(shown)
@@ -63,4 +64,5 @@ def _fields(shown: "Shown") -> dict[str, Any]:
         fields |= {"prompt_tokens": sample.tokens, "depths": depths, "answers": list(sample.answers)}
     if record:
         fields |= record.model_dump(mode="json", include={"answers", "reply", "finish", "problem"})
+        fields["thinking"] = record.thinking or None
     return fields | {"score": shown.score}

@@ -8,6 +8,9 @@ class Events:
 
     def warn(self, text: str) -> None: ...
 
+    def confirm(self, question: str) -> bool:
+        return False
+
     def download(self, name: str, done: int, total: int) -> None: ...
 
     def progress(self, samples: int, tokens: int, tokens_left: int) -> None:

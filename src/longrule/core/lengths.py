@@ -19,9 +19,11 @@ def parse_length(text: str | int) -> int:
 
 def format_length(tokens: int) -> str:
     """The inverse of `parse_length`. 128000 stays 128000: it must not pass for 128K."""
-    if tokens and tokens % 1024**2 == 0:
+    if tokens % 1000 == 0:
+        return str(tokens)
+    if tokens % 1024**2 == 0:
         return f"{tokens // 1024**2}M"
-    if tokens and tokens % 1024 == 0:
+    if tokens % 1024 == 0:
         return f"{tokens // 1024}K"
     return str(tokens)
 

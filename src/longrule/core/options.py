@@ -181,6 +181,10 @@ class RuleOptions(Options):
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
+        if self.threshold is not None and 0 < self.threshold < 1:
+            raise ValueError(
+                f"--threshold is from 0 to 100. For {self.threshold:.0%}, pass {100 * self.threshold:g}"
+            )
         if self.rule == "custom" and self.threshold is None:
             raise ValueError("--rule custom needs --threshold")
         if self.rule in ("ruler", "relative") and self.threshold is not None:
@@ -188,7 +192,7 @@ class RuleOptions(Options):
         return self
 
 
-class GenerateOptions(HubOptions, DataOptions, PromptOptions):
+class GenerateOptions(ReasoningOptions, HubOptions, DataOptions, PromptOptions):
     """All that `generate` takes."""
 
 

@@ -1,8 +1,8 @@
 """What a run folder holds. Any change here is a change of format: see docs/run-folders.md."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from longrule.core.backend import Finish
 from longrule.core.errors import Cause
@@ -36,7 +36,7 @@ class Record(BaseModel):
 
     task: str
     length: int
-    index: int
+    index: int = Field(ge=0, lt=2**24)
     answers: tuple[str, ...] = ()
     reply: str = ""
     finish: Finish | None = None
@@ -45,10 +45,21 @@ class Record(BaseModel):
     prompt_sha256: str = ""
     prompt_tokens: int = 0
     """Our count."""
+    scale: float | None = None
     counted_tokens: int | None = None
     """The model's or server's count."""
     output_tokens: int | None = None
+    cached_tokens: int | None = None
+    thinking_tokens: int | None = None
+    thinking: str = ""
+    """How the thinking ended. `reply` holds only the final answer."""
+    cut_thinking: bool = False
+    """The reply ended before the thinking did."""
+    cost: float | None = None
     seconds: float | None = None
+    """Of the request that was answered, without earlier tries."""
+    first_token_seconds: float | None = None
+    in_flight: int = 1
     repeats: bool = False
     evidence: Evidence = Evidence()
 
@@ -88,10 +99,11 @@ class Protocol(BaseModel):
     prefix: PrefixMode
     tokenizer_sha256: str
     template: str | None
-    """The chat template, rendered around `{prompt}`."""
+    """The chat template, rendered around `{prompt}`; None if there is none or the server applies it."""
     template_sha256: str | None
     decoding: dict[str, Any]
     reasoning: dict[str, Any] = {"budget": 0}
+    reply_room: int = 0
     corpora: dict[str, CorpusEntry]
     tasks: dict[str, TaskEntry]
 
@@ -102,6 +114,19 @@ class Session(BaseModel):
     started: str
     ended: str | None = None
     environment: dict[str, Any]
+    setup_tokens: int = 0
+    """Spent on the first check and on calibration."""
+    setup_cost: float = 0
+
+
+class Calibration(BaseModel):
+    """How a server that applies its own template counts, against our tokenizer."""
+
+    overhead: int
+    """The tokens of the template."""
+    kind: Literal["exact", "scaled", "unknown"] = "unknown"
+    scales: dict[str, dict[int, float | None]] = {}
+    """The server's tokens for one of ours, by task and length."""
 
 
 class Manifest(BaseModel):
@@ -109,6 +134,10 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     protocol: Protocol
+    label: str | None = None
+    snapshot: str | None = None
+    """The build that the replies name."""
+    calibration: Calibration | None = None
     tokenizer: str
     tokenizer_revision: str | None = None
     window: int | None

@@ -80,6 +80,8 @@ class Sample:
     needles: tuple[Needle, ...]
     example: tuple[str, ...]
     repeats: bool
+    scale: float | None = None
+    """The model's tokens for one of ours, if it was fitted with a stand-in tokenizer."""
 
     @property
     def context_text(self) -> str:

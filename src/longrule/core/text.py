@@ -1,4 +1,4 @@
-"""Other people's text, made safe to print."""
+"""Text and amounts, made fit to print."""
 
 import re
 
@@ -8,3 +8,15 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def format_tokens(count: float) -> str:
+    """To three figures from a million on, in powers of ten."""
+    for size, unit in ((1e9, "B"), (1e6, "M")):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{unit}" if count < 999.5 * size else f"{count / size:,.0f}{unit}"
+    return f"{count:,.0f}"
+
+
+def format_dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"

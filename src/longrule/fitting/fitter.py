@@ -26,10 +26,13 @@ def least_tokens(draft: Draft, framing: Framing) -> int:
     return _probe(_as_text(draft, framing), framing, 0).tokens
 
 
-def fit(key: Key, draft: Draft, budget: int, framing: Framing) -> Sample:
-    """The fullest prompt that leaves `budget` of the key's length for the reply."""
+def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int | None = None) -> Sample:
+    """The fullest prompt that leaves `budget` of the key's length for the reply.
+
+    `room` is the prompt's limit in our tokens, where those are not the model's.
+    """
     draft = _as_text(draft, framing)
-    best = _search(key, draft, key.length - budget, framing)
+    best = _search(key, draft, key.length - budget if room is None else room, framing)
     start = len(draft.head)
     spans = best.context.spans[: draft.needles]
     depths = _depths(draft, best, framing)

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from longrule.core.errors import UsageError
 from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.samples import Prompt
+from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
+from longrule.scoring.answer import open_thinking
 
 UNSEEN_TEMPLATE_TOKENS = 16
 """Room left for a chat template that only the server knows."""
@@ -20,28 +22,54 @@ def _spellings(tokens: Iterable[str]) -> re.Pattern[str]:
 
 
 class Framing:
-    def __init__(self, tokenizer: Tokenizer, style: PromptStyle, prefix: PrefixMode) -> None:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        style: PromptStyle,
+        prefix: PrefixMode,
+        thinking: Thinking | None = None,
+        *,
+        server_template: bool = False,
+    ) -> None:
         self.tokenizer = tokenizer
         self.style = style
         self.prefix = prefix
+        self.thinking = thinking or Thinking()
         self._control = _spellings(tokenizer.control_tokens)
-        self._templated = style == "chat" and tokenizer.template is not None
-        self._unseen = UNSEEN_TEMPLATE_TOKENS if style == "chat" and not self._templated else 0
-        if self._unseen and not tokenizer.server_side_template:
+        self._server_template = style == "chat" and (server_template or tokenizer.server_side_template)
+        known = self._render("{prompt}") if style == "chat" and tokenizer.template is not None else None
+        self.opens_thinking = known is not None and open_thinking(known) is not None
+        """The template ends inside a thinking block, so a reply has no opening tag."""
+        self.template = None if self._server_template else known
+        """The chat template that we apply, rendered around `{prompt}`."""
+        self.overhead = 0
+        """Tokens of a template that the server applies."""
+        if self._server_template:
+            self.overhead = tokenizer.count(known) if known else UNSEEN_TEMPLATE_TOKENS
+        elif style == "chat":
+            self._check_template()
+
+    def _check_template(self) -> None:
+        if "{prompt}" not in (self.template or ""):
+            fault = (
+                "a chat template that leaves out the user's message" if self.template else "no chat template"
+            )
             raise UsageError(
-                f"{tokenizer.name} has no chat template. For a base model, pass --prompt base; "
+                f"{self.tokenizer.name} has {fault}. For a base model, pass --prompt base; "
                 "for a chat model, name a tokenizer that has its template with --tokenizer."
             )
-        if self._templated and "{prompt}" not in (self.template or ""):
+        if self.opens_thinking and self.thinking.mode == "default":
             raise UsageError(
-                f"The chat template of {tokenizer.name} leaves out the user's message. "
-                "Name another with --tokenizer, or use --prompt base."
+                f"The chat template of {self.tokenizer.name} makes the model think first, which RULER's reply "
+                "budget has no room for. Pass --reasoning with a budget, or --no-reasoning."
             )
 
-    @property
-    def template(self) -> str | None:
-        """The chat template in force, rendered around `{prompt}`."""
-        return self.tokenizer.render("{prompt}") if self._templated else None
+    def _render(self, message: str) -> str:
+        text = self.tokenizer.render(message, **self.thinking.template_variables)
+        # Some templates have no switch. An empty block is how those with one turn thinking off.
+        if self.thinking.mode == "off" and (closing := open_thinking(text)):
+            return f"{text}\n{closing}\n\n"
+        return text
 
     def as_text(self, text: str) -> str:
         """Break each control token's spelling with a space, so that no reader of the prompt obeys it."""
@@ -52,16 +80,14 @@ class Framing:
     def prompt(self, body: str, answer_prefix: str) -> Prompt:
         message = body + answer_prefix if self.prefix == "user" else body
         prefix = answer_prefix if self.prefix == "assistant" else ""
-        return Prompt(
-            message, prefix, (self.tokenizer.render(message) if self._templated else message) + prefix
-        )
+        return Prompt(message, prefix, (self._render(message) if self.template else message) + prefix)
 
     def _bos(self, text: str) -> list[int]:
         bos = self.tokenizer.bos
-        return [bos[1]] if bos and not text.startswith(bos[0]) else []
+        return [bos[1]] if bos and not self._server_template and not text.startswith(bos[0]) else []
 
     def ids(self, prompt: Prompt) -> list[int]:
         return self._bos(prompt.text) + self.tokenizer.encode(prompt.text)
 
     def count(self, prompt: Prompt) -> int:
-        return len(self._bos(prompt.text)) + self.tokenizer.count(prompt.text) + self._unseen
+        return len(self._bos(prompt.text)) + self.tokenizer.count(prompt.text) + self.overhead

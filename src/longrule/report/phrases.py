@@ -2,14 +2,37 @@
 
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
+from longrule.core.text import format_dollars, format_tokens
 
 
-def tokens(count: float) -> str:
-    """A number of tokens to three figures, in powers of ten."""
-    for size, unit in ((1e9, "B"), (1e6, "M")):
-        if count >= size * 0.9995:
-            return f"{count / size:.3g}{unit}" if count < 999.5 * size else f"{count / size:,.0f}{unit}"
-    return f"{count:,.0f}"
+def title(summary: Summary) -> str:
+    return f"{summary.label} ({summary.model})" if summary.label else summary.model
+
+
+def usage_rows(summary: Summary) -> list[list[str]]:
+    """A header, then a row a length. Columns that are empty throughout are left out."""
+
+    def seconds(*values: float | None) -> str:
+        return " / ".join(f"{value:.2f}" for value in values if value is not None)
+
+    columns = {
+        "length": [format_length(row.length) for row in summary.usage],
+        "mean prompt": [f"{row.prompt_tokens // row.replies:,}" for row in summary.usage],
+        "as counted": [
+            f"{row.counted_tokens // row.replies:,}" if row.counted_tokens else "unchecked"
+            for row in summary.usage
+        ],
+        "tokens in": [format_tokens(row.counted_tokens or row.prompt_tokens) for row in summary.usage],
+        "tokens out": [format_tokens(row.output_tokens) for row in summary.usage],
+        "cost": ["" if row.cost is None else format_dollars(row.cost) for row in summary.usage],
+        "seconds: median / p95": [seconds(row.seconds_median, row.seconds_p95) for row in summary.usage],
+        "to first token": [seconds(row.first_token_median) for row in summary.usage],
+        "in flight": [str(row.concurrency) for row in summary.usage],
+    }
+    return [
+        list(row)
+        for row in zip(*([name, *cells] for name, cells in columns.items() if any(cells)), strict=True)
+    ]
 
 
 def interval(score: Scored) -> str:
@@ -61,7 +84,12 @@ def averages(summary: Summary) -> str | None:
 
 
 def reply_counts(summary: Summary) -> str | None:
-    labels = {"empty": "empty", "cut_off": "cut off at the reply budget", "refused": "refused"}
+    labels = {
+        "empty": "empty",
+        "cut_off": "cut off at the reply budget",
+        "cut_thinking": "cut off while thinking",
+        "refused": "refused",
+    }
     counts = {label: sum(getattr(cell, name) for cell in summary.cells) for name, label in labels.items()}
     parts = [f"{count:,} {label}" for label, count in counts.items() if count]
     return (
@@ -80,5 +108,6 @@ def findings(summary: Summary) -> list[str]:
         averages(summary),
         f"Partial run: {'; '.join(summary.partial)}." if summary.partial else None,
         reply_counts(summary),
+        None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}.",
     ]
     return [line for line in lines if line]

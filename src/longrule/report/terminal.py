@@ -53,12 +53,23 @@ def _table(summary: Summary, lengths: Sequence[int]) -> Table:
 
 
 def render(summary: Summary, width: int) -> Iterator[RenderableType]:
-    yield plain(summary.model, "bold")
+    yield plain(phrases.title(summary), "bold")
     lengths = [row.length for row in summary.lengths]
     # Several tables, because a narrow terminal would otherwise cut digits off.
     step = max(1, (width - _LABEL_WIDTH - 3) // (_COLUMN_WIDTH + 1))
     for start in range(0, len(lengths), step):
         yield _table(summary, lengths[start : start + step])
+        yield ""
+    if summary.usage:
+        header, *rows = phrases.usage_rows(summary)
+        usage = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+        for place, name in enumerate(header):
+            usage.add_column(
+                name, justify="right", min_width=max(len(row[place]) for row in rows), overflow="fold"
+            )
+        for row in rows:
+            usage.add_row(*row)
+        yield usage
         yield ""
     yield plain(
         f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})", "bold"

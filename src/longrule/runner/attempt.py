@@ -1,48 +1,78 @@
 """One sample's trip to the model, and the record of it."""
 
-import time
-from functools import partial
+from collections.abc import Callable
 
-from longrule.core.backend import Reply, Request
+from longrule.core.backend import Reply
 from longrule.core.errors import SampleError
 from longrule.core.records import Problem, Record
-from longrule.core.samples import Sample
+from longrule.core.samples import Prompt, Sample
 from longrule.core.seeds import digest
+from longrule.fitting.framing import Framing
+from longrule.runner.caller import Answered
 from longrule.runner.evidence import gather
 from longrule.runner.guards import check_reply
 from longrule.runner.plan import Plan
+from longrule.runner.samples import SampleMaker
+from longrule.scoring.answer import Parts, split_thinking
+
+_KEPT_CHARACTERS = 500
+"""Of thinking, or of an echo, either of which can be as long as the prompt."""
 
 
-def attempt(plan: Plan, sample: Sample) -> Record:
-    prompt, key = sample.prompt, sample.key
-    request = Request(
-        prompt.message, prompt.prefix, prompt.text, partial(plan.maker.framing.ids, prompt), sample.budget
-    )
-    reply: Reply | None = None
-    problem: Problem | None = None
-    started = time.perf_counter()
-    try:
-        reply = plan.backend.complete(request)
-        check_reply(sample, reply, plan.info)
-    except SampleError as error:
-        problem = Problem(cause=error.cause, message=str(error))
+def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Prompt], Answered]) -> Record:
+    key = sample.key
     record = Record(
         task=key.task,
         length=key.length,
         index=key.number,
         answers=sample.answers,
-        problem=problem,
         depths=tuple(needle.depth for needle in sample.needles),
-        prompt_sha256=digest(prompt.text),
+        prompt_sha256=digest(sample.prompt.text),
         prompt_tokens=sample.tokens,
-        seconds=round(time.perf_counter() - started, 4),
+        scale=sample.scale,
         repeats=sample.repeats,
     )
-    if reply is not None:
-        record.counted_tokens, record.output_tokens = reply.prompt_tokens, reply.output_tokens
-        record.finish = reply.finish
-        # JSON cannot hold half a surrogate pair, and an echo is as long as the prompt.
-        record.reply = (reply.text[:500] if problem else reply.text).encode("utf-8", "replace").decode()
-        if problem is None:
-            record.evidence = gather(plan.maker.task(key.task, key.length), sample, record.reply)
+    try:
+        answered = ask(sample.prompt)
+        _note_usage(record, answered)
+        record.reply = _storable(answered.reply.text[:_KEPT_CHARACTERS])
+        check_reply(sample, answered.reply, plan, maker)
+    except SampleError as error:
+        record.problem = Problem(cause=error.cause, message=_storable(str(error)))
+        return record
+    parts = _final_answer(answered.reply, sample, maker.framing, served=plan.info.takes == "messages")
+    record.reply, record.cut_thinking = _storable(parts.answer), parts.unfinished
+    record.thinking = _storable(parts.thinking[-_KEPT_CHARACTERS:])
+    record.evidence = gather(maker.task(key.task, key.length), sample, record.reply)
     return record
+
+
+def _storable(text: str) -> str:
+    """JSON cannot hold half a surrogate pair."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def _note_usage(record: Record, answered: Answered) -> None:
+    reply = answered.reply
+    record.finish, record.cost, record.seconds = reply.finish, answered.cost, round(answered.seconds, 4)
+    record.counted_tokens, record.output_tokens = reply.prompt_tokens, reply.output_tokens
+    record.cached_tokens, record.thinking_tokens = reply.cached_tokens, reply.thinking_tokens
+    record.first_token_seconds = reply.first_token_seconds and round(reply.first_token_seconds, 4)
+
+
+def _final_answer(reply: Reply, sample: Sample, framing: Framing, *, served: bool) -> Parts:
+    text, cut, apart = reply.text, reply.finish == "length", bool(reply.thinking or reply.thinking_tokens)
+    # Some servers send the prefix back, and its words must earn nothing.
+    if prefix := sample.prompt.prefix.strip():
+        text = text.lstrip().removeprefix(prefix) if text.lstrip().startswith(prefix) else text
+    opened = framing.opens_thinking
+    if served:
+        # A server's template may open the block unseen; thinking that was cut off then has no tag at all.
+        opened = (
+            cut
+            and not apart
+            and (framing.thinking.mode == "on" or (opened and framing.thinking.mode != "off"))
+        )
+    parts = split_thinking(text, opened=opened)
+    unfinished = parts.unfinished or (cut and not parts.answer.strip() and (apart or bool(parts.thinking)))
+    return Parts(reply.thinking + parts.thinking, parts.answer, unfinished)

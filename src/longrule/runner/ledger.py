@@ -20,19 +20,21 @@ class Done:
     """The keys that have a scored record, at one bit each."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
-        self._bits: defaultdict[tuple[str, int], int] = defaultdict(int)
+        self._scored: defaultdict[tuple[str, int], int] = defaultdict(int)
+        self._failed: defaultdict[tuple[str, int], int] = defaultdict(int)
         for record in records:
-            self.add(record)
-
-    def add(self, record: Record) -> None:
-        if record.problem is None:
-            self._bits[record.task, record.length] |= 1 << record.index
+            (self._failed if record.problem else self._scored)[record.task, record.length] |= (
+                1 << record.index
+            )
 
     def __contains__(self, key: Key) -> bool:
-        return bool(self._bits.get((key.task, key.length), 0) >> key.number & 1)
+        return bool(self._scored.get((key.task, key.length), 0) >> key.number & 1)
+
+    def failed_before(self, key: Key) -> bool:
+        return bool(self._failed.get((key.task, key.length), 0) >> key.number & 1)
 
     def __bool__(self) -> bool:
-        return bool(self._bits)
+        return bool(self._scored)
 
 
 def now() -> str:
@@ -48,10 +50,10 @@ def new_session(info: ModelInfo) -> Session:
 
 def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
     """The manifest that covers both the folder and this command, and the samples that need no run."""
-    done = Done(store.read_records(folder)) if store.is_run(folder) else Done()
-    if not done:
+    old = store.read_manifest(folder) if store.is_run(folder) else None
+    done = Done(store.read_records(folder) if old else ())
+    if old is None or not done:
         return asked.model_copy(deep=True), done
-    old = store.read_manifest(folder)
     if changed := store.differences(old.protocol, asked.protocol):
         raise UsageError(
             f"{folder} holds a run with other settings: {'; '.join(map(str, changed))}. "
@@ -71,5 +73,10 @@ def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
         if all(length in each.too_long or length not in each.lengths for each in (old, asked))
     }
     merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
-    merged.sessions = old.sessions
+    merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
+    # `longrule show` must still find the corpora of earlier commands.
+    merged.options |= {
+        name: asked.options.get(name) or old.options.get(name) for name in ("data_dir", "haystack")
+    }
+    merged.label = asked.label or old.label
     return merged, done

@@ -1,23 +1,37 @@
 """From a model and options to everything that is settled before the first request."""
 
+import json
+import re
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from longrule.core import registry
 from longrule.core.backend import Backend, ModelInfo
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
 from longrule.core.lengths import default_lengths, format_length
-from longrule.core.options import HubOptions, RunOptions
+from longrule.core.options import RunOptions, flag
 from longrule.core.records import Manifest, Protocol
 from longrule.core.samples import Key
+from longrule.core.secrets import public_fields, public_options
 from longrule.core.seeds import digest
 from longrule.corpora import Corpora
-from longrule.fitting.framing import Framing
+from longrule.runner.prices import Pricer, Tokens, find_pricer
+from longrule.runner.prompting import choose_framing
+from longrule.runner.retries import with_retries
 from longrule.runner.samples import SampleMaker
 from longrule.tasks.suites import TaskSpec, select
-from longrule.tokenizers import load_tokenizer
+
+_SETUP_RETRIES = 3
+"""Few, so that a wrong address is reported in seconds."""
+_NOT_GREEDY = re.compile(
+    r'"(temperature|(frequency|presence)_?penalty)": (?!0(\.0)?[,}])'
+    r'|"(repeat|repetition)_penalty": (?!1(\.0)?[,}])',
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,8 @@ class Plan:
     lengths: tuple[int, ...]
     """Those that will be run."""
     too_long: dict[int, str]
+    pricer: Pricer | None
+    started: float
 
     def order(self) -> Iterator[Key]:
         """One sample of every cell, then the next, so that any start of the run is a fair smaller run."""
@@ -38,17 +54,50 @@ class Plan:
                 for task in self.maker.specs:
                     yield Key(task, length, number)
 
+    def most_tokens(self, task: str, length: int) -> Tokens:
+        budget = self.maker.budget(task, length)
+        return Tokens(length - budget, budget + self.options.room)
+
     def manifest(self, *, offline: bool = False) -> Manifest:
         """Checks the lengths too. `offline` leaves out what would need a download."""
-        options, maker, framing = self.options, self.maker, self.maker.framing
-        ready = [
-            name
-            for name in maker.specs
-            if not offline or not maker.corpora.may_download(maker.task(name).corpus)
-        ]
-        corpora = maker.corpus_entries(ready)
-        maker.check(ready, self.lengths, options.samples)
-        protocol = Protocol(
+        options, maker, tokenizer = self.options, self.maker, self.maker.framing.tokenizer
+        ready = maker.ready(offline=offline)
+        protocol = self._protocol(ready)
+        if not (offline and tokenizer.server_side_template):
+            with_retries(lambda: maker.check(ready, self.lengths, options.samples), options.retries)
+        uses_essays = any(maker.task(name).corpus == "essays" for name in maker.specs)
+        idle = ["--haystack was not used: none of the tasks has an essay haystack."] * bool(
+            options.haystack and not uses_essays
+        )
+        lengths = sorted([*self.lengths, *self.too_long])
+        # `longrule show` may run from another folder.
+        paths = {
+            name: str(value.expanduser().resolve()) for name, value in options if isinstance(value, Path)
+        }
+        local = Path(tokenizer.name)
+        return Manifest(
+            protocol=protocol,
+            label=options.label,
+            tokenizer=str(local.resolve()) if local.exists() else tokenizer.name,
+            tokenizer_revision=tokenizer.revision,
+            window=self.info.window,
+            options=public_options(options) | paths,
+            grid={name: dict.fromkeys(lengths, options.samples) for name in maker.specs},
+            too_long=self.too_long,
+            warnings=[*self.info.warnings, *maker.corpora.warnings, *idle],
+        )
+
+    def _protocol(self, ready: Sequence[str]) -> Protocol:
+        options, framing, thinking = self.options, self.maker.framing, self.options.thinking
+        reasoning: dict[str, Any] = {"budget": thinking.tokens}
+        if thinking.mode != "default":
+            reasoning |= {"mode": thinking.mode, "effort": thinking.effort}
+        decoding = dict(self.info.decoding)
+        if options.extra_body:
+            decoding["extra_body"] = public_fields(json.loads(options.extra_body))
+            if _NOT_GREEDY.search(options.extra_body):
+                decoding["greedy"] = False
+        return Protocol(
             model=self.model,
             build=self.info.build,
             suite=options.suite,
@@ -58,25 +107,11 @@ class Plan:
             tokenizer_sha256=framing.tokenizer.fingerprint,
             template=framing.template,
             template_sha256=digest(framing.tokenizer.template or "") if framing.template else None,
-            decoding=self.info.decoding,
-            corpora=corpora,
-            tasks=maker.task_entries(),
-        )
-        lengths = sorted([*self.lengths, *self.too_long])
-        # `longrule show` may run from another folder.
-        paths = {
-            name: str(value.expanduser().resolve()) for name, value in options if isinstance(value, Path)
-        }
-        local = Path(framing.tokenizer.name)
-        return Manifest(
-            protocol=protocol,
-            tokenizer=str(local.resolve()) if local.exists() else framing.tokenizer.name,
-            tokenizer_revision=framing.tokenizer.revision,
-            window=self.info.window,
-            options=options.model_dump(mode="json") | paths,
-            grid={name: dict.fromkeys(lengths, options.samples) for name in maker.specs},
-            too_long=self.too_long,
-            warnings=[*self.info.warnings, *maker.corpora.warnings],
+            decoding=decoding,
+            reasoning=reasoning,
+            reply_room=options.reply_room,
+            corpora=self.maker.corpus_entries(ready),
+            tasks=self.maker.task_entries(),
         )
 
 
@@ -95,40 +130,53 @@ def split_model(model: str) -> tuple[str, str]:
 def plan_run(
     model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
 ) -> Plan:
+    started = time.monotonic()
     specs = specs or select(options.suite, options.tasks, options.set)
     corpora = Corpora(options, events.download)
     for spec in specs:
         spec.task(corpora)  # a wrong setting is refused before anything slow
     scheme, name = split_model(model)
+    _refuse_idle_options(scheme, options)
     backend: Backend = registry.load("backends", scheme)(name, options)
-    info = backend.describe()
+    retries = min(options.retries, _SETUP_RETRIES)
+    info = with_retries(backend.describe, retries)
+    if options.window:
+        info = replace(info, window=min(options.window, info.window or options.window))
     lengths, too_long = _lengths(options, info)
-    tokenizer_name = options.tokenizer or info.tokenizer
-    if tokenizer_name is None:
-        raise UsageError(f"The tokenizer of {model} is not known. Name it with --tokenizer.")
-    # The revision is the model's, and means nothing to a tokenizer from elsewhere.
-    revision = info.build.get("revision", options.revision) if tokenizer_name == info.tokenizer else None
-    tokenizer = load_tokenizer(
-        tokenizer_name, HubOptions(revision=revision, trust_remote_code=options.trust_remote_code)
-    )
-    framing = Framing(tokenizer, options.prompt, options.prefix or "assistant")
+    framing = with_retries(lambda: choose_framing(backend, info, options), retries)
     maker = SampleMaker(specs, corpora, framing, options.seed)
-    return Plan(f"{scheme}:{name}", options, backend, info, maker, lengths, too_long)
+    pricer = find_pricer(name, info.provider, options.price)
+    return Plan(f"{scheme}:{name}", options, backend, info, maker, lengths, too_long, pricer, started)
+
+
+def _refuse_idle_options(scheme: str, options: RunOptions) -> None:
+    """A user who passes --yarn to a server must not believe that it was applied."""
+    local = ("dtype", "device_map", "attention", "yarn", "yarn_original")
+    served = ("base_url", "api_key_env", "header", "extra_body")
+    for name in served if scheme == "hf" else local:
+        if getattr(options, name) != RunOptions.model_fields[name].default:
+            fix = "Name the server's scheme, as in openai:NAME" if scheme == "hf" else "Set it on the server"
+            raise UsageError(f"{flag(name)} has no effect on {scheme}: models. {fix}, or drop it.")
 
 
 def _lengths(options: RunOptions, info: ModelInfo) -> tuple[tuple[int, ...], dict[int, str]]:
-    window = info.window
-    asked = options.lengths or default_lengths(None if options.beyond_window else window)
-    if window is None or options.beyond_window:
-        return asked, {}
+    if info.window is None or options.beyond_window:
+        return options.lengths or default_lengths(None), {}
+    most = info.window - options.room
+    if most <= 0:
+        raise UsageError(
+            f"{options.room:,} tokens for the reply fill the window of {info.window:,}. Lower --reasoning."
+        )
+    asked = options.lengths or default_lengths(most)
+    room = f", and {options.room:,} more for the reply" if options.room else ""
     too_long = {
         length: (
-            f"{format_length(length)} ({length:,} tokens) does not fit the window of {window:,}. "
-            f"Pass --lengths {window} to test the whole window. {info.window_fix}"
+            f"{format_length(length)} ({length:,} tokens{room}) does not fit the window of {info.window:,}. "
+            f"Pass --lengths {most} to test the whole window. {info.window_fix}"
         ).strip()
         for length in asked
-        if length > window
+        if length > most
     }
     if len(too_long) == len(asked):
         raise UsageError(too_long[asked[0]])
-    return tuple(length for length in asked if length <= window), too_long
+    return tuple(length for length in asked if length <= most), too_long

@@ -1,10 +1,11 @@
 """Making any sample from its key."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
-from longrule.core.records import CorpusEntry, TaskEntry
+from longrule.core.records import Calibration, CorpusEntry, TaskEntry
 from longrule.core.samples import Key, Sample
 from longrule.corpora import Corpora
 from longrule.fitting.fitter import fit, least_tokens
@@ -12,6 +13,9 @@ from longrule.fitting.framing import Framing
 from longrule.tasks.base import AnyTask
 from longrule.tasks.suites import TaskSpec
 
+_SEAM = 4
+"""Tokens that may appear where our text meets a server's template."""
+_SCALE_MARGIN = 1.02
 _TRIAL_SAMPLES = 8
 _VARIATION = 1.25
 """A generated task's bare prompt is never this much longer than the longest of its first few."""
@@ -23,6 +27,7 @@ class SampleMaker:
         self.corpora = corpora
         self.framing = framing
         self.seed = seed
+        self.calibration: Calibration | None = None
         self._tasks: dict[tuple[str, int | None], AnyTask] = {}
 
     def task(self, name: str, length: int | None = None) -> AnyTask:
@@ -33,9 +38,27 @@ class SampleMaker:
     def budget(self, name: str, length: int | None = None) -> int:
         return self.task(name, length).reply_budget
 
-    def make(self, key: Key) -> Sample:
+    def make(self, key: Key, scale: float | None = None) -> Sample:
         draft = self.task(key.task, key.length).draft(self.seed, key.number)
-        return fit(key, draft, self.budget(key.task, key.length), self.framing)
+        budget = self.budget(key.task, key.length)
+        return replace(
+            fit(key, draft, budget, self.framing, self._room(key.length - budget, scale)), scale=scale
+        )
+
+    def calibrate(self, calibration: Calibration) -> None:
+        self.calibration, self.framing.overhead = calibration, calibration.overhead
+
+    def expected(self, sample: Sample) -> int:
+        """What the model should count."""
+        overhead = self.framing.overhead
+        return overhead + round((sample.tokens - overhead) * (sample.scale or 1))
+
+    def _room(self, tokens: int, scale: float | None) -> int:
+        """The model's tokens in ours, less a margin for what calibration cannot see."""
+        if self.calibration is None:
+            return tokens
+        overhead = self.framing.overhead
+        return overhead + int((tokens - overhead - _SEAM) / (scale * _SCALE_MARGIN if scale else 1))
 
     def task_entries(self) -> dict[str, TaskEntry]:
         entries = {}
@@ -48,11 +71,17 @@ class SampleMaker:
                 category=task.category,
                 metric=task.metric,
                 settings=settings,
-                changed={setting: settings[setting] for setting in spec.changed},
+                changed={setting: settings[setting] for setting in spec.real_changes(self.corpora)},
                 reply_budget=task.reply_budget,
                 examples=task.examples,
             )
         return entries
+
+    def ready(self, *, offline: bool) -> list[str]:
+        """The tasks; if `offline`, only those that need no download."""
+        return [
+            name for name in self.specs if not (offline and self.corpora.may_download(self.task(name).corpus))
+        ]
 
     def corpus_entries(self, names: Sequence[str]) -> dict[str, CorpusEntry]:
         """Loads the corpora of these tasks."""
@@ -67,14 +96,18 @@ class SampleMaker:
         for length in lengths:
             if not (short := self._too_short(names, length, samples)):
                 continue
-            least = max(short.values())
-            while still := self._too_short(names, least, samples):
-                least = max(still.values())
+            least = self.least_length(names, samples, length)
             needs = ", ".join(f"{name} needs {tokens}" for name, tokens in short.items())
             raise UsageError(
                 f"The length {format_length(length)} is too short: {needs}. The smallest that works is {least}: "
                 f"pass --lengths {least} or more, or choose other --tasks."
             )
+
+    def least_length(self, names: Sequence[str], samples: int, start: int = 1) -> int:
+        """The first length from `start` on that holds every sample."""
+        while short := self._too_short(names, start, samples):
+            start = max(short.values())
+        return start
 
     def _too_short(self, names: Sequence[str], length: int, samples: int) -> dict[str, int]:
         return {name: need for name in names if (need := self._need(name, length, samples)) > length}
@@ -90,4 +123,4 @@ class SampleMaker:
                 if most * margin + budget <= length:
                     break
             most = max(most, least_tokens(task.draft(self.seed, index), self.framing))
-        return most + budget
+        return most + budget + (_SEAM if self.calibration else 0)

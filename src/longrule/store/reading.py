@@ -37,7 +37,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         return Manifest.model_validate(data)
     except ValidationError as error:
-        raise UsageError(f"{path} is damaged ({_cause(error)}). Restore it from a copy.") from None
+        raise UsageError(f"{path} is damaged ({_cause(error)}). Restore it, or use another folder.") from None
 
 
 def was_resaved(path: Path) -> bool:

@@ -13,6 +13,8 @@ _NAMES = {
     "prefix": "--prefix",
     "tokenizer_sha256": "the tokenizer",
     "template_sha256": "the chat template",
+    "reply_room": "--reply-room",
+    "decoding.extra_body": "--extra-body",
     "build.dtype": "--dtype",
     "build.attention": "--attention",
 }
@@ -40,6 +42,8 @@ def _walk(path: str, old: Any, new: Any) -> Iterator[Difference]:
         name = _NAMES.get(path, path)
         if path.startswith("corpora."):
             name = f"the {path.split('.')[1]} corpus (--corpus, --data-dir or --haystack)"
+        elif path.startswith("reasoning."):
+            name = f"{path} (--reasoning or --no-reasoning)"
         elif path.startswith("build.rope"):
             name = f"{path} (--yarn)"
         yield Difference(name, old, new)
@@ -56,6 +60,8 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             name: data["corpora"][name]["sha256"] for name in old.corpora if name in new.corpora
         }
         data["tasks"] = {name: data["tasks"][name] for name in old.tasks if name in new.tasks}
+        if "fingerprint" in protocol.build:
+            del data["model"]  # a folder is known by its content, however its path is spelled
         return data
 
     return list(_walk("", compared(old), compared(new)))

@@ -28,6 +28,8 @@ class Task(ABC, Generic[S]):
     version: ClassVar[int] = 1
     """Raise it with any change to the prompts, so that old and new samples never mix."""
     metric: ClassVar[Metric] = "all"
+    few_words: ClassVar[bool] = False
+    """A few random words fill the prompt, so two tokenizers differ by another ratio on every sample."""
 
     def __init__(self, name: str, settings: S, corpora: Corpora) -> None:
         self.name = name

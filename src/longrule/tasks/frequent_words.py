@@ -59,6 +59,7 @@ class _CodedText:
 class FrequentWords(Task[FrequentWordsSettings]):
     settings_type = FrequentWordsSettings
     category = "aggregation"
+    few_words = True
 
     @property
     def reply_budget(self) -> int:

@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
 
 from longrule.corpora.types import Prose
 
@@ -14,6 +16,8 @@ _SENTENCE_END = re.compile(
     re.VERBOSE,
 )
 _LONGEST_WORD = 60
+_LONGEST_SENTENCE = 1500
+_WEAK_BREAK = re.compile(r".{40,200}?[.!?;](?= )|.{40,120}(?= )|.{80}")
 _cache: dict[str, "RunningText"] = {}
 
 
@@ -27,7 +31,7 @@ class RunningText:
 
     def start(self, size: int) -> str:
         """At most `size` characters from the start, cut after a word where the script has words."""
-        self._extend(size + _LONGEST_WORD)
+        self._extend(size + 2 * _LONGEST_SENTENCE)
         cut = self._text.rfind(" ", max(0, size - _LONGEST_WORD), size + 1)
         return self._text[: cut if cut >= 0 else size if size > _LONGEST_WORD else 0]
 
@@ -53,7 +57,16 @@ class RunningText:
             if self._read == len(self._pieces):
                 self._period = length
         self._text = "".join(parts)
-        self._breaks = [0, *(match.end() for match in _SENTENCE_END.finditer(self._text))]
+        self._breaks = list(_breaks(self._text))
+
+
+def _breaks(text: str) -> Iterator[int]:
+    """Text without capitals or stops gets weaker breaks, or all its needles would lie at the two ends."""
+    ends = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    for start, end in pairwise(ends):
+        yield start
+        if end - start > _LONGEST_SENTENCE:
+            yield from (match.end() for match in _WEAK_BREAK.finditer(text, start, end - 1))
 
 
 def running_text(prose: Prose) -> RunningText:

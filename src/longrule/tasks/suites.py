@@ -33,6 +33,12 @@ class TaskSpec:
             where = ".".join([self.name, *map(str, problem["loc"])])
             raise UsageError(f"{where}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
+    def real_changes(self, corpora: Corpora) -> list[str]:
+        """The changed settings, less those that were set to the value that they have at every length."""
+        ours, usual = self.task(corpora).settings, replace(self, changed={}).task(corpora).settings
+        ruled = _at_length(self.family, 1)
+        return [name for name in self.changed if name in ruled or getattr(ours, name) != getattr(usual, name)]
+
 
 def _at_length(family: str, length: int) -> dict[str, Any]:
     if family == "common_words_extraction" and length < 4096:

@@ -1,5 +1,7 @@
 """OpenAI's encodings."""
 
+from functools import cached_property
+
 import tiktoken
 
 from longrule.core.errors import LongruleError, first_line, unknown
@@ -15,16 +17,19 @@ class TiktokenTokenizer(Tokenizer):
         super().__init__(f"tiktoken:{name}", options)
         if name not in tiktoken.list_encoding_names():
             raise unknown("tiktoken encoding", name, tiktoken.list_encoding_names())
-        try:
-            self._encoding = tiktoken.get_encoding(name)
-        except (OSError, ValueError) as error:
-            raise LongruleError(
-                f"The encoding {name} could not be loaded: {first_line(error)}. "
-                "Without a network, set TIKTOKEN_CACHE_DIR to a copy of tiktoken's cache."
-            ) from error
         # tiktoken checks each file against a hash of its own, so the name is enough.
         self.fingerprint = digest(self.name)
-        self.control_tokens = frozenset(self._encoding.special_tokens_set)
+
+    @cached_property
+    def _encoding(self) -> tiktoken.Encoding:
+        """Loaded late, so that a dry run needs no network."""
+        try:
+            return tiktoken.get_encoding(self.name.removeprefix("tiktoken:"))
+        except (OSError, ValueError) as error:
+            raise LongruleError(
+                f"The encoding {self.name} could not be loaded: {first_line(error)}. Without a network, "
+                "set TIKTOKEN_CACHE_DIR to a copy of tiktoken's cache, or name another --tokenizer."
+            ) from error
 
     def encode(self, text: str) -> list[int]:
         return self._encoding.encode_ordinary(text)

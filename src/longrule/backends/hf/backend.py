@@ -26,7 +26,7 @@ class HuggingFaceBackend(Backend):
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         checkpoint = self._plan.checkpoint
-        override = getattr(self.options, "tokenizer", None)
+        override = self.options.tokenizer
         return Vocabulary(checkpoint, checkpoint.end_ids(self._plan.config), override)
 
     def describe(self) -> ModelInfo:
@@ -54,10 +54,10 @@ class HuggingFaceBackend(Backend):
         with quiet():
             self._check_ids(ids)
             self._vocabulary.check_prompt(request.text, ids)
-            new = self._generate(ids, request.max_tokens)
+            new, first = self._generate(ids, request.max_tokens)
             text = self._vocabulary.reply_text(new)
         finished = new[-1] in self._vocabulary.end_ids
-        return Reply(text, "stop" if finished else "length", len(ids), len(new))
+        return Reply(text, "stop" if finished else "length", len(ids), len(new), first_token_seconds=first)
 
     def close(self) -> None:
         if self.model is not None:
@@ -85,7 +85,7 @@ class HuggingFaceBackend(Backend):
                 f"({size:,} tokens). Use the tokenizer that the model was trained with."
             )
 
-    def _generate(self, ids: list[int], budget: int) -> list[int]:
+    def _generate(self, ids: list[int], budget: int) -> tuple[list[int], float]:
         try:
             return generate(self.model, ids, budget, self._vocabulary.end_ids)
         except LongruleError:

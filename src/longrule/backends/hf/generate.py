@@ -1,14 +1,15 @@
 """The one call that runs the model: plain greedy decoding of one prompt."""
 
 import inspect
+import time
 from contextlib import ExitStack
 from typing import Any
 
 from longrule.core.errors import LongruleError
 
 
-def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) -> list[int]:
-    """The new tokens, with the end-of-sequence token if one came."""
+def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) -> tuple[list[int], float]:
+    """The new tokens, with the end-of-sequence token if one came, and the seconds to the first."""
     import torch
     from transformers import GenerationConfig, LogitsProcessorList
 
@@ -21,6 +22,13 @@ def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) ->
         eos_token_id=end_ids or None,
         pad_token_id=end_ids[0] if end_ids else None,
     )
+    times = [time.perf_counter()]
+
+    def watch(ids: Any, logits: Any) -> Any:
+        _require_numbers(ids, logits)  # also waits for the device
+        times.append(time.perf_counter())
+        return logits
+
     prompt = torch.tensor([ids], device=model.device)
     with torch.inference_mode(), ExitStack() as stack:
         if "logits_to_keep" not in inspect.signature(model.forward).parameters:
@@ -33,9 +41,9 @@ def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) ->
             # Without a mask, prompt tokens that equal the padding token could be hidden.
             attention_mask=torch.ones_like(prompt),
             generation_config=model.generation_config,
-            logits_processor=LogitsProcessorList([_require_numbers]),
+            logits_processor=LogitsProcessorList([watch]),
         )
-    return list(output[0, len(ids) :].tolist())
+    return list(output[0, len(ids) :].tolist()), times[1] - times[0]
 
 
 def _keep_last_position(model: Any, stack: ExitStack) -> None:
@@ -50,7 +58,7 @@ def _has_dynamic_rope(model: Any) -> bool:
     return any("dynamic" in str(getattr(module, "rope_type", "")) for module in model.modules())
 
 
-def _require_numbers(ids: Any, logits: Any) -> Any:
+def _require_numbers(ids: Any, logits: Any) -> None:
     """The argmax of NaN is a token like any other, and would be scored as a wrong answer."""
     if not logits.max().isfinite():
         raise LongruleError(
@@ -58,4 +66,3 @@ def _require_numbers(ids: Any, logits: Any) -> Any:
             "In float16 that is overflow: use --dtype bfloat16 or float32. "
             "Otherwise try another --attention, and check the weights."
         )
-    return logits

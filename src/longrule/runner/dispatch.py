@@ -1,0 +1,119 @@
+"""Keeping requests in flight. This thread makes the next prompt while the others wait for replies."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from longrule.core.records import Record
+from longrule.core.samples import Key, Sample
+from longrule.runner.attempt import attempt
+from longrule.runner.caller import Caller
+from longrule.runner.limits import LimitError
+from longrule.runner.prices import Tokens
+from longrule.runner.schedule import Schedule
+
+T = TypeVar("T")
+_DEFAULT_CONCURRENCY = 16
+_GRACE_SECONDS = 2
+"""For replies that are nearly here when the run stops, and are already paid for."""
+
+
+def concurrency(caller: Caller) -> int:
+    info = caller.plan.info
+    if not info.remote:
+        return 1
+    return caller.plan.options.concurrency or min(_DEFAULT_CONCURRENCY, info.slots or _DEFAULT_CONCURRENCY)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        caller: Caller,
+        schedule: Schedule,
+        make: Callable[[Key], Sample],
+        save: Callable[[Record], None],
+    ) -> None:
+        self._caller = caller
+        self._schedule = schedule
+        self._make = make
+        self._save = save
+        self._flying: dict[Key, int] = {}
+        self._landed: SimpleQueue[tuple[Key, Record | BaseException]] = SimpleQueue()
+        self._slots = concurrency(caller)
+        self._token_cap = caller.plan.options.tokens_in_flight or caller.plan.info.shared_tokens
+
+    def run(self) -> None:
+        try:
+            while True:
+                while not self._landed.empty():
+                    self._collect()
+                if (key := self._schedule.next()) is not None:
+                    self._launch(self._when_free(partial(self._make, key)))
+                elif self._flying:
+                    self._collect()
+                else:
+                    return
+        finally:
+            self._wind_down()
+
+    def _launch(self, sample: Sample) -> None:
+        most = self._caller.plan.most_tokens(sample.key.task, sample.key.length)
+        size = most.prompt + most.reply
+        while self._flying and (len(self._flying) >= self._slots or self._over_cap(size)):
+            self._collect()
+        self._when_free(lambda: self._caller.limits.reserve(most))
+        self._flying[sample.key] = size
+        work = (sample, most, len(self._flying))
+        if self._caller.plan.info.remote:
+            # Daemon threads, so that Ctrl-C need not wait for a stalled server.
+            threading.Thread(target=self._fly, args=work, daemon=True).start()
+        else:
+            self._fly(*work)
+
+    def _over_cap(self, size: int) -> bool:
+        return self._token_cap is not None and sum(self._flying.values()) + size > self._token_cap
+
+    def _when_free(self, step: Callable[[], T]) -> T:
+        """Requests in flight hold more of the limits than they will use, so wait for them before giving up."""
+        while True:
+            try:
+                return step()
+            except LimitError:
+                if not self._flying:
+                    raise
+                self._collect()
+
+    def _fly(self, sample: Sample, most: Tokens, in_flight: int) -> None:
+        plan = self._caller.plan
+        try:
+            record = attempt(plan, plan.maker, sample, partial(self._caller.ask, most=most))
+            record.in_flight = in_flight
+            self._save(record)
+            self._landed.put((sample.key, record))
+        except BaseException as error:
+            self._landed.put((sample.key, error))
+
+    def _collect(self) -> None:
+        limits = self._caller.limits
+        try:
+            key, outcome = self._landed.get(
+                timeout=limits.deadline and max(0, limits.deadline - time.monotonic())
+            )
+        except Empty:
+            self._flying.clear()
+            raise limits.out_of_time() from None
+        del self._flying[key]
+        if isinstance(outcome, BaseException):
+            raise outcome
+        self._schedule.finished(outcome)
+
+    def _wind_down(self) -> None:
+        self._caller.stopping.set()
+        until = time.monotonic() + _GRACE_SECONDS
+        with suppress(Empty):
+            for _ in self._flying:
+                self._landed.get(timeout=max(0, until - time.monotonic()))

@@ -1,0 +1,58 @@
+"""A few short, easy samples before a long run. Any working model finds the needle in one of them."""
+
+from functools import partial
+
+from longrule import scoring
+from longrule.core.errors import LongruleError
+from longrule.core.records import Record
+from longrule.core.samples import Key, Sample
+from longrule.runner.attempt import attempt
+from longrule.runner.caller import Caller
+from longrule.runner.plan import Plan
+from longrule.runner.prices import Tokens
+from longrule.runner.samples import SampleMaker
+from longrule.tasks.suites import select
+
+_TASK = "niah_single_1"
+_TRIES = 3
+_LENGTH = 512
+_LONG_RUN_SAMPLES = 20
+_LONG_LOCAL_TOKENS = 200_000
+
+
+def is_worth_checking(plan: Plan, samples: int, tokens: int) -> bool:
+    long = samples >= _LONG_RUN_SAMPLES if plan.info.remote else tokens >= _LONG_LOCAL_TOKENS
+    return long and not plan.options.no_first_check
+
+
+def first_check(caller: Caller) -> None:
+    plan = caller.plan
+    maker = SampleMaker(select("ruler", [_TASK]), plan.maker.corpora, plan.maker.framing, seed=-1)
+    maker.calibration = plan.maker.calibration
+    length = min(_LENGTH + maker.framing.overhead + len(maker.framing.template or "") // 3, max(plan.lengths))
+    length = max(length, maker.least_length([_TASK], _TRIES))
+    for number in range(_TRIES):
+        sample = maker.make(Key(_TASK, length, number))
+        most = Tokens(length - sample.budget, sample.budget + plan.options.room)
+        record = attempt(plan, maker, sample, partial(caller.ask_aside, most=most))
+        if not record.problem and scoring.score("all", record.reply, record.answers):
+            return
+    raise LongruleError(_explain(sample, record))
+
+
+def _explain(sample: Sample, record: Record) -> str:
+    if record.problem:
+        advice = record.problem.message
+    elif record.cut_thinking:
+        advice = (
+            "It was cut off while still thinking. Raise the budget with --reasoning, or pass --no-reasoning."
+        )
+    else:
+        advice = "Check the model, the tokenizer, and --prompt chat or base."
+    return (
+        f"The first check failed: none of {_TRIES} prompts of {sample.tokens} tokens with one needle was answered.\n"
+        f"  prompt's end: {sample.prompt.text[-240:]!r}\n"
+        f"  expected:     {sample.answers[0]!r}\n"
+        f"  reply:        {(record.reply or record.thinking)[:300]!r}\n"
+        f"{advice} --no-first-check runs anyway."
+    )
