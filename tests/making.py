@@ -4,7 +4,7 @@ from functools import cache
 
 from tiny_model import SMOLLM2
 
-from longrule.analysis.summary import summarise
+from longrule.analysis.summary import analyse
 from longrule.core.options import DataOptions, RuleOptions
 from longrule.core.records import Manifest, Protocol, Record
 from longrule.corpora import Corpora
@@ -66,4 +66,4 @@ def summary(curve, samples=100, tasks=None, style="chat", **rule):
         return None if curve[length] is None else index < round(curve[length] * samples / 100)
 
     run = manifest(curve, samples, tasks, style)
-    return summarise(run, records(run, right), RuleOptions(**rule))
+    return analyse(run, records(run, right), RuleOptions(**rule)).summary

@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 from longrule import scoring
 from longrule.analysis.intervals import estimate
-from longrule.analysis.summary import summarise
+from longrule.analysis.summary import analyse
 from longrule.core.errors import UsageError
 from longrule.core.options import RuleOptions
 from longrule.report import phrases
@@ -102,9 +102,9 @@ def test_only_8k_is_partial():
 
 def test_a_missing_cell_leaves_its_length_without_a_score():
     run = making.manifest([4096], 3)
-    result = summarise(
+    result = analyse(
         run, making.records(run, lambda task, *_: None if task == "cwe" else True), RuleOptions()
-    )
+    ).summary
     assert (result.lengths[0].score, result.avg, result.effective_length, result.complete) == (
         None,
         None,
@@ -122,5 +122,7 @@ def test_a_missing_cell_leaves_its_length_without_a_score():
 def test_the_weakest_task_is_taken_at_the_first_length_that_fails():
     run = making.manifest([4096, 8192], 10)
     wrong = {("qa_2", 4096): 5, ("cwe", 8192): 10, ("vt", 8192): 9, ("fwe", 8192): 9}
-    result = summarise(run, making.records(run, lambda t, n, i: i >= wrong.get((t, n), 0)), RuleOptions())
+    result = analyse(
+        run, making.records(run, lambda t, n, i: i >= wrong.get((t, n), 0)), RuleOptions()
+    ).summary
     assert (result.weakest.task, result.weakest.length, result.weakest.score) == ("cwe", 8192, 0)

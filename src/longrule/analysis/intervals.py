@@ -36,6 +36,11 @@ def estimate(strata: Sequence[ArrayLike], confidence: float = 0.95) -> Estimate:
     return Estimate(mean, _lower(mean, variance, weight, tail), 1 - _lower(1 - mean, variance, weight, tail))
 
 
+def percent_estimate(strata: Sequence[Sequence[float]]) -> Estimate | None:
+    """From 0 to 100; None if a stratum is empty."""
+    return Estimate(*(100 * value for value in estimate(strata))) if all(strata) else None
+
+
 def _lower(mean: float, variance: float, weight: float, tail: float) -> float:
     if mean <= 1e-12:
         return 0.0

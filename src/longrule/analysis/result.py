@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from longrule.analysis.intervals import Estimate
+from longrule.analysis.modes import Mode
 from longrule.core.options import Rule
 
 CAVEAT = "RULER's tasks are synthetic: this is an upper bound on real-document work, not a guarantee."
@@ -16,8 +18,19 @@ class Scored(BaseModel):
     high: float | None = None
 
 
+def bounds(estimate: Estimate | None) -> dict[str, Any]:
+    """The fields of a `Scored`."""
+    return (
+        {name: round(value, 4) for name, value in zip(("score", "low", "high"), estimate, strict=True)}
+        if estimate
+        else {}
+    )
+
+
 class Cell(Scored):
     task: str
+    strict: float | None = None
+    """The share of replies that give every answer and no wrong candidate."""
     planned: int
     scored: int
     unscored: int
@@ -35,8 +48,64 @@ class CategoryScore(Scored):
 
 
 class LengthScore(Scored):
+    strict: float | None = None
     note: str | None = None
     """Why there is no score."""
+
+
+class DepthScore(Scored):
+    """How often the retrieval tasks' needles were found, in one band of measured depth."""
+
+    depth_from: float
+    depth_to: float
+    """Both in percent."""
+    samples: int
+
+
+class Failures(BaseModel):
+    length: int
+    scored: int
+    modes: dict[Mode, int]
+    """Every miss, by its failure mode."""
+
+
+class Miss(BaseModel):
+    """A real failed sample."""
+
+    task: str
+    length: int
+    index: int
+    mode: Mode
+    score: float
+    question: str
+    surroundings: tuple[str, str, str] | None
+    answers: tuple[str, ...]
+    reply: str
+    depths: tuple[float, ...]
+
+
+class HeatCell(Scored):
+    depth: float
+    """In percent, as asked for; of the first needle if there are several."""
+    measured: list[float]
+    """Each needle's mean measured depth, in percent."""
+    scored: int
+
+
+class MiddleTest(BaseModel):
+    """Needles at 30 to 70% against those within 15% of either end."""
+
+    middle: float
+    ends: float
+    p_value: float
+    """One-sided, from permutations within each length."""
+    worse: bool
+
+
+class Heatmap(BaseModel):
+    cells: list[HeatCell]
+    middle: MiddleTest | None
+    """None if the grid has no needle in the middle, or none at the ends."""
 
 
 class Usage(BaseModel):
@@ -70,6 +139,7 @@ class Weakest(BaseModel):
 class Summary(BaseModel):
     model: str
     label: str | None
+    simulated: bool
     cells: list[Cell]
     categories: list[CategoryScore]
     lengths: list[LengthScore]
@@ -92,6 +162,12 @@ class Summary(BaseModel):
     comparable: bool
     """The 13 tasks on RULER's corpora, with the answer prefix, without thinking, up to 4K or more."""
     prompt_tokens: int
+    depths: list[DepthScore]
+    failures: list[Failures]
+    no_context: list[Cell]
+    """The QA questions without their documents, at length 0. They are in no mean."""
+    heatmap: Heatmap | None
+    """For `longrule niah`."""
     usage: list[Usage]
     cost: float | None
     """Dollars, with the first check and calibration; None where there is no price."""

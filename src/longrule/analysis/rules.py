@@ -20,7 +20,7 @@ def has_ruler_corpora(manifest: Manifest) -> bool:
 def is_comparable(manifest: Manifest) -> bool:
     """Without its prefix or with thinking, the model has another task than the published ones had."""
     protocol = manifest.protocol
-    prompted = protocol.prefix != "none" and protocol.reasoning.get("mode") != "on"
+    prompted = not protocol.simulated and protocol.prefix != "none" and protocol.reasoning.get("mode") != "on"
     return is_ruler(manifest) and has_ruler_corpora(manifest) and prompted and manifest.lengths[-1] >= 4096
 
 

@@ -1,9 +1,12 @@
 """Putting a run's result together. No mean ever holds a stand-in for a missing score."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from longrule.analysis import notes
+from longrule.analysis.depths import depth_scores, heatmap
 from longrule.analysis.headline import (
     RELATIVE_SHARE,
     THRESHOLDS,
@@ -12,21 +15,54 @@ from longrule.analysis.headline import (
     averages,
     effective_length,
 )
-from longrule.analysis.intervals import Estimate, estimate
-from longrule.analysis.result import CategoryScore, Cell, LengthScore, Summary, Weakest
+from longrule.analysis.intervals import Estimate, percent_estimate
+from longrule.analysis.modes import Mode
+from longrule.analysis.result import (
+    CategoryScore,
+    Cell,
+    Failures,
+    LengthScore,
+    Miss,
+    Summary,
+    Weakest,
+    bounds,
+)
 from longrule.analysis.rules import choose_rule, is_comparable
 from longrule.analysis.tally import Tallies, tally
-from longrule.analysis.usage import usage_of
+from longrule.analysis.usage import total_cost, usage_by_length
 from longrule.core.lengths import format_length
 from longrule.core.options import Rule, RuleOptions
 from longrule.core.records import Manifest, Record
+from longrule.core.samples import NO_CONTEXT
 
 Curve = dict[int, Estimate | None]
 
 
-def summarise(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Summary:
-    rule = choose_rule(manifest, options)
+@dataclass(frozen=True)
+class Run:
+    """A scored run, with the score of each sample."""
+
+    manifest: Manifest
+    cells: Tallies
+    summary: Summary
+
+    @property
+    def misses(self) -> list[Miss]:
+        """A few of each failure mode in each cell."""
+        return [
+            miss for (_, length), cell in self.cells.items() if length != NO_CONTEXT for miss in cell.misses
+        ]
+
+
+def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:
     cells = tally(manifest, records)
+    return Run(manifest, cells, summarise(manifest, cells, options))
+
+
+def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Summary:
+    rule = choose_rule(manifest, options)
+    cells = {key: cell for key, cell in tallies.items() if key[1] != NO_CONTEXT}
+    no_context = [_cell(tallies, task, NO_CONTEXT) for task in manifest.no_context]
     tasks = list(manifest.grid)
     curve = {n: _mean(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
     threshold = _threshold(manifest, curve, rule, options)
@@ -34,15 +70,16 @@ def summarise(manifest: Manifest, records: Iterable[Record], options: RuleOption
     scores = [score.mean for score in curve.values() if score]
     avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
     rows = [_cell(cells, task, length) for task, length in cells]
-    usage = [
-        usage_of(n, [cell.usage for (_, at), cell in cells.items() if at == n]) for n in manifest.lengths
-    ]
-    usage = [row for row in usage if row.replies]
-    costs = [row.cost for row in usage if row.cost is not None]
+    usage = usage_by_length({key: cell.usage for key, cell in tallies.items()})
     return Summary(
         label=manifest.label,
         usage=usage,
-        cost=sum(costs) + sum(session.setup_cost for session in manifest.sessions) if costs else None,
+        cost=total_cost(usage, manifest),
+        simulated=manifest.protocol.simulated,
+        depths=[] if manifest.protocol.suite == "niah" else depth_scores(cells),
+        heatmap=heatmap(manifest, cells) if manifest.protocol.suite == "niah" else None,
+        failures=_failures(manifest, cells),
+        no_context=no_context,
         model=manifest.protocol.model,
         cells=rows,
         categories=_categories(manifest, cells, rule),
@@ -57,7 +94,7 @@ def summarise(manifest: Manifest, records: Iterable[Record], options: RuleOption
         at_least=effective.at_least,
         claimed_length=manifest.window,
         weakest=_weakest(rows, curve, threshold),
-        complete=all(cell.scored == cell.planned for cell in rows) and avg is not None,
+        complete=all(cell.scored == cell.planned for cell in [*rows, *no_context]) and avg is not None,
         partial=list(notes.partial(manifest, cells)),
         comparable=is_comparable(manifest),
         prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
@@ -82,13 +119,26 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4)
 
 
-def _fields(score: Estimate | None) -> dict[str, Any]:
-    return dict(zip(("score", "low", "high"), map(_rounded, score), strict=True)) if score else {}
-
-
 def _mean(cells: Tallies, tasks: Sequence[str], length: int) -> Estimate | None:
     strata = [list(cells[task, length].scores.values()) if (task, length) in cells else [] for task in tasks]
-    return Estimate(*(100 * value for value in estimate(strata))) if all(strata) else None
+    return percent_estimate(strata)
+
+
+def _strict(cells: Tallies, tasks: Sequence[str], length: int) -> float | None:
+    column = [cells[task, length] for task in tasks]
+    if not all(cell.scores for cell in column):
+        return None
+    return _rounded(100 * sum(cell.counts["strict"] / len(cell.scores) for cell in column) / len(column))
+
+
+def _failures(manifest: Manifest, cells: Tallies) -> list[Failures]:
+    rows = []
+    for length in manifest.lengths:
+        column = [cell for (_, at), cell in cells.items() if at == length]
+        modes = sum((cell.modes for cell in column), Counter[Mode]())
+        if scored := sum(len(cell.scores) for cell in column):
+            rows.append(Failures(length=length, scored=scored, modes=dict(modes.most_common())))
+    return rows
 
 
 def _cell(cells: Tallies, task: str, length: int) -> Cell:
@@ -96,11 +146,12 @@ def _cell(cells: Tallies, task: str, length: int) -> Cell:
     return Cell(
         task=task,
         length=length,
+        strict=_strict(cells, [task], length),
         planned=cell.planned,
         scored=len(cell.scores),
         unscored=len(cell.problems),
         **{name: cell.counts[name] for name in ("empty", "cut_off", "cut_thinking", "refused")},
-        **_fields(_mean(cells, [task], length)),
+        **bounds(_mean(cells, [task], length)),
     )
 
 
@@ -114,7 +165,12 @@ def _length(manifest: Manifest, cells: Tallies, length: int, score: Estimate | N
         note = "does not fit"
     else:
         note = causes[0].replace("_", " ") if causes else "incomplete"
-    return LengthScore(length=length, note=note, **_fields(score))
+    return LengthScore(
+        length=length,
+        note=note,
+        strict=_strict(cells, list(manifest.grid), length) if score else None,
+        **bounds(score),
+    )
 
 
 def _categories(manifest: Manifest, cells: Tallies, rule: Rule) -> list[CategoryScore]:
@@ -124,7 +180,7 @@ def _categories(manifest: Manifest, cells: Tallies, rule: Rule) -> list[Category
     published = THRESHOLDS[manifest.protocol.prompt] if rule == "ruler" else {}
     return [
         CategoryScore(
-            category=name, length=n, threshold=published.get(name), **_fields(_mean(cells, tasks, n))
+            category=name, length=n, threshold=published.get(name), **bounds(_mean(cells, tasks, n))
         )
         for name, tasks in members.items()
         for n in manifest.lengths

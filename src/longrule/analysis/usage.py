@@ -2,13 +2,13 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from longrule.analysis.result import Usage
-from longrule.core.records import Record
+from longrule.core.records import Manifest, Record
 
 _SUMMED = ("prompt_tokens", "counted_tokens", "cached_tokens", "output_tokens", "thinking_tokens")
 
@@ -41,7 +41,18 @@ def _percentile(parts: Sequence["array[float]"], share: float) -> float | None:
     return round(float(np.percentile(np.concatenate(parts), share)), 4) if any(parts) else None
 
 
-def usage_of(length: int, tallies: Sequence[UsageTally]) -> Usage:
+def usage_by_length(tallies: Mapping[tuple[str, int], UsageTally]) -> list[Usage]:
+    lengths = sorted({length for _, length in tallies})
+    rows = (_usage(length, [each for (_, at), each in tallies.items() if at == length]) for length in lengths)
+    return [row for row in rows if row.replies]
+
+
+def total_cost(usage: Sequence[Usage], manifest: Manifest) -> float | None:
+    costs = [row.cost for row in usage if row.cost is not None]
+    return sum(costs) + sum(session.setup_cost for session in manifest.sessions) if costs else None
+
+
+def _usage(length: int, tallies: Sequence[UsageTally]) -> Usage:
     sums = sum((each.sums for each in tallies), Counter[str]())
     costs = [each.cost for each in tallies if each.cost is not None]
     seconds = [each.seconds for each in tallies]

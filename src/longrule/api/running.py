@@ -5,9 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from longrule import store
-from longrule.analysis.result import Summary
 from longrule.analysis.rules import choose_rule
-from longrule.analysis.summary import summarise
+from longrule.analysis.summary import Run, analyse
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions, RunOptions
@@ -38,7 +37,7 @@ def dry_run(model: str, options: RunOptions, folder: Path, events: Events) -> Fo
         return forecast(plan, asked, done)
 
 
-def run(model: str, options: RunOptions, folder: Path, events: Events) -> Summary:
+def run(model: str, options: RunOptions, folder: Path, events: Events) -> Run:
     """Run what the folder lacks, and score what was asked for."""
     plan = plan_run(model, options, events)
     with closing(plan.backend):
@@ -59,17 +58,19 @@ def run(model: str, options: RunOptions, folder: Path, events: Events) -> Summar
         events.note(
             f"The folder holds more than this command asked for: `longrule score {folder}` shows it all."
         )
-    view = whole.model_copy(update={name: getattr(asked, name) for name in ("protocol", "grid", "too_long")})
-    summary = summarise(view, store.read_records(folder), options)
+    view = whole.model_copy(
+        update={name: getattr(asked, name) for name in ("protocol", "grid", "no_context", "too_long")}
+    )
+    result = analyse(view, store.read_records(folder), options)
     if session.stopped:
-        summary.warnings.insert(0, session.stopped)
-    return summary
+        result.summary.warnings.insert(0, session.stopped)
+    return result
 
 
-def score(folder: Path, options: RuleOptions) -> Summary:
+def score(folder: Path, options: RuleOptions) -> Run:
     """Score a whole folder, by the rule of its latest command unless `options` gives one."""
     manifest = store.read_manifest(folder)
     if options.rule is None and options.threshold is None:
         stored = {name: manifest.options.get(name) for name in ("rule", "threshold")}
         options = RuleOptions.parse(**stored)
-    return summarise(manifest, store.read_records(folder), options)
+    return analyse(manifest, store.read_records(folder), options)

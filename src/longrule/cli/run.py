@@ -41,5 +41,5 @@ def run(
             events.warn(warning)
         return 0
     with ConsoleEvents() as events:
-        summary = running.run(model, options, folder, events)
+        summary = running.run(model, options, folder, events).summary
     return print_summary(summary, events, as_json=json)

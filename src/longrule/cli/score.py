@@ -13,4 +13,4 @@ def score(path: Path, /, *, json: flags.Json = False, rules: flags.Rules = None)
     """
     from longrule.api import running
 
-    return print_summary(running.score(path, rules or RuleOptions()), ConsoleEvents(), as_json=json)
+    return print_summary(running.score(path, rules or RuleOptions()).summary, ConsoleEvents(), as_json=json)

@@ -29,6 +29,8 @@ class Evidence(BaseModel):
     """Answers of the worked example that the reply holds."""
     copied: bool = False
     """The reply repeats the start of the context, or filler that holds no needle."""
+    unsupported: bool = False
+    """For a question: what the reply adds to it stands nowhere in the documents."""
 
 
 class Record(BaseModel):
@@ -61,6 +63,7 @@ class Record(BaseModel):
     first_token_seconds: float | None = None
     in_flight: int = 1
     repeats: bool = False
+    simulated: bool = False
     evidence: Evidence = Evidence()
 
     @property
@@ -92,6 +95,7 @@ class Protocol(BaseModel):
     """All that decides the replies. A run resumes only if what both sides name is the same."""
 
     model: str
+    simulated: bool = False
     build: dict[str, Any]
     suite: str
     seed: int
@@ -146,6 +150,8 @@ class Manifest(BaseModel):
     """Of the latest command."""
     grid: dict[str, dict[int, int]]
     """Samples asked for, by task and length."""
+    no_context: dict[str, int] = {}
+    """Samples asked for without their documents, by task. Their records have length 0."""
     too_long: dict[int, str] = {}
     """Lengths that were asked for and do not fit the window, with the reason."""
     warnings: list[str] = []

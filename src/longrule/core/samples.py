@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, Protocol
 
 Span = tuple[int, int]
 Metric = Literal["all", "any"]
+NO_CONTEXT = 0
+"""The length in the key of a question that is asked without its documents."""
 
 
 class Key(NamedTuple):

@@ -6,7 +6,8 @@ from longrule.core.text import format_dollars, format_tokens
 
 
 def title(summary: Summary) -> str:
-    return f"{summary.label} ({summary.model})" if summary.label else summary.model
+    name = f"{summary.label} ({summary.model})" if summary.label else summary.model
+    return f"SIMULATED: {name}" if summary.simulated else name
 
 
 def usage_rows(summary: Summary) -> list[list[str]]:

@@ -21,6 +21,17 @@ def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
     return float(hits > 0) if metric == "any" else hits / len(answers)
 
 
+def strict(metric: Metric, reply: str, answers: Sequence[str], decoys: Sequence[str]) -> bool:
+    """Every answer and no wrong candidate. For `any`: one of the answers and nothing else, as SQuAD compares."""
+    if metric == "any":
+        return _bare(reply) in [_bare(answer) for answer in answers] and bool(found(reply, answers))
+    return not decoys and score(metric, reply, answers) == 1
+
+
+def _bare(text: str) -> list[str]:
+    return [word for word in words(text) if word not in ("a", "an", "the")]
+
+
 def words(text: str) -> list[str]:
     """The whole words of a text, in lower case."""
     return _WORD.findall(text.lower())

@@ -1,0 +1,89 @@
+"""Sorting a miss into a failure mode. The rules are tried in order, and what none explains is `other`."""
+
+import re
+from difflib import SequenceMatcher
+
+from longrule import scoring
+from longrule.analysis.modes import Mode
+from longrule.core.records import Record, TaskEntry
+
+_REFUSAL = re.compile(
+    r"\b(I('m| am) (sorry|unable|not able)|I (cannot|can't|can not|could not|couldn't|do not|don't) "
+    r"(find|see|know|help|answer|assist|provide|determine)|no idea|as an AI"
+    r"|(is|are|was|does|do) not (\w+ )?(mention|provid|contain|specif|stat|includ|present|found)\w*"
+    r"|there (is|are) no (mention|information|special magic))",
+    re.IGNORECASE,
+)
+_VALUE = re.compile(r"\d{5,}|[0-9a-f]{8}-[0-9a-f-]{27}")
+_ITEM_BREAK = re.compile(r"\d+\.|[,\n]")
+
+
+def diagnose(record: Record, task: TaskEntry) -> Mode:
+    reply, seen = record.reply.replace("\u2019", "'"), record.evidence
+    given = scoring.found(reply, record.answers)
+    missing = [answer for answer in record.answers if answer not in given]
+    if record.cut_thinking:
+        return "cut_off"
+    if record.finish == "refusal":
+        return "refused"
+    if not scoring.words(reply):
+        return "empty"
+    if not given and not seen.decoys and _REFUSAL.search(reply):
+        return "refused"
+    if len(seen.example) > len(given) and len(seen.example) >= len(seen.decoys):
+        return "copied"
+    if seen.decoys:
+        return "other_chain" if task.family == "variable_tracking" else "decoy"
+    if record.finish == "length" and not _repeats(reply, given) and _ends_inside(reply, missing):
+        return "cut_off"
+    if task.category != "qa" and any(_holds_part(reply, answer) for answer in missing):
+        return "partial_value"
+    if task.category == "aggregation" and len(_listed_words(reply) - {a.lower() for a in given}) > len(given):
+        return "own_knowledge"
+    if given:
+        return "incomplete"
+    if seen.copied:
+        return "copied"
+    if seen.unsupported:
+        return "own_knowledge"
+    return "cut_off" if record.finish == "length" and _only_preamble(reply, seen.question) else "other"
+
+
+def _repeats(reply: str, given: list[str]) -> bool:
+    """A model that loops would not have finished with more room."""
+    return any(reply.lower().count(answer.lower()) > 1 for answer in given)
+
+
+def _ends_inside(reply: str, missing: list[str]) -> bool:
+    end = reply.rstrip().lower()
+    return any(
+        re.search(rf"\b{re.escape(answer[:size].lower())}$", end)
+        for answer in missing
+        for size in range(2, len(answer))
+        if end.endswith(answer[:size].lower())
+    )
+
+
+def _holds_part(reply: str, answer: str) -> bool:
+    if not _VALUE.fullmatch(answer):
+        return False
+    least = 8 if "-" in answer else len(answer) - 2
+    text = reply.lower()[:2000]
+    if any(answer[at : at + least] in text for at in range(len(answer) - least + 1)):
+        return True
+    return any(SequenceMatcher(None, answer, value).ratio() > 0.8 for value in set(_VALUE.findall(text)))
+
+
+def _listed_words(reply: str) -> set[str]:
+    """The single words that the reply gives as items of a list."""
+    items = [scoring.words(item.strip().removeprefix("and ")) for item in _ITEM_BREAK.split(reply)]
+    return {item[0] for item in items if len(item) == 1 and item[0].isalpha()}
+
+
+def _only_preamble(reply: str, question: str) -> bool:
+    """The reply was still restating the question."""
+    words, asked = scoring.words(reply), set(scoring.words(question))
+    looping = len(set(words)) < len(words) / 2
+    return (
+        not looping and not _VALUE.search(reply) and sum(word in asked for word in words) >= 0.4 * len(words)
+    )
