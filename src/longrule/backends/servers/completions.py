@@ -1,0 +1,106 @@
+"""/v1/models and /v1/completions, as vLLM, SGLang and TensorRT-LLM serve them."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
+
+from longrule.backends.servers.base import told
+from longrule.backends.servers.ids import IdsBackend
+from longrule.backends.servers.markup import without_end_of_turn
+from longrule.core.backend import ModelInfo, Reply, Request
+
+# A field that is left out takes the server's default, which may come from the model's generation config.
+_DECODING = {"temperature": 0, "repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
+_HUB_NAME = re.compile(r"(\w[\w.-]*)/(\w[\w.-]*)")
+_HUB_CACHE = re.compile(r".*/models--([\w.-]+?)--([\w.-]+)/snapshots/\w+/?")
+
+
+class Card(BaseModel):
+    id: str
+    root: str | None = None
+    parent: str | None = None
+    max_model_len: PositiveInt | None = None
+
+
+class _Cards(BaseModel):
+    data: list[Card]
+
+
+class _Choice(BaseModel):
+    text: str
+    finish_reason: str
+
+
+class _Details(BaseModel):
+    cached_tokens: NonNegativeInt | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+    prompt_tokens_details: _Details | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+class CompletionsBackend(IdsBackend):
+    fields: ClassVar[dict[str, Any]] = {}
+    """Request fields that only this server knows."""
+
+    def describe(self) -> ModelInfo:
+        listed = self.read_description(_Cards, self.client.get(self.route("v1/models")))
+        cards = {card.id: card for card in listed.data}
+        if self.name not in cards:
+            raise self.not_served(cards)
+        card = cards[self.name]
+        base = cards.get(card.parent or "", card)  # an adapter has the window and tokenizer of its base
+        adapted = None if base is card else base.root or base.id
+        return ModelInfo(
+            window=base.max_model_len,
+            window_fix=self.service.window_fix,
+            tokenizer=hub_name(base.root) or hub_name(base.id) or _folder(self.name),
+            build=told(model=card.id, root=card.root, base=adapted, window=base.max_model_len),
+            decoding={"greedy": True, **_DECODING},
+            environment=told(server=self.title, server_version=self.version()),
+            remote=True,
+        )
+
+    def version(self) -> str | None:
+        return self.client.get(self.route("version"), optional=True).get("version")
+
+    def complete(self, request: Request) -> Reply:
+        body = {
+            "model": self.name,
+            "prompt": request.ids(),
+            "max_tokens": request.max_tokens,
+            "stream": False,
+            "skip_special_tokens": False,  # thinking tags may be special tokens
+            **_DECODING,
+            **self.fields,
+        }
+        answer = self.client.generate(self.route("v1/completions"), body, request.timeout)
+        completion = self.read(_Completion, answer)
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+        return Reply(
+            without_end_of_turn(choice.text, self.control_tokens),
+            self.finish(choice.finish_reason, usage.completion_tokens, request),
+            usage.prompt_tokens,
+            usage.completion_tokens,
+            cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens,
+        )
+
+
+def hub_name(source: str | None) -> str | None:
+    """The name on the Hugging Face hub, if the source is one or lies in the hub's cache."""
+    match = _HUB_NAME.fullmatch(source or "") or _HUB_CACHE.fullmatch(source or "")
+    return f"{match[1]}/{match[2]}" if match else None
+
+
+def _folder(name: str) -> str | None:
+    """A server on this machine is often started on a folder, which then is the model's name."""
+    return name if Path(name, "tokenizer_config.json").is_file() else None

@@ -1,0 +1,76 @@
+"""The tokenizer and chat template inside a GGUF file, reached through llama-server."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from longrule.backends.servers.markup import MARKUP
+from longrule.core.errors import RetryError
+from longrule.core.options import HubOptions
+from longrule.core.seeds import digest
+from longrule.core.tokenizer import PROBE, Tokenizer
+
+_EDGE = 1024
+"""Control tokens lie at the start or the end of a vocabulary."""
+
+
+class _Piece(BaseModel):
+    id: int
+    piece: str | list[int]
+
+
+class _Answer(BaseModel):
+    """Of any of the three routes."""
+
+    tokens: list[int] | list[_Piece] | None = None
+    content: str | None = None
+    prompt: str | None = None
+
+
+class LlamaCppTokenizer(Tokenizer):
+    def __init__(
+        self,
+        name: str,
+        post: Callable[[str, dict[str, Any]], dict[str, Any]],
+        template: str | None,
+        size: int | None,
+    ) -> None:
+        super().__init__(name, HubOptions())
+        self._post = post
+        self.template = template or None
+        first = self._pieces("a", add_special=True)[0]
+        if first.id != self.encode("a")[0]:
+            self.bos = (str(first.piece), first.id)
+        numbers = range(size or 0)
+        edges = self._ask("detokenize", "content", tokens=sorted({*numbers[:_EDGE], *numbers[-_EDGE:]}))
+        self.control_tokens = self._single_tokens(edges + (template or "") + str(first.piece))
+        self.fingerprint = digest(json.dumps([size, edges, self.encode(PROBE), self.bos]))
+
+    def encode(self, text: str) -> list[int]:
+        return list(self._ask("tokenize", "tokens", content=text, add_special=False, parse_special=True))
+
+    def render(self, message: str, **variables: Any) -> str:
+        # Some templates print today's date unless they are given one.
+        variables = {"date_string": "26 Jul 2024", **variables}
+        messages = [{"role": "user", "content": message}]
+        return str(self._ask("apply-template", "prompt", messages=messages, chat_template_kwargs=variables))
+
+    def _single_tokens(self, text: str) -> frozenset[str]:
+        """Of all that is spelled like a control token, what the model reads as one token."""
+        spellings = set(MARKUP.findall(text))
+        pieces = self._pieces(" x ".join(sorted(spellings)), add_special=False)
+        return frozenset(spellings & {str(token.piece) for token in pieces})
+
+    def _pieces(self, text: str, *, add_special: bool) -> list[_Piece]:
+        return list(self._ask("tokenize", "tokens", content=text, add_special=add_special, with_pieces=True))
+
+    def _ask(self, route: str, field: str, **body: Any) -> Any:
+        try:
+            value = getattr(_Answer.model_validate(self._post(route, body)), field)
+        except ValidationError:
+            value = None
+        if value is None or (body.get("content") and not value):
+            raise RetryError(f"llama.cpp's /{route} gave no `{field}`. Update it, or pass --tokenizer.")
+        return value

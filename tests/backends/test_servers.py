@@ -1,0 +1,425 @@
+import json
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from huggingface_hub import hf_hub_download
+from loopback import Answer, serve
+from self_hosted_server import BOS, END, MOCKS, NAME, TEMPLATE
+from tiny_model import COMMIT, SMOLLM2
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from longrule.backends.servers.completions import hub_name
+from longrule.core import registry
+from longrule.core.backend import Request
+from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
+from longrule.core.options import RunOptions
+from longrule.fitting.framing import Framing
+from longrule.tokenizers import load_tokenizer
+
+ROUTES = dict.fromkeys(MOCKS, "/v1/completions") | {"llamacpp": "/completion", "ollama": "/api/generate"}
+SETTINGS = {
+    "vllm": "--max-model-len",
+    "sglang": "--context-length",
+    "trtllm": "--max_seq_len",
+    "llamacpp": "--ctx-size",
+    "ollama": "num_ctx",
+}
+every_server = pytest.mark.parametrize("scheme", MOCKS)
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    """It adds BOS, which the template writes too, and its thinking tags are special tokens."""
+    tokenizer = Tokenizer.from_file(hf_hub_download(SMOLLM2, "tokenizer.json", revision=COMMIT))
+    tokenizer.add_special_tokens(["<think>", "</think>"])
+    tokenizer.post_processor = processors.TemplateProcessing(f"{BOS} $A", special_tokens=[(BOS, 0)])
+    return tokenizer
+
+
+@pytest.fixture(scope="module")
+def ours(vocabulary, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tokenizer")
+    vocabulary.save(str(folder / "tokenizer.json"))
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": BOS, "chat_template": TEMPLATE}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    return load_tokenizer(str(folder))
+
+
+@dataclass
+class Rig:
+    scheme: str
+    mock: object
+    server: object
+    tokenizer: object
+    stack: ExitStack
+
+    def backend(self, name=NAME, **options):
+        options = {"base_url": self.server.url, "tokenizer": self.tokenizer.name, **options}
+        backend = registry.load("backends", self.scheme)(name, RunOptions(**options))
+        self.stack.callback(backend.close)
+        return backend
+
+    def started(self, length=1024, **options):
+        backend = self.backend(**options)
+        backend.describe()
+        backend.use_tokenizer(self.tokenizer)
+        backend.start(length)
+        return backend
+
+    def request(self, body="The number is: 42.", style="chat"):
+        framing = Framing(self.tokenizer, style, "assistant")
+        prompt = framing.prompt(body, " It is")
+        return Request(prompt.message, prompt.prefix, prompt.text, lambda: framing.ids(prompt), 20)
+
+    def ask(self, **options):
+        return self.started(**options).complete(self.request())
+
+    @property
+    def sent(self):
+        return self.server.calls[-1].body
+
+    @property
+    def command(self):
+        return f"run {self.scheme}:{NAME} --base-url {self.server.url} --corpus builtin --out run --json"
+
+
+@pytest.fixture
+def rig(vocabulary, ours, monkeypatch):
+    # Loading a tokenizer takes longer than all else in a test.
+    monkeypatch.setattr(
+        "longrule.runner.prompting.load_tokenizer",
+        lambda name, options: ours if name in (NAME, ours.name) else load_tokenizer(name, options),
+    )
+    with ExitStack() as stack:
+
+        def make(scheme, **settings):
+            mock = MOCKS[scheme](**{"tokenizer": vocabulary, **settings})
+            return Rig(scheme, mock, stack.enter_context(serve(mock)), ours, stack)
+
+        yield make
+
+
+@every_server
+@pytest.mark.parametrize("suffix", ["", "/v1", "/v1/"])
+def test_a_server_tells_its_window_and_build(rig, scheme, suffix):
+    served = rig(scheme)
+    info = served.backend(base_url=served.server.url + suffix).describe()
+    assert info.window == info.build.get("window") == (None if scheme == "trtllm" else 8192)
+    assert SETTINGS[scheme] in info.window_fix
+    assert info.remote and info.continues and info.decoding["greedy"]
+    assert info.tokenizer == (None if scheme in ("llamacpp", "ollama") else NAME)
+    assert info.environment["server_version"] == "1.2.3"
+    assert "1.2.3" not in str(info.build) and "secret" not in str(info)
+
+
+@every_server
+def test_an_unknown_model_is_refused_with_those_that_are_served(rig, scheme):
+    with pytest.raises(UsageError, match=f"no model 'other'. It serves: {NAME}"):
+        rig(scheme).backend("other").describe()
+
+
+@every_server
+def test_another_kind_of_server_is_refused(rig, scheme):
+    with pytest.raises(UsageError, match="--base-url"):
+        rig(scheme, routes={"/v1/models": {"a": 1}, "/api/tags": {"a": 1}}).backend().describe()
+
+
+@every_server
+def test_decoding_is_explicit(rig, scheme):
+    served = rig(scheme)
+    reply = served.ask()
+    assert (reply.text, reply.finish, reply.output_tokens) == (" 42", "stop", 5)
+    assert reply.prompt_tokens == len(served.request().ids())
+    fields = served.sent.get("options", served.sent)
+    assert fields["temperature"] == fields["presence_penalty"] == fields["frequency_penalty"] == 0
+    assert fields.get("repetition_penalty", fields.get("repeat_penalty")) == 1
+    assert [fields[name] for name in ("max_tokens", "n_predict", "num_predict") if name in fields] == [20]
+    assert reply.first_token_seconds == (0.25 if scheme in ("llamacpp", "ollama") else None)
+
+
+@every_server
+def test_extra_fields_reach_the_request(rig, scheme):
+    served = rig(scheme)
+    served.ask(extra_body='{"top_k": 7}')
+    assert served.sent["top_k"] == 7
+
+
+@every_server
+@pytest.mark.parametrize("style", ["chat", "base"])
+def test_the_model_reads_one_bos(rig, scheme, style):
+    served = rig(scheme)
+    served.started(prompt=style).complete(served.request(style=style))
+    assert served.mock.read[-1][0] == 0 and served.mock.read[-1].count(0) == 1
+
+
+@every_server
+@pytest.mark.parametrize("text", ["<think>a</think>b", "<think>a</think>"])
+@pytest.mark.parametrize("end", ["", END])
+def test_thinking_tags_stay_and_the_end_of_turn_goes(rig, scheme, text, end):
+    assert rig(scheme, text=text + end).ask().text == text
+
+
+@every_server
+def test_a_reply_that_fills_its_budget_is_returned(rig, scheme):
+    assert rig(scheme, finish="length", written=20).ask().finish == "length"
+
+
+@every_server
+def test_a_reply_that_the_server_shortened_is_not(rig, scheme):
+    with pytest.raises(SampleError, match=f"5 of 20 tokens.*{SETTINGS[scheme]}") as error:
+        rig(scheme, finish="length").ask()
+    assert error.value.cause == "too_long"
+
+
+@every_server
+def test_an_aborted_reply_is_retried(rig, scheme):
+    with pytest.raises(RetryError, match="gave up"):
+        rig(scheme, finish="abort").ask()
+
+
+@every_server
+def test_an_overflow_names_the_setting(rig, scheme):
+    served = rig(scheme, window=1024)
+    with pytest.raises(SampleError, match=SETTINGS[scheme]) as error:
+        served.started().complete(served.request("word " * 2000))
+    assert error.value.cause == "too_long"
+
+
+BROKEN = [
+    {},
+    {"choices": [], "content": None, "response": None, "done": True},
+    {"choices": [{"text": "4", "finish_reason": None}], "content": "4", "stop": False, "response": "4"},
+    {"error": {"message": "engine dead"}},
+    Answer(b'{"choices": [{"te'),
+    Answer({"error": {"code": 503, "message": "Loading model"}}, 503),
+    Answer(None),
+]
+
+
+@every_server
+def test_a_broken_body_is_retried(rig, scheme):
+    served = rig(scheme)
+    backend = served.started()
+    for answer in BROKEN:
+        served.mock.routes[ROUTES[scheme]] = answer
+        with pytest.raises(RetryError):
+            backend.complete(served.request())
+
+
+@pytest.mark.parametrize("scheme", ["vllm", "sglang", "llamacpp", "ollama"])
+def test_another_models_tokenizer_is_refused(rig, scheme):
+    other = Tokenizer(models.WordLevel({"?": 0, "a": 1}, "?"))
+    other.pre_tokenizer = pre_tokenizers.Whitespace()
+    with pytest.raises(UsageError, match="--tokenizer"):
+        rig(scheme, tokenizer=other).started()
+
+
+@pytest.mark.parametrize("scheme", ["vllm", "sglang", "llamacpp"])
+def test_the_same_vocabulary_split_otherwise_is_accepted(rig, scheme):
+    assert (
+        rig(scheme, routes={"/tokenize": {"tokens": [7]}, "/v1/tokenize": {"tokens": [7]}}).ask().text
+        == " 42"
+    )
+
+
+def test_an_unchecked_tokenizer_is_a_warning(rig):
+    assert "cannot confirm" in rig("trtllm").backend().describe().warnings[0]
+    assert not rig("trtllm").backend(tokenizer=None).describe().warnings
+
+
+def test_an_id_outside_the_vocabulary_stops_the_run(rig):
+    served = rig("vllm")
+    served.mock.routes["/v1/completions"] = served.mock.error("Token id 50000 is out of vocabulary")
+    with pytest.raises(UsageError, match="--tokenizer"):
+        served.ask()
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("Qwen/Qwen3-8B", "Qwen/Qwen3-8B"),
+        ("/cache/hub/models--meta-llama--Llama-3.1-8B/snapshots/0e9e39f", "meta-llama/Llama-3.1-8B"),
+        ("/models/qwen", None),
+        ("./qwen", None),
+        ("qwen", None),
+    ],
+)
+def test_hub_names(source, name):
+    assert hub_name(source) == name
+
+
+def test_an_adapter_has_the_window_and_tokenizer_of_its_base(rig):
+    cards = [
+        {"id": "base", "root": NAME, "max_model_len": 4096},
+        {"id": "lora", "root": "a/b", "parent": "base"},
+    ]
+    info = rig("vllm", routes={"/v1/models": {"data": cards}}).backend("lora").describe()
+    assert (info.window, info.tokenizer) == (4096, NAME)
+    assert info.build == {"model": "lora", "root": "a/b", "base": NAME, "window": 4096}
+
+
+def test_usage_may_be_detailed_or_missing(rig):
+    usage = {"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 4}}
+    assert rig("vllm", patch={"usage": usage}).ask().cached_tokens == 4
+    assert rig("vllm", patch={"usage": None}).ask().prompt_tokens is None
+
+
+def test_sglang_is_limited_by_its_pool_and_warns_of_truncation(rig):
+    settings = {"max_total_num_tokens": 6000, "allow_auto_truncate": True, "quantization": "fp8"}
+    routes = {"/server_info": Answer({}, 404), "/get_server_info": settings}
+    info = rig("sglang", routes=routes).backend().describe()
+    assert (info.window, info.shared_tokens) == (6000, 6000)
+    assert (info.build["window"], info.build["quantization"]) == (8192, "fp8")
+    assert "--allow-auto-truncate" in info.warnings[0]
+
+
+def test_llamacpp_lends_its_tokenizer(rig, ours):
+    served = rig("llamacpp").backend(tokenizer=None).tokenizer()
+    assert (served.bos, served.control_tokens) == (ours.bos, ours.control_tokens)
+    assert served.encode("Hi <think>") == ours.encode("Hi <think>")
+    assert served.render("Hi", enable_thinking=False).endswith("<think></think>")
+
+
+def test_llamacpp_is_named_by_its_file_and_may_share_its_window(rig):
+    routes = {"/v1/models": {"data": [{"id": "C:\\models\\small.gguf"}]}}
+    info = rig("llamacpp", routes=routes).backend("small").describe()
+    assert (info.build["model"], info.slots, info.shared_tokens) == ("small.gguf", 4, 8192)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "patch", "cause"),
+    [
+        ("llamacpp", {"truncated": True}, "cut"),
+        ("llamacpp", {"stop_type": "word"}, "rejected"),
+        ("ollama", {"done": False}, "rejected"),
+    ],
+)
+def test_a_reply_that_was_broken_off_is_unscored(rig, scheme, patch, cause):
+    with pytest.raises(SampleError) as error:
+        rig(scheme, patch=patch).ask()
+    assert error.value.cause == cause
+
+
+def test_llamacpp_retries_when_its_slots_crowd_each_other(rig):
+    crowded = Answer({"error": {"code": 500, "message": "Context size has been exceeded."}}, 500)
+    with pytest.raises(RetryError, match="-np 1"):
+        rig("llamacpp", routes={"/completion": crowded}).ask()
+
+
+@pytest.mark.parametrize("style", ["chat", "base"])
+def test_ollama_gets_our_bos_if_it_adds_none(rig, style):
+    served = rig("ollama", adds_bos=False)
+    served.started().complete(served.request(style=style))
+    assert served.mock.read[-1] == served.request(style=style).ids()
+
+
+def test_ollama_gets_no_bos_that_only_the_template_writes(rig, ours, monkeypatch):
+    monkeypatch.setattr(ours, "bos", None)
+    served = rig("ollama")
+    served.ask()
+    assert served.mock.read[-1].count(0) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"tokenizer": None}])
+@pytest.mark.parametrize(("length", "context"), [(512, 4096), (4096, 5120), (8000, 8192)])
+def test_ollama_gets_a_context_and_may_not_cut(rig, options, length, context):
+    served = rig("ollama", shown={"parameters": 'num_ctx   2048\nstop      "."\nstop      "<|im_end|>"'})
+    served.ask(length=length, **options)
+    assert served.sent["truncate"] is served.sent["shift"] is False
+    assert (served.sent["options"]["num_ctx"], served.sent["options"]["stop"]) == (context, [END])
+
+
+@pytest.mark.parametrize("digest", ["abc123", "same weights under another name"])
+def test_ollama_must_load_the_context(rig, digest):
+    served = rig("ollama")
+    served.mock.routes["/api/ps"] = {
+        "models": [served.mock.entry() | {"digest": digest, "context_length": 2048}]
+    }
+    with pytest.raises(UsageError, match=r"2,048.*4,096"):
+        served.started(4096)
+
+
+def test_ollama_without_memory_stops_the_run(rig):
+    full = Answer({"error": "model requires more system memory (40 GiB) than is available (8 GiB)"}, 500)
+    with pytest.raises(LongruleError, match="--lengths") as error:
+        rig("ollama", routes={"/api/generate": full}).started()
+    assert not isinstance(error.value, SampleError)
+
+
+def test_ollama_chats_without_a_tokenizer(rig):
+    message = {"content": "42", "thinking": "Hm."}
+    served = rig("ollama", shown={"system": "Be a pirate."}, patch={"message": message})
+    info = served.backend(tokenizer=None).describe()
+    assert (info.takes, info.continues, info.stand_in) == ("messages", False, "tiktoken:o200k_base")
+    assert (info.build["digest"], info.build["quantization"]) == ("abc123", "Q4_K_M")
+    assert "SYSTEM" in info.warnings[0]
+    reply = served.ask(tokenizer=None)
+    assert (reply.text, reply.thinking) == ("42", "Hm.")
+    with pytest.raises(UsageError, match="--tokenizer"):
+        served.backend(tokenizer=None, prompt="base").describe()
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "think"),
+    [
+        ("qwen3", {}, None),
+        ("qwen3", {"reasoning": "high"}, True),
+        ("qwen3", {"no_reasoning": True}, False),
+        ("gptoss", {"reasoning": "max"}, "high"),
+        ("gptoss", {"no_reasoning": True}, "low"),
+    ],
+)
+def test_ollama_is_told_whether_to_think(rig, family, options, think):
+    served = rig("ollama", family=family)
+    served.ask(tokenizer=None, **options)
+    assert served.sent.get("think") == think
+
+
+def test_ollama_refuses_reasoning_for_a_model_that_has_none(rig):
+    with pytest.raises(UsageError, match="cannot think"):
+        rig("ollama", shown={"capabilities": ["completion"]}).ask(tokenizer=None, reasoning="low")
+
+
+@every_server
+def test_a_run_is_scored_and_its_vt_prompt_ends_with_the_prefix(rig, cli, ours, scheme):
+    served = rig(scheme)
+    more = ("--tokenizer", ours.name) if scheme == "ollama" else ()
+    outcome = cli(f"{served.command} --tasks niah_single_1,vt --lengths 1k --samples 1", *more)
+    assert outcome.code == 0, outcome.err
+    assert {cell["task"]: cell["score"] for cell in outcome.json["cells"]} == {"niah_single_1": 100, "vt": 0}
+    assert sum(served.mock.decode(ids).endswith("they are: ") for ids in served.mock.read) == 1
+    assert all(ids[0] == 0 and ids.count(0) == 1 for ids in served.mock.read)
+
+
+def test_a_run_on_ollama_needs_only_an_address_and_a_name(rig, cli, shared):
+    outcome = cli(f"{rig('ollama').command} --tasks niah_single_1 --lengths 1k --samples 2")
+    assert outcome.code == 0, outcome.err
+    assert (outcome.json["cells"][0]["score"], outcome.json["protocol"]["prefix"]) == (100, "user")
+
+
+@every_server
+def test_a_length_past_the_window_is_refused_before_the_run(rig, cli, scheme):
+    served = rig(scheme)
+    outcome = cli(f"{served.command} --tasks vt --lengths 32k", *["--window", "8192"] * (scheme == "trtllm"))
+    assert outcome.code == 2
+    assert all(part in outcome.err for part in ("32,768", "8,192", SETTINGS[scheme]))
+    assert not served.mock.read
+
+
+def test_an_overflow_is_recorded_and_never_retried(rig, cli):
+    served = rig("trtllm", window=512)
+    outcome = cli(f"{served.command} --tasks niah_single_1 --lengths 1k --samples 1")
+    assert (outcome.code, outcome.json["cells"][0]["score"]) == (1, None)
+    assert sum(call.path == "/v1/completions" for call in served.server.calls) == 1
+    assert "--max_seq_len" in Path("run/records.jsonl").read_text()
+
+
+def test_a_run_does_not_resume_on_another_build(rig, cli):
+    served = rig("sglang")
+    command = f"{served.command} --tasks niah_single_1 --lengths 1k --samples"
+    assert cli(command, 1).code == 0
+    served.mock.routes["/server_info"] = {"model_path": NAME, "quantization": "fp8"}
+    assert cli(command, 2).code == 2
+    assert len(served.mock.read) == 1
