@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from longrule.analysis.result import Scored
 from longrule.core.options import Rule
 
 Verdict = Literal["worse", "no worse", "undecided"]
@@ -16,8 +17,10 @@ class Side(BaseModel):
     label: str | None
     simulated: bool
     complete: bool
+    lengths: list[Scored]
+    """The run's own curve over the shared tasks."""
     effective_length: int | None
-    """Over the shared tasks and lengths, against A's threshold. 0 if none passes; None if it cannot be told."""
+    """Of that curve, against A's threshold. 0 if none passes; None if it cannot be told."""
     effective_range: tuple[int, int | None]
     at_least: bool
 
@@ -79,7 +82,7 @@ class Comparison(BaseModel):
     """The largest fall first."""
     settings: list[SettingChange]
     noise_floor: bool
-    """No setting differs, so the runs differ only by the model's and the server's own randomness."""
+    """No recorded setting differs."""
     pairs: int
     flipped: int
     flipped_share: float | None
@@ -92,5 +95,7 @@ class Comparison(BaseModel):
     worse: bool
     """At some length."""
     complete: bool
-    """Both runs are complete, and every task and length of A has been compared."""
+    """Both runs are complete, and every row of `lengths` has a verdict."""
+    unmet: str | None = None
+    """Why B is under --fail-under, if it is."""
     warnings: list[str]

@@ -1,0 +1,125 @@
+"""Is run B worse than run A? Both are judged on the same samples, and held to A's threshold."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from longrule import store
+from longrule.analysis.comparison_pairs import Column, column, compared_lengths, left_out, shared_tasks
+from longrule.analysis.comparison_result import Comparison, LengthChange, SettingChange, Side
+from longrule.analysis.comparison_tasks import moved_tasks
+from longrule.analysis.comparison_verdicts import difference, more_samples, verdict
+from longrule.analysis.headline import RELATIVE_SHARE, Effective, effective_length
+from longrule.analysis.intervals import Estimate, percent_estimate
+from longrule.analysis.result import Scored, bounds
+from longrule.analysis.summary import Curve, Run
+from longrule.analysis.tally import CellTally
+from longrule.core.errors import UsageError
+from longrule.core.options import Rule
+
+
+def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
+    """`margin` is the fall, in points, that still counts as no worse."""
+    if not 0 <= margin < 100:
+        raise UsageError(f"--margin is in points of score, from 0 to under 100. You passed {margin:g}.")
+    tasks = shared_tasks(a.manifest, b.manifest)
+    columns = {length: column(a, b, tasks, length) for length in compared_lengths(a, b)}
+    judged = {length: found for length, found in columns.items() if not found.obstacle}
+    rows = [_row(length, found, len(judged), margin) for length, found in columns.items()]
+    pairs, flipped = sum(row.pairs for row in rows), sum(row.fell + row.rose for row in rows)
+    rule, threshold = _threshold(a, tasks)
+    settings = _settings(a, b)
+    return Comparison(
+        a=_side(a, tasks, threshold, sets_threshold=rule == "relative"),
+        b=_side(b, tasks, threshold, sets_threshold=False),
+        simulated=a.summary.simulated or b.summary.simulated,
+        margin=margin,
+        tasks=tasks,
+        lengths=rows,
+        moved=moved_tasks(judged, tasks),
+        settings=settings,
+        noise_floor=not settings,
+        pairs=pairs,
+        flipped=flipped,
+        flipped_share=round(100 * flipped / pairs, 4) if pairs else None,
+        rule=rule,
+        threshold=round(threshold.mean, 4) if threshold else None,
+        left_out=list(left_out(a, b, tasks, columns)),
+        worse=any(row.verdict == "worse" for row in rows),
+        complete=a.summary.complete and b.summary.complete and len(judged) == len(columns),
+        warnings=list(_warnings(a, b, rule)),
+    )
+
+
+def _row(length: int, found: Column, lengths: int, margin: float) -> LengthChange:
+    if found.obstacle:
+        return LengthChange(length=length, note=found.obstacle, unpaired=found.unpaired)
+    cells = [list(pairs.values()) for pairs in found.pairs.values()]
+    strata = [[b - a for a, b in cell] for cell in cells]
+    change = difference(strata, lengths)
+    outcome = verdict(change, margin)
+    more = more_samples(strata, lengths, margin) if outcome == "undecided" else None
+    a, b = (100 * fmean(fmean(pair[side] for pair in cell) for cell in cells) for side in (0, 1))
+    return LengthChange(
+        length=length,
+        verdict=outcome,
+        a=round(a, 4),
+        b=round(b, 4),
+        difference=round(change.mean, 4),
+        low=round(change.low, 4),
+        high=round(change.high, 4),
+        pairs=sum(map(len, strata)),
+        unpaired=found.unpaired,
+        fell=sum(value < 0 for stratum in strata for value in stratum),
+        rose=sum(value > 0 for stratum in strata for value in stratum),
+        more_samples=more,
+        on_margin=outcome == "undecided" and more is None,
+    )
+
+
+def _settings(a: Run, b: Run) -> list[SettingChange]:
+    changes = store.differences(a.manifest.protocol, b.manifest.protocol)
+    settings = [SettingChange(name=name, a=old, b=new) for name, old, new in changes]
+    if a.manifest.snapshot != b.manifest.snapshot:
+        settings.append(SettingChange(name="snapshot", a=a.manifest.snapshot, b=b.manifest.snapshot))
+    return settings
+
+
+def _curve(run: Run, tasks: list[str]) -> Curve:
+    return {
+        n: percent_estimate([list(run.cells.get((task, n), CellTally()).scores.values()) for task in tasks])
+        for n in run.manifest.lengths
+        if n not in run.manifest.too_long
+    }
+
+
+def _threshold(a: Run, tasks: list[str]) -> tuple[Rule, Estimate | None]:
+    """RULER's threshold belongs to all 13 tasks, so fewer shared ones fall back on the relative rule."""
+    rule, value = a.summary.rule, a.summary.threshold
+    if value is not None and (rule == "custom" or (rule == "ruler" and len(tasks) == len(a.manifest.grid))):
+        return rule, Estimate(value, value, value)
+    base, *longer = _curve(a, tasks).values() or [None]
+    if not base or not base.mean or not longer:
+        return "relative", None
+    return "relative", Estimate(*(RELATIVE_SHARE * part for part in base))
+
+
+def _side(run: Run, tasks: list[str], threshold: Estimate | None, *, sets_threshold: bool) -> Side:
+    curve = _curve(run, tasks)
+    effective = Effective(None, 0, None)
+    if threshold:
+        effective = effective_length(curve, threshold, sure=min(curve) if sets_threshold else 0)
+    return Side(
+        **run.summary.model_dump(include={"model", "label", "simulated", "complete"}),
+        lengths=[Scored(length=n, **bounds(curve.get(n))) for n in run.manifest.lengths],
+        effective_length=effective.length,
+        effective_range=(effective.shortest, effective.longest),
+        at_least=effective.at_least,
+    )
+
+
+def _warnings(a: Run, b: Run, rule: Rule) -> Iterator[str]:
+    if rule != a.summary.rule:
+        yield "RULER's threshold belongs to all 13 tasks and B lacks some, so the relative rule is used."
+    for warning in dict.fromkeys([*a.summary.warnings, *b.summary.warnings]):
+        names = [name for name, run in (("A", a), ("B", b)) if warning in run.summary.warnings]
+        yield f"{' and '.join(names)}: {warning}"
