@@ -4,7 +4,6 @@ It fails unless no sample is lost, none is recorded twice, and the scores are th
 """
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -12,8 +11,10 @@ import tempfile
 import time
 import zlib
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from chat_server import ChatServer, needle
 from loopback import Answer, serve
 from tiny_model import SMOLLM2
@@ -52,11 +53,12 @@ def run(url, folder, samples, kill_at=None):
     """The result and the peak memory in MB; None if it was killed."""
     flags = (
         f"run openai:m --base-url {url}/v1 --tokenizer {SMOLLM2} --corpus builtin --tasks {TASKS} --lengths 400,512 "
-        f"--samples {samples // 10} --concurrency 64 --timeout {TIMEOUT} --retries 10 --out {folder} --json"
+        f"--samples {samples // 10} --concurrency 64 --timeout {TIMEOUT} --retries 10 --out {folder} --json --no-report"
     )
     records = folder / "records.jsonl"
     command = [sys.executable, "-m", "longrule", *flags.split()]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    with folder.with_suffix(".json").open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
     if kill_at:
         while process.poll() is None and not (
             records.exists() and records.read_bytes().count(b"\n") >= kill_at
@@ -65,8 +67,13 @@ def run(url, folder, samples, kill_at=None):
         process.kill()
         assert process.wait() == -9, "the run ended before it could be killed"
         return None
-    output = process.stdout.read()
-    return json.loads(output), os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    peak = 0
+    # Sampled, because the kernel's own peak for a child starts from its parent's.
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+        time.sleep(0.2)
+    return json.loads(folder.with_suffix(".json").read_text()), peak / 2**20
 
 
 def main():

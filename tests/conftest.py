@@ -55,9 +55,11 @@ def cli(capsys, monkeypatch, tmp_path):
     """Call the command in an empty folder. The first argument is split at spaces; the others are not."""
     monkeypatch.chdir(tmp_path)
 
-    def call(line, *more):
+    def call(line, *more, report=False):
         capsys.readouterr()
-        code = main([*line.split(), *map(str, more)])
+        words = [*line.split(), *map(str, more)]
+        # Drawing the report takes longer than most tests.
+        code = main(words + ["--no-report"] * (words[0] in ("run", "niah", "find", "sweep") and not report))
         return Outcome(code, *capsys.readouterr())
 
     return call

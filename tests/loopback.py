@@ -30,6 +30,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def respond(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if len(raw) < int(self.headers.get("Content-Length", 0)):
+            raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
         call = Call(self.command, self.path, headers, json.loads(raw) if raw else None)
         if self.server.keep_calls:

@@ -302,6 +302,10 @@ def test_a_reply_that_was_broken_off_is_unscored(rig, scheme, patch, cause):
     assert error.value.cause == cause
 
 
+def test_a_loop_that_ollama_breaks_off_is_the_models_miss(rig):
+    assert rig("ollama", patch={"done": False, "response": "It is" + " ..." * 31}).ask().finish == "length"
+
+
 def test_llamacpp_retries_when_its_slots_crowd_each_other(rig):
     crowded = Answer({"error": {"code": 500, "message": "Context size has been exceeded."}}, 500)
     with pytest.raises(RetryError, match="-np 1"):

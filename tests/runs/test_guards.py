@@ -46,6 +46,11 @@ def test_a_cut_is_seen_through_a_stand_in(chat, shared):
     assert scores(server.run("--samples 2 --lengths 2k,4k --tokenizer o200k_base --json")) == [100, None]
 
 
+def test_a_cut_below_the_calibration_excerpt_is_seen(chat, shared):
+    server = chat(count=lambda text: min(512, count(text)))
+    assert scores(server.run("--samples 2 --lengths 800 --tokenizer o200k_base --json")) == [None]
+
+
 def test_a_server_that_counts_more_is_reported_and_fitted_to(chat):
     result = chat(count=lambda text: round(1.2 * count(text)), window=4096).run(
         "--samples 3 --lengths 4k --json"

@@ -23,7 +23,7 @@ def keys():
 
 def start(line, **more):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1] / "plugin")}
-    command = [sys.executable, "-m", "longrule", *line.split()]
+    command = [sys.executable, "-m", "longrule", *line.split(), "--no-report"]
     return subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **more
     )

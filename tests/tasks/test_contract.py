@@ -49,7 +49,9 @@ def check(made, sample, name):
 
 
 def test_every_family_is_in_a_suite():
-    assert {spec.family for specs in SUITES.values() for spec in specs} >= set(registry.names("tasks"))
+    assert {spec.family for specs in SUITES.values() for spec in specs} == set(registry.names("tasks")) - {
+        "needle_at_depth"
+    }
 
 
 @pytest.mark.parametrize(("name", "style"), TOKENIZERS)

@@ -30,7 +30,7 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
         return "empty"
     if not given and not seen.decoys and _REFUSAL.search(reply):
         return "refused"
-    if len(seen.example) > len(given) and len(seen.example) >= len(seen.decoys):
+    if len(seen.example) >= max(1, len(given)) and len(seen.example) >= len(seen.decoys):
         return "copied"
     if seen.decoys:
         return "other_chain" if task.family == "variable_tracking" else "decoy"
@@ -85,5 +85,5 @@ def _only_preamble(reply: str, question: str) -> bool:
     words, asked = scoring.words(reply), set(scoring.words(question))
     looping = len(set(words)) < len(words) / 2
     return (
-        not looping and not _VALUE.search(reply) and sum(word in asked for word in words) >= 0.4 * len(words)
+        not looping and not _VALUE.search(reply) and sum(word in asked for word in words) >= 0.65 * len(words)
     )

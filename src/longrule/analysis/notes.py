@@ -21,7 +21,7 @@ def partial(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     suite = SUITES.get(manifest.protocol.suite, ())
     if len(manifest.grid) < len(suite):
         yield f"{len(manifest.grid)} of {len(suite)} tasks"
-    if missing := set(default_lengths(manifest.window)) - set(manifest.lengths):
+    if suite and (missing := set(default_lengths(manifest.window)) - set(manifest.lengths)):
         yield f"not run at {listed(missing)}"
     runnable = [cell for (_, length), cell in cells.items() if length not in manifest.too_long]
     scored, planned = sum(len(cell.scores) for cell in runnable), sum(cell.planned for cell in runnable)

@@ -144,6 +144,8 @@ def _recorded_maker(manifest: Manifest, name: str, given: GenerateOptions, event
         data_dir=given.data_dir or manifest.options.get("data_dir"),
         haystack=(given.haystack or manifest.options.get("haystack")) if origin == "own" else None,
     )
+    if not given.tokenizer and manifest.tokenizer.startswith("llamacpp:"):
+        raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
     # A run folder can come from anyone, so only the command line can allow remote code.
     hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
     framing = Framing(

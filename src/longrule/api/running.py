@@ -1,13 +1,14 @@
 """`run` and `score`."""
 
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from longrule import store
 from longrule.analysis.rules import choose_rule
 from longrule.analysis.summary import Run, analyse
-from longrule.core.errors import UsageError
+from longrule.core.errors import LongruleError, UsageError
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions, RunOptions
 from longrule.runner.first_check import is_worth_checking
@@ -16,16 +17,20 @@ from longrule.runner.ledger import Done, resume
 from longrule.runner.plan import plan_run, split_model
 from longrule.runner.schedule import GridSchedule
 from longrule.runner.session import RunSession
+from longrule.tasks.suites import TaskSpec
 
 
-def default_folder(model: str, label: str | None = None) -> Path:
-    name = "-".join([*split_model(model), label or ""])
-    return Path("runs") / re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
+def run_folder(model: str, options: RunOptions) -> Path:
+    suite = "" if options.suite == "ruler" else options.suite
+    name = "-".join([*split_model(model), suite, options.label or ""])
+    return options.out or Path("runs") / re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
 
 
-def dry_run(model: str, options: RunOptions, folder: Path, events: Events) -> Forecast:
+def dry_run(
+    model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
+) -> Forecast:
     """Loads no weights, downloads no corpus, sends no prompt and writes nothing."""
-    plan = plan_run(model, options, events)
+    plan, folder = plan_run(model, options, events, specs), run_folder(model, options)
     with closing(plan.backend):
         asked = plan.manifest(offline=True)
         choose_rule(asked, options)
@@ -37,9 +42,9 @@ def dry_run(model: str, options: RunOptions, folder: Path, events: Events) -> Fo
         return forecast(plan, asked, done)
 
 
-def run(model: str, options: RunOptions, folder: Path, events: Events) -> Run:
+def run(model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None) -> Run:
     """Run what the folder lacks, and score what was asked for."""
-    plan = plan_run(model, options, events)
+    plan, folder = plan_run(model, options, events, specs), run_folder(model, options)
     with closing(plan.backend):
         asked = plan.manifest()
         choose_rule(asked, options)
@@ -64,7 +69,22 @@ def run(model: str, options: RunOptions, folder: Path, events: Events) -> Run:
     result = analyse(view, store.read_records(folder), options)
     if session.stopped:
         result.summary.warnings.insert(0, session.stopped)
+    if not options.no_report:
+        _write_report(result, folder, events)
     return result
+
+
+def _write_report(result: Run, folder: Path, events: Events) -> None:
+    from longrule.api.reporting import write_heatmap, write_report
+
+    try:
+        write_report([result], folder / "report.html")
+        events.note(f"Report: {folder / 'report.html'}")
+        if result.summary.heatmap:
+            write_heatmap(result.summary, folder / "heatmap.png")
+            events.note(f"Heatmap: {folder / 'heatmap.png'}")
+    except LongruleError as error:
+        events.warn(str(error))  # the scores are worth printing all the same
 
 
 def score(folder: Path, options: RuleOptions) -> Run:

@@ -13,8 +13,11 @@ from longrule.core.errors import LongruleError
 
 COMMANDS = {
     "run": "Measure a model on a grid of tasks and lengths. Repeat the command to resume.",
+    "niah": "Draw the needle-in-a-haystack heatmap of length by depth.",
     "generate": "Write prompts in NVIDIA's layout, without a model.",
     "score": "Score a run folder.",
+    "report": "Write a run, or several side by side, as one HTML page.",
+    "compare": "Is B worse than A? A paired verdict at each length.",
     "show": "Print one exact prompt and its reply.",
     "tasks": "List the tasks and their settings.",
     "data": "Fetch or check the corpora, for use offline.",

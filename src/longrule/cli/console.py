@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from rich.text import Text
 
 from longrule.core.events import Events
+from longrule.core.options import RuleOptions
 from longrule.core.text import printable
 
 if TYPE_CHECKING:
@@ -80,8 +81,9 @@ class ConsoleEvents(Events):
             self.note(f"{done / max(1, total):.0%}: {text}")
 
 
-def print_summary(summary: "Summary", events: Events, *, as_json: bool) -> int:
+def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_json: bool) -> int:
     """Returns the exit code."""
+    from longrule.analysis.gates import unmet
     from longrule.report.terminal import render
 
     if as_json:
@@ -92,4 +94,6 @@ def print_summary(summary: "Summary", events: Events, *, as_json: bool) -> int:
             console.print(part)
     for warning in summary.warnings:
         events.warn(warning)
-    return 0 if summary.complete else 1
+    if reason := unmet(summary, rules):
+        events.warn(reason)
+    return 1 if not summary.complete else 3 if reason else 0

@@ -13,6 +13,8 @@ def _group(title: str) -> Parameter:
     return Parameter(name="*", group=Group.create_ordered(title))
 
 
+Output = Annotated[o.OutputOptions | None, _group("Output")]
+Needles = Annotated[o.NeedleOptions | None, _group("The grid and the needles")]
 Prompts = Annotated[o.PromptOptions | None, _group("Prompts")]
 Data = Annotated[o.DataOptions | None, _group("Corpora")]
 Model = Annotated[o.ModelOptions | None, _group("Model")]

@@ -1,7 +1,9 @@
-from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents, print_summary
+from longrule.cli.measuring import measure
 from longrule.core.options import RunOptions
 
 
@@ -9,10 +11,9 @@ def run(
     model: str,
     /,
     *,
-    out: Path | None = None,
-    label: str | None = None,
-    dry_run: bool = False,
+    no_context: Annotated[bool, Parameter(show_default=False)] = False,
     json: flags.Json = False,
+    output: flags.Output = None,
     prompts: flags.Prompts = None,
     data: flags.Data = None,
     loading: flags.Model = None,
@@ -25,21 +26,7 @@ def run(
 
     Args:
         model: SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct.
-        out: The run folder. Default: runs/MODEL.
-        label: A name for the run, in results and in its default folder.
-        dry_run: Print the tokens and the price by length, and stop.
+        no_context: Also ask the QA questions without their documents, to show how much of the score is memory.
     """
-    from longrule.api import running
-
-    options = flags.merged(RunOptions, prompts, data, loading, server, reasoning, load, rules, label=label)
-    folder = out or running.default_folder(model, label)
-    if dry_run:
-        with ConsoleEvents() as events:
-            forecast = running.dry_run(model, options, folder, events)
-        print(forecast.model_dump_json(indent=2) if json else forecast.by_length())
-        for warning in forecast.warnings:
-            events.warn(warning)
-        return 0
-    with ConsoleEvents() as events:
-        summary = running.run(model, options, folder, events).summary
-    return print_summary(summary, events, as_json=json)
+    groups = output, prompts, data, loading, server, reasoning, load, rules
+    return measure(model, flags.merged(RunOptions, *groups, no_context=no_context), as_json=json)

@@ -13,4 +13,5 @@ def score(path: Path, /, *, json: flags.Json = False, rules: flags.Rules = None)
     """
     from longrule.api import running
 
-    return print_summary(running.score(path, rules or RuleOptions()).summary, ConsoleEvents(), as_json=json)
+    rules = rules or RuleOptions()
+    return print_summary(running.score(path, rules).summary, ConsoleEvents(), rules, as_json=json)

@@ -64,5 +64,6 @@ def _fields(shown: "Shown") -> dict[str, Any]:
         fields |= {"prompt_tokens": sample.tokens, "depths": depths, "answers": list(sample.answers)}
     if record:
         fields |= record.model_dump(mode="json", include={"answers", "reply", "finish", "problem"})
+        fields["simulated"] = record.simulated or None
         fields["thinking"] = record.thinking or None
     return fields | {"score": shown.score}

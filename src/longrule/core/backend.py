@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from longrule.core.options import RunOptions
+from longrule.core.samples import Sample
 from longrule.core.tokenizer import Tokenizer
 
 Finish = Literal["stop", "length", "refusal"]
@@ -42,6 +43,7 @@ class ModelInfo:
     """The tokens that all requests in flight must share, where the server has such a limit."""
     provider: str | None = None
     """Its id in genai-prices."""
+    simulated: bool = False
     paid: bool = False
     """Requests go to a vendor's own address."""
 
@@ -61,6 +63,11 @@ class Request:
     max_tokens: int
     """For thinking and answer together."""
     timeout: float = 600
+    shared: int = 0
+    """So many first characters of `message` are those of neighbouring requests too, and worth caching."""
+    sample: Sample | None = None
+    solve: Callable[[], list[str] | None] | None = None
+    """Runs the task's solver on the prompt. Only a simulated model has a use for it."""
 
 
 @dataclass(frozen=True)

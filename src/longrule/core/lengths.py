@@ -19,6 +19,8 @@ def parse_length(text: str | int) -> int:
 
 def format_length(tokens: int) -> str:
     """The inverse of `parse_length`. 128000 stays 128000: it must not pass for 128K."""
+    if tokens == 0:
+        return "no context"
     if tokens % 1000 == 0:
         return str(tokens)
     if tokens % 1024**2 == 0:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from longrule.core.errors import UsageError, unknown
 from longrule.core.thinking import Thinking
-from longrule.core.values import Count, JsonObject, Length, Lengths, Names, Price, Seconds
+from longrule.core.values import Bars, Count, JsonObject, Length, Lengths, Names, Percents, Price, Seconds
 
 PromptStyle = Literal["chat", "base"]
 PrefixMode = Literal["assistant", "user", "none"]
@@ -61,9 +61,11 @@ class PromptOptions(Options):
     set: Names | None = None
     """Change a task's setting, as vt.num_hops=8. May be repeated."""
     lengths: Lengths | None = None
-    """As 4k,8k,12000. Default: 4k to 128k by doubling, up to the model's window."""
+    """As 4k,8k,12000, or 1k:8k:15 for 15 even steps. Default: 4k to 128k by doubling, up to the model's window."""
     samples: int = Field(100, ge=1, le=1_000_000)
     """Samples for each task and length."""
+    share: int = Field(1, ge=1, le=32)
+    """Ask up to so many questions about one haystack, where the task allows, so that prefix caches hit."""
     seed: int = 0
     """Chooses the needles, their depths and the order of the questions."""
     tokenizer: str | None = None
@@ -178,6 +180,8 @@ class RuleOptions(Options):
     """`ruler`: the paper's threshold. `relative`: 85% of the score at the shortest length."""
     threshold: float | None = Field(None, ge=0, lt=100)
     """Your own score to beat, from 0 to 100."""
+    fail_under: Bars | None = None
+    """Exit with 3 if Avg is under this score (80), or the effective length under this length (32k)."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
@@ -196,10 +200,51 @@ class GenerateOptions(ReasoningOptions, HubOptions, DataOptions, PromptOptions):
     """All that `generate` takes."""
 
 
+class OutputOptions(Options):
+    """Output"""
+
+    out: Path | None = None
+    """The run folder. Default: runs/MODEL."""
+    label: str | None = None
+    """A name for the run, in results and in its default folder."""
+    dry_run: bool = False
+    """Print the tokens and the price by length, and stop."""
+    no_report: bool = False
+    """Do not write report.html at the end."""
+
+
+class NeedleOptions(Options):
+    """The grid and the needles"""
+
+    depths: Percents | None = None
+    """In percent, as 0,25,50. Default: --depth-steps from 0 to 100."""
+    depth_steps: int = Field(11, ge=2, le=1000)
+    """How many depths."""
+    spacing: Literal["linear", "sigmoid"] = "linear"
+    """`sigmoid` is dense at both ends."""
+    repeats: int | None = Field(None, ge=1, le=1_000_000)
+    """Samples in each cell; the same as --samples. Default: 3."""
+    needles: int = Field(1, ge=1, le=100)
+    """How many random needles: the first at the depth, the others evenly over the rest."""
+    needle: tuple[str, ...] | None = None
+    """Your own needle. May be repeated."""
+    question: str | None = None
+    """The question about your needles."""
+    answer: tuple[str, ...] | None = None
+    """Words of a needle that the reply must hold. May be repeated, for a share of the credit each."""
+
+
 class RunOptions(
-    RuleOptions, LoadOptions, ReasoningOptions, ServerOptions, ModelOptions, DataOptions, PromptOptions
+    OutputOptions,
+    RuleOptions,
+    LoadOptions,
+    ReasoningOptions,
+    ServerOptions,
+    ModelOptions,
+    DataOptions,
+    PromptOptions,
 ):
     """All that `run` takes."""
 
-    label: str | None = None
-    """A name for the run, in results and in its default folder."""
+    no_context: bool = False
+    """Also ask the QA questions without their documents."""

@@ -26,7 +26,7 @@ class Evidence(BaseModel):
     decoys: tuple[str, ...] = ()
     """Wrong candidates from the context that the reply holds."""
     example: tuple[str, ...] = ()
-    """Answers of the worked example that the reply holds."""
+    """Names or words of the worked example that the reply holds."""
     copied: bool = False
     """The reply repeats the start of the context, or filler that holds no needle."""
     unsupported: bool = False

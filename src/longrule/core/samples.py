@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, Protocol
 
 Span = tuple[int, int]
 Metric = Literal["all", "any"]
+Facts = Literal["each", "chain", "all"]
+"""How answers rest on needles: one each, each also on those before it, or all on all."""
 NO_CONTEXT = 0
 """The length in the key of a question that is asked without its documents."""
 
@@ -44,7 +46,8 @@ class Draft:
     needles: int = 0
     """How many of the haystack's first facts the answers rest on. Later ones are decoys."""
     example: tuple[str, ...] = ()
-    """The answers of the worked example, if there is one."""
+    """The names or words of the worked example, if there is one."""
+    facts: Facts = "all"
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class Sample:
     needles: tuple[Needle, ...]
     example: tuple[str, ...]
     repeats: bool
+    facts: Facts = "all"
     scale: float | None = None
     """The model's tokens for one of ours, if it was fitted with a stand-in tokenizer."""
 

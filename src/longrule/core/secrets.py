@@ -29,7 +29,7 @@ def public_fields(value: Any) -> Any:
 
 def public_options(options: RunOptions) -> dict[str, Any]:
     """The options as run.json may hold them."""
-    return options.model_dump(mode="json") | {
+    return options.model_dump(mode="json", exclude={"out", "dry_run", "no_report"}) | {
         "base_url": options.base_url and public_url(options.base_url),
         "header": options.header and [f"{line.partition(':')[0]}: {HIDDEN}" for line in options.header],
         "extra_body": options.extra_body and public_fields(json.loads(options.extra_body)),

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from longrule.core.lengths import parse_length
 
@@ -58,11 +58,36 @@ def _json_object(value: Any) -> str:
     raise ValueError("""it must be a JSON object, such as '{"top_k": 1}'""")
 
 
+def _lengths(value: Any) -> list[int]:
+    lengths: set[int] = set()
+    for item in _items(value):
+        if steps := re.fullmatch(r"([^:]+):([^:]+):([2-9]|[1-9][0-9]{1,2})", str(item)):
+            first, last, count = parse_length(steps[1]), parse_length(steps[2]), int(steps[3])
+            lengths.update(round(first + (last - first) * step / (count - 1)) for step in range(count))
+        else:
+            lengths.add(parse_length(item))
+    return sorted(lengths)
+
+
+def _bar(value: Any) -> float:
+    """Up to 100 it is a score, and above that a length."""
+    try:
+        number = float(value)
+    except ValueError:
+        return parse_length(value)
+    if not (number == 0 or 1 <= number <= 100 or (number > 100 and number.is_integer())):
+        raise ValueError(f"{value!r} is neither a score from 1 to 100 nor a length such as 32k")
+    return number
+
+
+Bars = Annotated[tuple[float, ...], BeforeValidator(lambda value: list(map(_bar, _items(value))))]
+Percents = Annotated[
+    tuple[Annotated[float, Field(ge=0, le=100)], ...],
+    BeforeValidator(lambda value: [str(item).removesuffix("%") for item in _items(value)]),
+]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: list(dict.fromkeys(_items(value))))]
 Length = Annotated[int, BeforeValidator(parse_length)]
-Lengths = Annotated[
-    tuple[int, ...], BeforeValidator(lambda value: sorted(set(map(parse_length, _items(value)))))
-]
+Lengths = Annotated[tuple[int, ...], BeforeValidator(_lengths)]
 Count = Annotated[int, BeforeValidator(_count)]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 Price = Annotated[tuple[float, ...], BeforeValidator(_price)]

@@ -46,7 +46,17 @@ def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int | None 
         answers=draft.answers,
         needles=tuple(Needle((start + a, start + b), d) for (a, b), d in zip(spans, depths, strict=True)),
         example=draft.example,
+        facts=draft.facts,
         repeats=best.context.repeats,
+    )
+
+
+def without_context(key: Key, draft: Draft, budget: int, framing: Framing) -> Sample:
+    draft = _as_text(draft, framing)
+    body, at = draft.head + draft.tail, len(draft.head)
+    prompt = framing.prompt(body, draft.prefix)
+    return Sample(
+        key, body, (at, at), prompt, framing.count(prompt), budget, draft.answers, (), (), repeats=False
     )
 
 

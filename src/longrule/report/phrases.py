@@ -1,5 +1,8 @@
 """The sentences of a result, shared by every format."""
 
+from collections import Counter
+
+from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.text import format_dollars, format_tokens
@@ -100,15 +103,45 @@ def reply_counts(summary: Summary) -> str | None:
     )
 
 
+def middle(summary: Summary) -> str | None:
+    if summary.heatmap is None:
+        return None
+    if (test := summary.heatmap.middle) is None:
+        return "The grid needs depths in the middle and at an end to compare them."
+    verdict = "significantly worse" if test.worse else "not significantly worse"
+    return f"The middle is {verdict} than the ends: {test.middle:.1f} against {test.ends:.1f} (p = {test.p_value:.2g})."
+
+
+def failures(summary: Summary) -> str | None:
+    modes = sum((Counter(row.modes) for row in summary.failures), Counter[Mode]())
+    parts = ", ".join(f"{count:,} {LABELS[mode]}" for mode, count in modes.most_common())
+    return f"Of {modes.total():,} misses: {parts}." if modes else None
+
+
+def memory(summary: Summary) -> str | None:
+    parts = [
+        f"{cell.task} {cell.score:.1f} ({interval(cell)})"
+        for cell in summary.no_context
+        if cell.score is not None
+    ]
+    return f"Without their documents, from memory or by guessing: {', '.join(parts)}." if parts else None
+
+
 def findings(summary: Summary) -> list[str]:
     """What follows the effective length, in order of weight."""
     weakest = summary.weakest
     lines = [
         f"Rule: {rule(summary)}. The 95% intervals allow {allowed_range(summary)}.",
-        weakest and f"Weakest task: {weakest.task}, {weakest.score:.1f} at {format_length(weakest.length)}.",
-        averages(summary),
+        middle(summary)
+        or (
+            weakest
+            and f"Weakest task: {weakest.task}, {weakest.score:.1f} at {format_length(weakest.length)}."
+        ),
+        None if summary.heatmap else averages(summary),
+        memory(summary),
         f"Partial run: {'; '.join(summary.partial)}." if summary.partial else None,
         reply_counts(summary),
+        failures(summary),
         None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}.",
     ]
     return [line for line in lines if line]

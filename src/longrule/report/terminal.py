@@ -10,7 +10,7 @@ from rich.text import Text
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import format_length
 from longrule.core.text import printable
-from longrule.report import phrases
+from longrule.report import phrases, terminal_heatmap
 
 _LABEL_WIDTH = 18
 _COLUMN_WIDTH = 18
@@ -45,6 +45,9 @@ def _table(summary: Summary, lengths: Sequence[int]) -> Table:
     table.add_section()
     means = [row for row in summary.lengths if row.length in lengths]
     table.add_row(Text("mean", "bold"), *(_score(row, row.note or "-", exact=True) for row in means))
+    table.add_row(
+        "strict mean", *("-" if row.strict is None else f"{row.strict:.1f}" for row in means), style="dim"
+    )
     counts = [sorted({cell.scored for cell in summary.cells if cell.length == length}) for length in lengths]
     table.add_row(
         "samples a task", *(f"{n[0]}-{n[-1]}" if len(n) > 1 else str(n[0]) for n in counts), style="dim"
@@ -52,24 +55,34 @@ def _table(summary: Summary, lengths: Sequence[int]) -> Table:
     return table
 
 
+def _score_tables(summary: Summary, width: int) -> Iterator[Table]:
+    """Several, because a narrow terminal would otherwise cut digits off."""
+    lengths = [row.length for row in summary.lengths]
+    step = max(1, (width - _LABEL_WIDTH - 3) // (_COLUMN_WIDTH + 1))
+    return (_table(summary, lengths[start : start + step]) for start in range(0, len(lengths), step))
+
+
+def _usage_table(summary: Summary) -> Table:
+    header, *rows = phrases.usage_rows(summary)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for place, name in enumerate(header):
+        table.add_column(
+            name, justify="right", min_width=max(len(row[place]) for row in rows), overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
 def render(summary: Summary, width: int) -> Iterator[RenderableType]:
     yield plain(phrases.title(summary), "bold")
-    lengths = [row.length for row in summary.lengths]
-    # Several tables, because a narrow terminal would otherwise cut digits off.
-    step = max(1, (width - _LABEL_WIDTH - 3) // (_COLUMN_WIDTH + 1))
-    for start in range(0, len(lengths), step):
-        yield _table(summary, lengths[start : start + step])
-        yield ""
-    if summary.usage:
-        header, *rows = phrases.usage_rows(summary)
-        usage = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-        for place, name in enumerate(header):
-            usage.add_column(
-                name, justify="right", min_width=max(len(row[place]) for row in rows), overflow="fold"
-            )
-        for row in rows:
-            usage.add_row(*row)
-        yield usage
+    tables = list(
+        terminal_heatmap.tables(summary.heatmap, width) if summary.heatmap else _score_tables(summary, width)
+    )
+    if summary.usage and not summary.simulated:
+        tables.append(_usage_table(summary))
+    for table in tables:
+        yield table
         yield ""
     yield plain(
         f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})", "bold"

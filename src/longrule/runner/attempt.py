@@ -29,6 +29,7 @@ def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Promp
         depths=tuple(needle.depth for needle in sample.needles),
         prompt_sha256=digest(sample.prompt.text),
         prompt_tokens=sample.tokens,
+        simulated=plan.info.simulated,
         scale=sample.scale,
         repeats=sample.repeats,
     )

@@ -52,11 +52,19 @@ def calibrate(caller: Caller) -> Calibration:
 def measure_scale(caller: Caller, maker: SampleMaker, key: Key) -> float | None:
     """On one sample: digits, UUIDs and prose each have a ratio of their own."""
     sample = maker.make(key)
-    counts = _counted(caller, _excerpt(sample.body, _EXCERPT_TOKENS / sample.tokens), sample.body)
-    if counts is None:
-        return None
-    scale = (counts[1] - maker.framing.overhead) / counts[0]
-    return round(scale, 4) if _SCALES[0] <= scale <= _SCALES[1] else None
+
+    def scale(tokens: float) -> float | None:
+        counts = _counted(
+            caller, _excerpt(sample.body, min(tokens, sample.tokens) / sample.tokens), sample.body
+        )
+        return (counts[1] - maker.framing.overhead) / counts[0] if counts else None
+
+    found = scale(_EXCERPT_TOKENS)
+    if found and found < 1:
+        # If a quarter of the text has a higher ratio, the server has cut the excerpt itself.
+        smaller = scale(min(_EXCERPT_TOKENS, sample.tokens) / 4)
+        found = smaller if smaller and smaller > 1.1 * found else found
+    return round(found, 4) if found and _SCALES[0] <= found <= _SCALES[1] else None
 
 
 def _excerpt(text: str, share: float) -> str:

@@ -3,12 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from longrule.core.backend import Reply, Request
 from longrule.core.errors import UsageError
-from longrule.core.samples import Prompt
+from longrule.core.samples import Prompt, Sample
 from longrule.runner.limits import Limits
 from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
@@ -51,10 +51,14 @@ class Caller:
             lambda: self.plan.backend.count(request), self.plan.options.retries, self.stopping
         )
 
-    def ask(self, prompt: Prompt, most: Tokens) -> Answered:
+    def ask(self, prompt: Prompt, most: Tokens, sample: Sample | None = None) -> Answered:
         """The caller has reserved `most` of the limits; this settles it."""
         try:
-            send = partial(self._send, self.request(prompt, most), most)
+            request = self.request(prompt, most)
+            if sample:
+                task = self.plan.maker.task(sample.key.task, sample.key.length)
+                request = replace(request, sample=sample, solve=partial(task.solve, sample.body))
+            send = partial(self._send, request, most)
             reply, seconds = with_retries(send, self.plan.options.retries, self.stopping)
         except BaseException:
             self.limits.settle(most)

@@ -90,7 +90,7 @@ class Dispatcher:
     def _fly(self, sample: Sample, most: Tokens, in_flight: int) -> None:
         plan = self._caller.plan
         try:
-            record = attempt(plan, plan.maker, sample, partial(self._caller.ask, most=most))
+            record = attempt(plan, plan.maker, sample, partial(self._caller.ask, most=most, sample=sample))
             record.in_flight = in_flight
             self._save(record)
             self._landed.put((sample.key, record))

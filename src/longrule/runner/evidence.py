@@ -1,5 +1,7 @@
 """What diagnosis will need from a prompt, taken while it is at hand."""
 
+import re
+
 from longrule import scoring
 from longrule.core.records import Evidence
 from longrule.core.samples import Sample
@@ -21,6 +23,7 @@ def gather(task: AnyTask, sample: Sample, reply: str) -> Evidence:
         decoys=decoys,
         example=tuple(word for word in sample.example if word.lower() in scoring.words(reply)),
         copied=_copied(sample, reply),
+        unsupported=task.category == "qa" and _unsupported(sample, reply),
     )
 
 
@@ -32,6 +35,16 @@ def _surroundings(sample: Sample, reply: str) -> tuple[str, str, str] | None:
     body, spans = sample.body, [needle.span for needle in sample.needles]
     start, end = next((span for span in spans if scoring.found(body[slice(*span)], missing[:1])), spans[0])
     return body[max(0, start - _AROUND) : start], body[start:end][:_NEEDLE], body[end : end + _AROUND]
+
+
+def _unsupported(sample: Sample, reply: str) -> bool:
+    """Most of what the reply's first sentence adds to the question stands nowhere in the documents."""
+    first = re.split(r"\n|\. ", reply.strip())[0]
+    added = {word for word in scoring.words(first) if len(word) > 3} - set(
+        scoring.words(sample.body[sample.context[1] :])
+    )
+    documents = sample.context_text.lower()
+    return sum(word not in documents for word in added) > len(added) / 2
 
 
 def _copied(sample: Sample, reply: str) -> bool:

@@ -22,7 +22,7 @@ _LONG_LOCAL_TOKENS = 200_000
 
 def is_worth_checking(plan: Plan, samples: int, tokens: int) -> bool:
     long = samples >= _LONG_RUN_SAMPLES if plan.info.remote else tokens >= _LONG_LOCAL_TOKENS
-    return long and not plan.options.no_first_check
+    return long and not (plan.options.no_first_check or plan.info.simulated)
 
 
 def first_check(caller: Caller) -> None:

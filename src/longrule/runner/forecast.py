@@ -54,10 +54,10 @@ class Forecast(BaseModel):
             return f"Nothing to run: all {self.done:,} samples are done."
         done = f" ({self.done:,} more are already done)" if self.done else ""
         lengths = ", ".join(format_length(row.length) for row in self.lengths if row.samples)
+        simulated = " Simulated." if self.protocol["simulated"] else ""
         price = "" if self.cost is None else f", at most {format_dollars(self.cost)}"
-        return (
-            f"{self.samples:,} samples at {lengths}{done}: about {format_tokens(self.tokens)} tokens{price}."
-        )
+        tokens = f"about {format_tokens(self.tokens)} tokens"
+        return f"{self.samples:,} samples at {lengths}{done}: {tokens}{price}.{simulated}"
 
     def by_length(self) -> str:
         return "\n".join(map(str, [*self.lengths, self]))
@@ -66,7 +66,7 @@ class Forecast(BaseModel):
 def forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
     left = Counter((key.task, key.length) for key in plan.order() if key not in done)
     rows = []
-    for length in plan.lengths:
+    for length in dict.fromkeys(length for _, length in plan.cells):
         cells = [(left[task, length], plan.most_tokens(task, length)) for task in plan.maker.specs]
         rows.append(
             LengthForecast(
@@ -82,7 +82,7 @@ def forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
     )
     return Forecast(
         samples=left.total(),
-        done=len(plan.lengths) * len(plan.maker.specs) * plan.options.samples - left.total(),
+        done=len(plan.cells) * plan.options.samples - left.total(),
         prompt_tokens=sum(row.prompt_tokens for row in rows),
         reply_tokens=sum(row.reply_tokens for row in rows),
         cost=sum(row.cost or 0 for row in rows) if plan.pricer else None,

@@ -72,6 +72,8 @@ def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
         for length, why in (old.too_long | asked.too_long).items()
         if all(length in each.too_long or length not in each.lengths for each in (old, asked))
     }
+    for task, samples in old.no_context.items():
+        merged.no_context[task] = max(samples, asked.no_context.get(task, 0))
     merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
     merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
     # `longrule show` must still find the corpora of earlier commands.

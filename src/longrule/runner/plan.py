@@ -15,7 +15,7 @@ from longrule.core.events import Events
 from longrule.core.lengths import default_lengths, format_length
 from longrule.core.options import RunOptions, flag
 from longrule.core.records import Manifest, Protocol
-from longrule.core.samples import Key
+from longrule.core.samples import NO_CONTEXT, Key
 from longrule.core.secrets import public_fields, public_options
 from longrule.core.seeds import digest
 from longrule.corpora import Corpora
@@ -25,6 +25,7 @@ from longrule.runner.retries import with_retries
 from longrule.runner.samples import SampleMaker
 from longrule.tasks.suites import TaskSpec, select
 
+_BARE_QUESTION_TOKENS = 300
 _SETUP_RETRIES = 3
 """Few, so that a wrong address is reported in seconds."""
 _NOT_GREEDY = re.compile(
@@ -47,16 +48,28 @@ class Plan:
     pricer: Pricer | None
     started: float
 
+    @property
+    def no_context(self) -> list[str]:
+        """The tasks to ask without their documents too."""
+        return [
+            name
+            for name in self.maker.specs
+            if self.options.no_context and self.maker.task(name).category == "qa"
+        ]
+
+    @property
+    def cells(self) -> list[tuple[str, int]]:
+        grid = [(task, length) for length in self.lengths for task in self.maker.specs]
+        return [*((task, NO_CONTEXT) for task in self.no_context), *grid]
+
     def order(self) -> Iterator[Key]:
         """One sample of every cell, then the next, so that any start of the run is a fair smaller run."""
-        for number in range(self.options.samples):
-            for length in self.lengths:
-                for task in self.maker.specs:
-                    yield Key(task, length, number)
+        cells = self.cells
+        return (Key(task, length, number) for number in range(self.options.samples) for task, length in cells)
 
     def most_tokens(self, task: str, length: int) -> Tokens:
         budget = self.maker.budget(task, length)
-        return Tokens(length - budget, budget + self.options.room)
+        return Tokens(length - budget if length else _BARE_QUESTION_TOKENS, budget + self.options.room)
 
     def manifest(self, *, offline: bool = False) -> Manifest:
         """Checks the lengths too. `offline` leaves out what would need a download."""
@@ -83,6 +96,7 @@ class Plan:
             window=self.info.window,
             options=public_options(options) | paths,
             grid={name: dict.fromkeys(lengths, options.samples) for name in maker.specs},
+            no_context=dict.fromkeys(self.no_context, options.samples),
             too_long=self.too_long,
             warnings=[*self.info.warnings, *maker.corpora.warnings, *idle],
         )
@@ -99,6 +113,7 @@ class Plan:
                 decoding["greedy"] = False
         return Protocol(
             model=self.model,
+            simulated=self.info.simulated,
             build=self.info.build,
             suite=options.suite,
             seed=options.seed,
@@ -133,8 +148,9 @@ def plan_run(
     started = time.monotonic()
     specs = specs or select(options.suite, options.tasks, options.set)
     corpora = Corpora(options, events.download)
-    for spec in specs:
-        spec.task(corpora)  # a wrong setting is refused before anything slow
+    # Making the tasks refuses a wrong setting before anything slow.
+    if "qa" not in {spec.task(corpora).category for spec in specs} and options.no_context:
+        raise UsageError("--no-context is for the QA tasks. Add qa_1 or qa_2 to --tasks.")
     scheme, name = split_model(model)
     _refuse_idle_options(scheme, options)
     backend: Backend = registry.load("backends", scheme)(name, options)
@@ -160,14 +176,15 @@ def _refuse_idle_options(scheme: str, options: RunOptions) -> None:
 
 
 def _lengths(options: RunOptions, info: ModelInfo) -> tuple[tuple[int, ...], dict[int, str]]:
+    short = (1024, 2048) if options.suite == "niah" else ()
     if info.window is None or options.beyond_window:
-        return options.lengths or default_lengths(None), {}
+        return options.lengths or (*short, *default_lengths(None)), {}
     most = info.window - options.room
     if most <= 0:
         raise UsageError(
             f"{options.room:,} tokens for the reply fill the window of {info.window:,}. Lower --reasoning."
         )
-    asked = options.lengths or default_lengths(most)
+    asked = options.lengths or (*(n for n in short if n < most), *default_lengths(most))
     room = f", and {options.room:,} more for the reply" if options.room else ""
     too_long = {
         length: (

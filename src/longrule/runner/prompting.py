@@ -42,7 +42,7 @@ def _tokenizer(backend: Backend, info: ModelInfo, options: RunOptions) -> Tokeni
 def choose_framing(backend: Backend, info: ModelInfo, options: RunOptions) -> Framing:
     prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
     tokenizer = _tokenizer(backend, info, options)
-    if tokenizer.server_side_template and info.takes != "messages":
+    if tokenizer.server_side_template and info.takes != "messages" and not info.simulated:
         raise UsageError(
             f"{tokenizer.name} is not this model's tokenizer. Give --tokenizer its Hugging Face name or folder."
         )

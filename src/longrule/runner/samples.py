@@ -6,9 +6,9 @@ from dataclasses import replace
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import Calibration, CorpusEntry, TaskEntry
-from longrule.core.samples import Key, Sample
+from longrule.core.samples import NO_CONTEXT, Key, Sample
 from longrule.corpora import Corpora
-from longrule.fitting.fitter import fit, least_tokens
+from longrule.fitting.fitter import fit, least_tokens, without_context
 from longrule.fitting.framing import Framing
 from longrule.tasks.base import AnyTask
 from longrule.tasks.suites import TaskSpec
@@ -41,6 +41,8 @@ class SampleMaker:
     def make(self, key: Key, scale: float | None = None) -> Sample:
         draft = self.task(key.task, key.length).draft(self.seed, key.number)
         budget = self.budget(key.task, key.length)
+        if key.length == NO_CONTEXT:
+            return replace(without_context(key, draft, budget, self.framing), scale=scale)
         return replace(
             fit(key, draft, budget, self.framing, self._room(key.length - budget, scale)), scale=scale
         )

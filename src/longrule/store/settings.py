@@ -64,4 +64,12 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             del data["model"]  # a folder is known by its content, however its path is spelled
         return data
 
-    return list(_walk("", compared(old), compared(new)))
+    found = list(_walk("", compared(old), compared(new)))
+    if old.suite == new.suite == "niah":
+        # Each depth is a task, and all must hold the same needles, also if the runs share no depth.
+        needles = ({**next(iter(each.tasks.values())).settings, "depth": None} for each in (old, new))
+        found = [
+            *(each for each in found if not each.name.startswith("tasks.")),
+            *_walk("needles", *needles),
+        ] or found
+    return found

@@ -86,7 +86,9 @@ class CommonWords(Task[CommonWordsSettings]):
         common = list(islice(words, self.settings.num_cw))
         total, counts = (20, (3, 1)) if self.settings.short_example else (40, (10, 3))
         context = _WordList(common, words, counts, rng).build(max(0, total - 2 * len(common)))
-        return f"{wording.CWE_HEAD}{context.text}{ending} {_numbered(common)}\n", common
+        return f"{wording.CWE_HEAD}{context.text}{ending} {_numbered(common)}\n", sorted(
+            set(_NUMBER.split(context.text)[1:])
+        )
 
     def solve(self, body: str) -> list[str]:
         context, count = _QUERY.split(body.rpartition(wording.CWE_HEAD)[2])[:2]

@@ -85,19 +85,20 @@ class Lines:
 class Essay:
     """Facts between the sentences of running text. The size is in characters."""
 
-    def __init__(self, facts: Sequence[Fact], text: RunningText) -> None:
+    def __init__(self, facts: Sequence[Fact], text: RunningText, begin: int = 0) -> None:
         self._facts = facts
         self._text = text
+        self._begin = text.nearest_break(begin, len(text.start(2 * begin)))
 
     def build(self, size: int) -> Context:
-        text = self._text.start(size)
+        begin, text = self._begin, self._text.start(self._begin + size)
         parts: list[tuple[str, int | None]] = []
-        start = 0
+        start = begin
         for i in _by_depth(self._facts):
-            end = self._text.nearest_break(self._facts[i].depth * len(text), len(text))
+            end = self._text.nearest_break(begin + self._facts[i].depth * (len(text) - begin), len(text))
             parts += [(text[start:end].strip(), None), (self._facts[i].text, i)]
             start = end
-        return _join([*parts, (text[start:].strip(), None)], " ", self._text.repeats(len(text)))
+        return _join([*parts, (text[start:].strip(), None)], " ", self._text.repeats(len(text) - begin))
 
 
 class Documents:

@@ -57,6 +57,7 @@ class Niah(Task[NiahSettings]):
             prefix=(wording.NIAH_ONE_PREFIX if one else wording.NIAH_MANY_PREFIX).format(**fields),
             answers=tuple(answers),
             needles=len(answers),
+            facts="each",
         )
 
     def _needle(self, key: str, value: str) -> str:
@@ -84,5 +85,9 @@ class Niah(Task[NiahSettings]):
         return [value for wanted in asked for key, value in needles if key == wanted]
 
     def decoys(self, sample: Sample, reply: str) -> list[str]:
-        candidates = (value for _, value in _NEEDLE.findall(sample.context_text))
+        needles = _NEEDLE.findall(sample.context_text)
+        candidates = [value for _, value in needles]
+        if self.settings.type_needle_k == self.settings.type_needle_v:
+            # Another needle's key looks just like a value.
+            candidates += [key for key, _ in needles if key not in sample.body[sample.context[1] :]]
         return scoring.found(reply, distinct(candidates, lambda value: value not in sample.answers))

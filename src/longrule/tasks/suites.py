@@ -30,8 +30,8 @@ class TaskSpec:
             return family(self.name, family.settings_type(**values), corpora)
         except ValidationError as error:
             problem = error.errors()[0]
-            where = ".".join([self.name, *map(str, problem["loc"])])
-            raise UsageError(f"{where}: {problem['msg'].removeprefix('Value error, ')}.") from None
+            where = f"{self.name}.{problem['loc'][0]}: " if problem["loc"] else ""
+            raise UsageError(f"{where}{problem['msg'].removeprefix('Value error, ')}.") from None
 
     def real_changes(self, corpora: Corpora) -> list[str]:
         """The changed settings, less those that were set to the value that they have at every length."""

@@ -68,6 +68,7 @@ class VariableTracking(Task[VariableTrackingSettings]):
             answers=chains[0].names,
             needles=len(chains[0].names),
             example=example_names,
+            facts="chain",
         )
 
     def _chains(self, rng: Rng, numbers: Iterator[str], name_size: int, hops: int) -> list[_Chain]:

@@ -1,5 +1,6 @@
 """`ollama:`, through the native routes: those under /v1 can neither set the context nor refuse to cut a prompt."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ _DECODING = {"temperature": 0, "top_k": 1, "repeat_penalty": 1, "presence_penalt
 _LOAD_SECONDS = 600
 _LEAST_CONTEXT = 4096
 _ALWAYS_THINKS = "gptoss"
+_LOOP = re.compile(r"(.{1,30}?)\1{19,}$", re.DOTALL)
 
 
 class OllamaBackend(ServerBackend):
@@ -167,11 +169,10 @@ class OllamaBackend(ServerBackend):
 
     def _reply(self, text: str, thinking: str, ending: Ending, request: Request) -> Reply:
         if not ending.done:
-            raise SampleError(
-                "rejected",
-                "Ollama broke off the reply, as it does when a model repeats one token over 30 times. "
-                "llamacpp: can score such replies.",
-            )
+            # Ollama breaks off a model that repeats one token 30 times. That is the model's failure, so it is scored.
+            if _LOOP.search((text or thinking)[-1000:]):
+                return Reply(text, "length", ending.prompt_eval_count, ending.eval_count, thinking)
+            raise SampleError("rejected", "Ollama broke off the reply. Its log says why.")
         nanoseconds = ending.prompt_eval_duration
         return Reply(
             text,

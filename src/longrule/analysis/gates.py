@@ -1,0 +1,22 @@
+"""`--fail-under`: a bar for the user's CI."""
+
+from longrule.analysis.result import Summary
+from longrule.core.lengths import format_length
+from longrule.core.options import RuleOptions
+
+
+def unmet(summary: Summary, options: RuleOptions) -> str | None:
+    """Why the result is under the bar, if it is. A figure that cannot be told does not clear it."""
+    reasons = []
+    for bar in options.fail_under or ():
+        if bar <= 100:
+            if summary.avg is None or summary.avg < bar:
+                found = "has no value" if summary.avg is None else f"is {summary.avg:.2f}"
+                reasons.append(f"Avg {found}, and --fail-under asks for {bar:g}.")
+        elif (length := summary.effective_length) is None or length < bar:
+            found = "cannot be told" if length is None else f"is {format_length(length) if length else 0}"
+            found = f"was tested only up to {format_length(length)}" if length and summary.at_least else found
+            reasons.append(
+                f"The effective length {found}, and --fail-under asks for {format_length(int(bar))}."
+            )
+    return " ".join(reasons) or None

@@ -1,0 +1,29 @@
+from longrule.cli import flags
+from longrule.cli.measuring import measure
+from longrule.core.options import NeedleOptions, RunOptions
+
+
+def niah(
+    model: str,
+    /,
+    *,
+    json: flags.Json = False,
+    output: flags.Output = None,
+    needles: flags.Needles = None,
+    prompts: flags.Prompts = None,
+    data: flags.Data = None,
+    loading: flags.Model = None,
+    server: flags.Server = None,
+    reasoning: flags.Reasoning = None,
+    load: flags.Load = None,
+    rules: flags.Rules = None,
+) -> int:
+    """Draw the needle-in-a-haystack heatmap of length by depth.
+
+    Args:
+        model: SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct.
+    """
+    from longrule.api.niah import as_run
+
+    options = flags.merged(RunOptions, output, prompts, data, loading, server, reasoning, load, rules)
+    return measure(model, *as_run(needles or NeedleOptions(), options), as_json=json)

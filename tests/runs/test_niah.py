@@ -1,0 +1,94 @@
+"""The heatmap, and the simulated models that test it."""
+
+import json
+from pathlib import Path
+
+import pytest
+from longrule_testing import read_needles
+
+from longrule.api.niah import depths
+from longrule.core.backend import Reply
+from longrule.core.options import NeedleOptions
+from longrule.simulation.backend import decay
+
+FAST = "--corpus builtin --tokenizer o200k_base --json --out out"
+
+
+def test_the_heatmap_of_sim_decay_follows_its_formula(cli, shared):
+    result = cli(f"niah sim:decay --lengths 1k,4k,16k,64k --depth-steps 5 --repeats 20 {FAST}").json
+    cells = result["heatmap"]["cells"]
+    inside = [c["low"] <= 100 * decay(c["measured"][0] / 100, c["length"]) <= c["high"] for c in cells]
+    assert (len(cells), sum(inside) >= 18) == (20, True)
+    assert result["heatmap"]["middle"]["worse"]
+
+
+def test_a_chain_is_harder_than_a_needle(cli, shared):
+    cells = cli(f"run sim:decay --tasks niah_single_1,vt --lengths 1k,4k,16k --samples 40 {FAST}").json[
+        "cells"
+    ]
+    assert all(chain["score"] < needle["score"] for needle, chain in zip(cells[:3], cells[3:], strict=True))
+
+
+def test_sim_perfect_and_its_marks(cli, shared):
+    result = cli("run sim:perfect --lengths 2k --samples 2 --out out --data-dir", shared / "data")
+    assert ("SIMULATED" in result.out, "Simulated" in result.err) == (True, True)
+    scored = cli("score out --json").json
+    assert (scored["avg"], scored["lengths"][0]["strict"], scored["simulated"], scored["comparable"]) == (
+        100,
+        100,
+        True,
+        False,
+    )
+    assert "simulated: True" in cli("show out").out
+    assert json.loads(Path("out/run.json").read_text())["protocol"]["simulated"]
+
+
+def test_a_given_curve(cli, shared):
+    rows = cli(f"run sim:512=90,2k=30 --tasks niah_single_1 --lengths 512,1k,2k --samples 100 {FAST}").json[
+        "lengths"
+    ]
+    assert all(row["low"] < score < row["high"] for row, score in zip(rows, (90, 60, 30), strict=True))
+    assert cli("run sim:4k=200").code == 2
+
+
+def test_three_needles_from_40(cli, fake):
+    requests = fake()
+    result = cli(
+        "niah fake:m --corpus builtin --lengths 3000 --depths 40 --needles 3 --repeats 1 --json"
+    ).json
+    assert result["heatmap"]["cells"][0]["measured"] == pytest.approx([40, 60, 80], abs=1.5)
+    assert [requests[0].text.count(f"is: {value}.") for value in read_needles(requests[0]).text.split()] == [
+        1,
+        1,
+        1,
+    ]
+
+
+def test_a_flat_model_has_no_worse_middle(cli):
+    result = cli("niah sim:1k=70 --corpus builtin --lengths 512:1k:3 --depth-steps 5 --repeats 4")
+    assert "not significantly worse" in result.out
+    assert " 768 " in result.out
+
+
+def test_an_own_needle(cli, fake):
+    requests = fake(lambda request: Reply("A {sandwich}, I think."))
+    own = [
+        "--needle",
+        "Best of all is a {sandwich} in Dolores Park.",
+        "--question",
+        "What is best, and where?",
+    ]
+    line = "niah fake:m --corpus builtin --lengths 1k --depths 0,50 --repeats 2 --out out --json"
+    result = cli(line, *own, "--answer", "sandwich", "--answer", "Dolores Park").json
+    assert [cell["score"] for cell in result["heatmap"]["cells"]] == [50, 50]
+    assert len({request.text for request in requests}) == 4
+    assert all(request.text.count(own[1]) == 1 for request in requests)
+    assert cli("show out --task depth_50 --index 1 --json").json["prompt"] == requests[3].text
+    assert "is in no needle" in cli(line, *own, "--answer", "pizza").err
+    assert "is in the question" in cli(line, *own, "--answer", "best").err
+    assert "together" in cli(line, *own).err
+    assert "other settings" in cli(line.replace("0,50", "70")).err
+
+
+def test_sigmoid_depths_are_dense_at_the_ends():
+    assert depths(NeedleOptions(depth_steps=5, spacing="sigmoid")) == [0, 7.586, 50, 92.414, 100]
