@@ -20,7 +20,7 @@ def chat(cli, monkeypatch):
             model = ChatServer(*arguments, **settings)
             url = stack.enter_context(serve(model)).url
 
-            def run(flags, *more, name="m"):
+            def run(flags, *more, name="m", command="run"):
                 usual = {
                     "--tasks": "niah_single_1",
                     "--tokenizer": SMOLLM2,
@@ -28,7 +28,9 @@ def chat(cli, monkeypatch):
                     "--lengths": "1k",
                 }
                 usual = " ".join(f"{flag} {value}" for flag, value in usual.items() if flag not in flags)
-                return cli(f"run openai:{name} --base-url {url}/v1 --corpus builtin {usual} {flags}", *more)
+                return cli(
+                    f"{command} openai:{name} --base-url {url}/v1 --corpus builtin {usual} {flags}", *more
+                )
 
             model.run = run
             return model

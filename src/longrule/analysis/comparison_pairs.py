@@ -17,7 +17,7 @@ _STRAY_FAILURES = 0.01
 """The share of a length's samples that may fail in other ways."""
 
 Pairs = dict[int, tuple[float, float]]
-"""A's score and B's, from 0 to 1, by sample index."""
+"""A's score and B's, from 0 to 1, by sample index, or by haystack where questions share one."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ class Column:
 
 def shared_tasks(a: Manifest, b: Manifest) -> list[str]:
     """Refuses runs whose samples are not the same problems."""
+    if a.adaptive or b.adaptive:
+        raise UsageError(
+            "`find` chooses its samples by their scores, so they cannot be paired. "
+            "Use `longrule run`, which reuses them."
+        )
     tasks = [task for task in a.grid if task in b.grid]
     if not tasks:
         raise UsageError(
@@ -58,6 +63,7 @@ def _mismatches(a: Manifest, b: Manifest, tasks: list[str]) -> Iterator[str]:
     one, other = a.protocol, b.protocol
     problems = {
         "seed": other.seed,
+        "share": other.share,
         "tasks": {task: other.tasks[task] for task in tasks},
         "corpora": {name: corpus for name, corpus in other.corpora.items() if name != "essays"},
     }
@@ -75,9 +81,9 @@ def column(a: Run, b: Run, tasks: list[str], length: int) -> Column:
     pairs, unpaired = {}, 0
     for task in tasks:
         one, other = (run.cells.get((task, length), CellTally()) for run in (a, b))
-        both = sorted(one.scores.keys() & other.scores.keys())
-        pairs[task] = {index: (one.scores[index], other.scores[index]) for index in both}
-        unpaired += max(one.planned, other.planned) - len(both)
+        ours, theirs = one.observations, other.observations
+        pairs[task] = {index: (ours[index], theirs[index]) for index in sorted(ours.keys() & theirs.keys())}
+        unpaired += max(one.planned, other.planned) - len(one.scores.keys() & other.scores.keys())
     sides = {"A": a, "B": b}
     obstacles = [f"{name} {why}" for name, run in sides.items() if (why := _obstacle(run, tasks, length))]
     if not obstacles and (lacking := [task for task in tasks if not pairs[task]]):

@@ -20,7 +20,7 @@ def _grouped(cells: Tallies, group: Callable[[float], int]) -> dict[tuple[int, i
     """By length and group. Needles of one sample are not independent, so they make one observation."""
     groups: defaultdict[tuple[int, int], list[float]] = defaultdict(list)
     for (_, length), cell in cells.items():
-        for sample in cell.needles:
+        for sample in cell.needles.values():
             hits: defaultdict[int, list[bool]] = defaultdict(list)
             for depth, found in sample:
                 hits[group(depth)].append(found)
@@ -50,7 +50,7 @@ def heatmap(manifest: Manifest, cells: Tallies) -> Heatmap:
             depth=manifest.protocol.tasks[task].settings["depth"],
             measured=[
                 round(100 * fmean(depth for depth, _ in needle), 1)
-                for needle in zip(*cell.needles, strict=True)
+                for needle in zip(*cell.needles.values(), strict=True)
             ],
             scored=len(cell.scores),
             **bounds(percent_estimate([list(cell.scores.values())])),

@@ -1,11 +1,12 @@
 """What a reader must know before trusting a result."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from longrule.analysis.result import Usage
 from longrule.analysis.tally import Tallies
 from longrule.core.lengths import default_lengths, format_length
+from longrule.core.options import Rule
 from longrule.core.records import Manifest
 from longrule.tasks.suites import SUITES
 
@@ -109,6 +110,11 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     if protocol.prefix != "assistant":
         where = "in the user's turn" if protocol.prefix == "user" else "left out"
         yield f"The answer prefix was {where}. The paper starts the assistant's turn with it, so scores may differ."
+    if shared := [task for (task, _), cell in cells.items() if cell.haystacks]:
+        yield (
+            f"Up to {protocol.share} questions shared a haystack in {', '.join(dict.fromkeys(shared))}. "
+            "Each haystack counts as one observation."
+        )
     if "cwe" in manifest.grid and manifest.lengths[0] < 4096 <= manifest.lengths[-1]:
         yield "Below 4K, RULER's cwe repeats its words less often, so it is not the same task as at longer lengths."
     if repeating := [key for key, cell in cells.items() if cell.counts["repeats"]]:
@@ -120,3 +126,17 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     ]
     if beyond:
         yield f"Run past the model's window of {manifest.window:,} tokens on request: {listed(beyond)}."
+
+
+def advice(rule: Rule, effective: int | None, lengths: Sequence[int], base: float | None) -> list[str]:
+    """On the choice of rule. `base` is the score at the shortest length."""
+    if effective == 0:
+        return ["No length passes. --rule relative holds the model to its own score at the shortest length."]
+    if rule == "relative" and len(lengths) == 1:
+        return ["The relative rule needs two or more lengths to give an effective length."]
+    if rule == "relative" and base is not None and base < 50:
+        return [
+            f"The score is only {base:.1f} at {format_length(lengths[0])}, "
+            "so keeping 85% of it says little about usable length."
+        ]
+    return []

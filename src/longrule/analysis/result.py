@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from longrule.analysis.intervals import Estimate
 from longrule.analysis.modes import Mode
 from longrule.core.options import Rule
+from longrule.core.records import Finding
 
 CAVEAT = "RULER's tasks are synthetic: this is an upper bound on real-document work, not a guarantee."
 
@@ -168,6 +169,10 @@ class Summary(BaseModel):
     """The QA questions without their documents, at length 0. They are in no mean."""
     heatmap: Heatmap | None
     """For `longrule niah`."""
+    search: Finding | None = None
+    """The result of `longrule find`, if the folder has one."""
+    adaptive: bool = False
+    """The scores are the search's own. Cells have counts only, as their sizes depend on their scores."""
     usage: list[Usage]
     cost: float | None
     """Dollars, with the first check and calibration; None where there is no price."""

@@ -30,7 +30,6 @@ from longrule.analysis.result import (
 from longrule.analysis.rules import choose_rule, is_comparable
 from longrule.analysis.tally import Tallies, tally
 from longrule.analysis.usage import total_cost, usage_by_length
-from longrule.core.lengths import format_length
 from longrule.core.options import Rule, RuleOptions
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import NO_CONTEXT
@@ -69,10 +68,12 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     effective = _effective(curve, threshold, rule)
     scores = [score.mean for score in curve.values() if score]
     avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
+    base = next(iter(curve.values()), None)
     rows = [_cell(cells, task, length) for task, length in cells]
     usage = usage_by_length({key: cell.usage for key, cell in tallies.items()})
     return Summary(
         label=manifest.label,
+        search=manifest.finding,
         usage=usage,
         cost=total_cost(usage, manifest),
         simulated=manifest.protocol.simulated,
@@ -99,7 +100,10 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         comparable=is_comparable(manifest),
         prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
         protocol=protocol_block(manifest),
-        warnings=[*notes.warnings(manifest, cells, usage), *_advice(curve, effective, rule)],
+        warnings=[
+            *notes.warnings(manifest, cells, usage),
+            *notes.advice(rule, effective.length, list(curve), base.mean if base else None),
+        ],
     )
 
 
@@ -120,7 +124,9 @@ def _rounded(value: float | None) -> float | None:
 
 
 def _mean(cells: Tallies, tasks: Sequence[str], length: int) -> Estimate | None:
-    strata = [list(cells[task, length].scores.values()) if (task, length) in cells else [] for task in tasks]
+    strata = [
+        list(cells[task, length].observations.values()) if (task, length) in cells else [] for task in tasks
+    ]
     return percent_estimate(strata)
 
 
@@ -210,19 +216,3 @@ def _weakest(rows: list[Cell], curve: Curve, threshold: Estimate | None) -> Weak
     length = min(failing, default=max(scored))
     score, task = min((cell.score or 0.0, cell.task) for cell in rows if cell.length == length)
     return Weakest(task=task, length=length, score=score) if score < 100 else None
-
-
-def _advice(curve: Curve, effective: Effective, rule: Rule) -> list[str]:
-    if effective.length == 0:
-        return ["No length passes. --rule relative holds the model to its own score at the shortest length."]
-    if rule != "relative" or not curve:
-        return []
-    shortest, base = next(iter(curve.items()))
-    if len(curve) == 1:
-        return ["The relative rule needs two or more lengths to give an effective length."]
-    if base and base.mean < 50:
-        return [
-            f"The score is only {base.mean:.1f} at {format_length(shortest)}, "
-            "so keeping 85% of it says little about usable length."
-        ]
-    return []

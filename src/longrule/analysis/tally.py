@@ -29,12 +29,26 @@ class CellTally:
     usage: UsageTally = field(default_factory=UsageTally)
     modes: Counter[Mode] = field(default_factory=Counter)
     misses: list[Miss] = field(default_factory=list)
-    needles: list[tuple[tuple[float, bool], ...]] = field(default_factory=list)
-    """For each retrieval sample: each needle's depth, and whether it was found."""
+    needles: dict[int, list[tuple[float, bool]]] = field(default_factory=dict)
+    """For each haystack of a retrieval task: each needle's depth, and whether it was found."""
+    haystacks: dict[int, int] = field(default_factory=dict)
+    """Of the samples that share one."""
+
+    @property
+    def observations(self) -> dict[int, float]:
+        """One score a haystack: its questions are not independent."""
+        if not self.haystacks:
+            return self.scores
+        groups: dict[int, list[float]] = {}
+        for index, score in self.scores.items():
+            groups.setdefault(self.haystacks[index], []).append(score)
+        return {haystack: sum(scores) / len(scores) for haystack, scores in groups.items()}
 
     def add(self, record: Record, task: TaskEntry) -> None:
         score = self.scores[record.index] = scoring.score(task.metric, record.reply, record.answers)
         self.problems.pop(record.index, None)
+        if record.haystack is not None:
+            self.haystacks[record.index] = record.haystack
         cut = record.finish == "length"
         self.counts.update(
             {
@@ -57,7 +71,8 @@ class CellTally:
             and len(record.depths) == len(record.answers)
         ):
             given = scoring.found(record.reply, record.answers)
-            self.needles.append(tuple(zip(record.depths, (a in given for a in record.answers), strict=True)))
+            needles = self.needles.setdefault(self.haystacks.get(record.index, record.index), [])
+            needles += zip(record.depths, (answer in given for answer in record.answers), strict=True)
         if score < 1:
             self._add_miss(record, diagnose(record, task), score)
 

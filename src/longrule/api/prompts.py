@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from longrule import scoring, store
+from longrule.analysis.finding import drawn_view
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
 from longrule.core.files import replacing, write_text
@@ -35,7 +36,7 @@ def sample_maker(options: GenerateOptions, events: Events) -> SampleMaker:
     framing = Framing(
         tokenizer, options.prompt, choose_prefix(options.prefix, options.thinking), options.thinking
     )
-    return SampleMaker(specs, Corpora(options, events.download), framing, options.seed)
+    return SampleMaker(specs, Corpora(options, events.download), framing, options.seed, options.share)
 
 
 def upstream_row(sample: Sample) -> dict[str, Any]:
@@ -114,6 +115,8 @@ def show_new(options: GenerateOptions, number: int, events: Events) -> Shown:
 def show_recorded(folder: Path, options: GenerateOptions, number: int, events: Events) -> Shown:
     """Prompts are not stored, so this makes one again and holds it against the recorded hash."""
     manifest = store.read_manifest(folder)
+    if not manifest.grid:
+        manifest = drawn_view(manifest)
     name = _first_or("task", options.tasks and options.tasks[0], list(manifest.grid))
     length = _first_or("length", options.lengths and options.lengths[0], sorted(manifest.grid[name]))
     if number >= (planned := manifest.grid[name][length]):
@@ -143,6 +146,7 @@ def _recorded_maker(manifest: Manifest, name: str, given: GenerateOptions, event
         corpus="builtin" if origin == "builtin" else "official",
         data_dir=given.data_dir or manifest.options.get("data_dir"),
         haystack=(given.haystack or manifest.options.get("haystack")) if origin == "own" else None,
+        qa=given.qa or manifest.options.get("qa"),
     )
     if not given.tokenizer and manifest.tokenizer.startswith("llamacpp:"):
         raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
@@ -156,7 +160,7 @@ def _recorded_maker(manifest: Manifest, name: str, given: GenerateOptions, event
         server_template=protocol.template is None,
     )
     spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
-    maker = SampleMaker([spec], Corpora(data, events.download), framing, protocol.seed)
+    maker = SampleMaker([spec], Corpora(data, events.download), framing, protocol.seed, protocol.share)
     if manifest.calibration:
         maker.calibrate(manifest.calibration)
     return maker

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from longrule import store
+from longrule.analysis.finding import analyse_search
 from longrule.analysis.rules import choose_rule
 from longrule.analysis.summary import Run, analyse
 from longrule.core.errors import LongruleError, UsageError
@@ -18,6 +19,8 @@ from longrule.runner.plan import plan_run, split_model
 from longrule.runner.schedule import GridSchedule
 from longrule.runner.session import RunSession
 from longrule.tasks.suites import TaskSpec
+
+_LARGE_RUN = 100_000_000
 
 
 def run_folder(model: str, options: RunOptions) -> Path:
@@ -54,6 +57,8 @@ def run(model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpe
             events.note(f"{ahead} Saving to {folder}")
             for warning in ahead.warnings:
                 events.warn(warning)
+            if ahead.tokens > _LARGE_RUN and len(plan.lengths) > 2 and specs is None:
+                events.note("If only the effective length matters, `longrule find` needs far fewer tokens.")
             if ahead.samples:
                 confirm_cost(plan, ahead, events)
                 check = is_worth_checking(plan, ahead.samples, ahead.tokens)
@@ -69,12 +74,13 @@ def run(model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpe
     result = analyse(view, store.read_records(folder), options)
     if session.stopped:
         result.summary.warnings.insert(0, session.stopped)
-    if not options.no_report:
-        _write_report(result, folder, events)
+    leave_report(result, folder, options, events)
     return result
 
 
-def _write_report(result: Run, folder: Path, events: Events) -> None:
+def leave_report(result: Run, folder: Path, options: RunOptions, events: Events) -> None:
+    if options.no_report:
+        return
     from longrule.api.reporting import write_heatmap, write_report
 
     try:
@@ -90,6 +96,12 @@ def _write_report(result: Run, folder: Path, events: Events) -> None:
 def score(folder: Path, options: RuleOptions) -> Run:
     """Score a whole folder, by the rule of its latest command unless `options` gives one."""
     manifest = store.read_manifest(folder)
+    if not manifest.grid:
+        if options.rule or options.threshold is not None:
+            raise UsageError(
+                "`find` chose these samples for its own threshold. Repeat `longrule find` with the new one."
+            )
+        return analyse_search(manifest, store.read_records(folder))
     if options.rule is None and options.threshold is None:
         stored = {name: manifest.options.get(name) for name in ("rule", "threshold")}
         options = RuleOptions.parse(**stored)

@@ -13,6 +13,7 @@ from longrule.core.errors import LongruleError
 
 COMMANDS = {
     "run": "Measure a model on a grid of tasks and lengths. Repeat the command to resume.",
+    "find": "Find the effective length with as few tokens as possible.",
     "niah": "Draw the needle-in-a-haystack heatmap of length by depth.",
     "generate": "Write prompts in NVIDIA's layout, without a model.",
     "score": "Score a run folder.",

@@ -70,7 +70,10 @@ class ConsoleEvents(Events):
         estimate = "" if left is None else f", about {timedelta(seconds=round(left))} left"
         self._show(f"{samples:,} samples done{estimate}", tokens, tokens + tokens_left)
 
-    def _show(self, text: str, done: int, total: int) -> None:
+    def status(self, text: str) -> None:
+        self._show(text, 1, None)
+
+    def _show(self, text: str, done: int, total: int | None) -> None:
         if self._console.is_terminal:
             if self._bar is None:
                 self._bars.start()
@@ -78,7 +81,7 @@ class ConsoleEvents(Events):
             self._bars.update(self._bar, description=text, completed=done, total=total)
         elif done and time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()
-            self.note(f"{done / max(1, total):.0%}: {text}")
+            self.note(f"{done / total:.0%}: {text}" if total else text)
 
 
 def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_json: bool) -> int:

@@ -13,5 +13,8 @@ class Events:
 
     def download(self, name: str, done: int, total: int) -> None: ...
 
+    def status(self, text: str) -> None:
+        """Where work stands whose end is not known."""
+
     def progress(self, samples: int, tokens: int, tokens_left: int) -> None:
         """Samples and tokens done by this command, and the tokens still to do."""

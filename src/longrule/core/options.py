@@ -49,13 +49,15 @@ class DataOptions(Options):
     """Read corpora from this folder and download nothing. Default: $LONGRULE_DATA."""
     haystack: Path | None = None
     """A text file, or a folder of them, to use in place of the essays."""
+    qa: Path | None = None
+    """Your own questions, answers and documents, as JSONL or CSV. They become the only task."""
 
 
 class PromptOptions(Options):
     """Prompts"""
 
     suite: str = "ruler"
-    """The set of tasks."""
+    """ruler, hard, recall or quick."""
     tasks: Names | None = None
     """Only these tasks of the suite, as a,b. `longrule tasks` lists them."""
     set: Names | None = None
@@ -196,7 +198,18 @@ class RuleOptions(Options):
         return self
 
 
-class GenerateOptions(ReasoningOptions, HubOptions, DataOptions, PromptOptions):
+class TaskOptions(DataOptions, PromptOptions):
+    @model_validator(mode="before")
+    @classmethod
+    def _own_questions_are_a_suite(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("qa") and values.get("suite", "own") != "own":
+            raise ValueError("--qa makes a task of its own. Drop --suite")
+        if values.get("suite") == "own" and not values.get("qa"):
+            raise ValueError("--suite own needs your questions. Name their file with --qa")
+        return values | {"suite": "own"} if values.get("qa") else values
+
+
+class GenerateOptions(ReasoningOptions, HubOptions, TaskOptions):
     """All that `generate` takes."""
 
 
@@ -234,6 +247,17 @@ class NeedleOptions(Options):
     """Words of a needle that the reply must hold. May be repeated, for a share of the credit each."""
 
 
+class SearchOptions(Options):
+    """The search"""
+
+    tolerance: float = Field(1, ge=0.1, le=20)
+    """A length within so many points of the threshold may be called either way."""
+    strict: bool = False
+    """95% confidence for the whole search, for about twice the tokens."""
+    refine: int = Field(0, ge=0, le=8)
+    """Halve the gap between the last length that passes and the first that fails so many times."""
+
+
 class RunOptions(
     OutputOptions,
     RuleOptions,
@@ -241,8 +265,7 @@ class RunOptions(
     ReasoningOptions,
     ServerOptions,
     ModelOptions,
-    DataOptions,
-    PromptOptions,
+    TaskOptions,
 ):
     """All that `run` takes."""
 

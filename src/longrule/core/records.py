@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from longrule.core.backend import Finish
 from longrule.core.errors import Cause
-from longrule.core.options import PrefixMode, PromptStyle
+from longrule.core.options import PrefixMode, PromptStyle, Rule
 from longrule.core.samples import Key, Metric
 
 FORMAT = 1
@@ -39,6 +39,8 @@ class Record(BaseModel):
     task: str
     length: int
     index: int = Field(ge=0, lt=2**24)
+    haystack: int | None = None
+    """Records of one task and length that have the same one share a context, and are one observation."""
     answers: tuple[str, ...] = ()
     reply: str = ""
     finish: Finish | None = None
@@ -108,6 +110,8 @@ class Protocol(BaseModel):
     decoding: dict[str, Any]
     reasoning: dict[str, Any] = {"budget": 0}
     reply_room: int = 0
+    share: int = 1
+    """Most questions asked about one haystack."""
     corpora: dict[str, CorpusEntry]
     tasks: dict[str, TaskEntry]
 
@@ -133,6 +137,40 @@ class Calibration(BaseModel):
     """The server's tokens for one of ours, by task and length."""
 
 
+class Verdict(BaseModel):
+    length: int
+    verdict: Literal["pass", "fail", "too close", "open", "unmeasured"]
+    score: float | None = None
+    low: float | None = None
+    high: float | None = None
+    observations: int = 0
+
+
+class Finding(BaseModel):
+    """What `find` concluded. It is stored, because it depends on the planner that chose the samples."""
+
+    tasks: list[str]
+    candidates: list[int]
+    rule: Rule
+    threshold: float | None
+    tolerance: float
+    strict: bool
+    guarantee: str
+    finished: bool
+    too_close: bool
+    effective_length: int | None
+    effective_range: tuple[int, int | None]
+    at_least: bool
+    lengths: list[Verdict]
+    samples: dict[str, dict[int, int]]
+    """How many it drew, by task and length."""
+    tokens: int
+    """Of their prompts."""
+    cached_tokens: int = 0
+    full_tokens: int
+    """Of the paper's 500 samples for each task and candidate length."""
+
+
 class Manifest(BaseModel):
     """run.json"""
 
@@ -150,6 +188,9 @@ class Manifest(BaseModel):
     """Of the latest command."""
     grid: dict[str, dict[int, int]]
     """Samples asked for, by task and length."""
+    finding: Finding | None = None
+    adaptive: bool = Field(False, exclude=True)
+    """This is a view whose grid is the samples that `find` drew."""
     no_context: dict[str, int] = {}
     """Samples asked for without their documents, by task. Their records have length 0."""
     too_long: dict[int, str] = {}
@@ -163,6 +204,10 @@ class Manifest(BaseModel):
 
     @model_validator(mode="after")
     def _grid_is_whole(self) -> Self:
-        if not self.grid or not all(self.grid.values()) or self.grid.keys() - self.protocol.tasks.keys():
+        if (
+            not (self.grid or self.finding)
+            or not all(self.grid.values())
+            or self.grid.keys() - self.protocol.tasks.keys()
+        ):
             raise ValueError("grid must give lengths for tasks of the protocol")
         return self

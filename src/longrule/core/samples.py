@@ -86,6 +86,8 @@ class Sample:
     example: tuple[str, ...]
     repeats: bool
     facts: Facts = "all"
+    haystack: int | None = None
+    """Set if other samples of its task and length ask about the same context."""
     scale: float | None = None
     """The model's tokens for one of ours, if it was fitted with a stand-in tokenizer."""
 

@@ -30,6 +30,10 @@ class Corpora:
             self._qa[name] = self._load_qa(name)
         return self._qa[name]
 
+    @property
+    def is_builtin(self) -> bool:
+        return self._options.corpus == "builtin"
+
     def may_download(self, name: str | None) -> bool:
         options = self._options
         if name is None or options.corpus == "builtin" or (name == "essays" and options.haystack):

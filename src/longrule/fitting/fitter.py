@@ -1,5 +1,6 @@
 """The one length fitter. It counts whole prompts, so no estimate can make one too long."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
@@ -26,13 +27,29 @@ def least_tokens(draft: Draft, framing: Framing) -> int:
     return _probe(_as_text(draft, framing), framing, 0).tokens
 
 
-def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int | None = None) -> Sample:
-    """The fullest prompt that leaves `budget` of the key's length for the reply.
-
-    `room` is the prompt's limit in our tokens, where those are not the model's.
-    """
+def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int) -> Sample:
+    """The fullest prompt of at most `room` tokens."""
     draft = _as_text(draft, framing)
-    best = _search(key, draft, key.length - budget if room is None else room, framing)
+    return _sample(key, draft, _search(key, draft, room, framing), budget, framing)
+
+
+def fit_shared(
+    keys: Sequence[Key], drafts: Sequence[Draft], budget: int, framing: Framing, room: int
+) -> list[Sample]:
+    """Several questions about one context, which leaves room for the longest of them."""
+    drafts = [_as_text(draft, framing) for draft in drafts]
+    longest = max(drafts, key=lambda draft: _probe(draft, framing, 0).tokens)
+    aim = room
+    while True:
+        size = _search(keys[0], longest, aim, framing).size
+        probes = [_probe(draft, framing, size) for draft in drafts]
+        # Tokens can merge another way where the context meets another question.
+        if (over := max(probe.tokens for probe in probes) - room) <= 0:
+            return [_sample(*each, budget, framing) for each in zip(keys, drafts, probes, strict=True)]
+        aim -= over
+
+
+def _sample(key: Key, draft: Draft, best: _Probe, budget: int, framing: Framing) -> Sample:
     start = len(draft.head)
     spans = best.context.spans[: draft.needles]
     depths = _depths(draft, best, framing)

@@ -5,6 +5,7 @@ from collections import Counter
 from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
+from longrule.core.records import Finding
 from longrule.core.text import format_dollars, format_tokens
 
 
@@ -127,11 +128,43 @@ def memory(summary: Summary) -> str | None:
     return f"Without their documents, from memory or by guessing: {', '.join(parts)}." if parts else None
 
 
+def search_answer(found: Finding) -> str:
+    """As: 32K; 64K fails (79.1, 74.0 to 83.6); 24M tokens, 70 times fewer than the full protocol."""
+    shortest, longest = found.effective_range
+    first = f"under {format_length(found.candidates[0])}"
+    if (length := found.effective_length) is None:
+        low = format_length(shortest) if shortest else first
+        parts = [
+            f"not settled: {low} to {format_length(longest or found.candidates[-1])}"
+            + ("" if longest else " or more")
+        ]
+    else:
+        parts = [("at least " if found.at_least else "") + format_length(length) if length else first]
+    close = [row for row in found.lengths if row.verdict == "too close"]
+    fails = [row for row in found.lengths if row.verdict == "fail" and row.length > (length or shortest)][:1]
+    for row in (*close, *fails):
+        verb = "fails" if row.verdict == "fail" else "is too close to call"
+        parts.append(f"{format_length(row.length)} {verb} ({row.score:.1f}, {row.low:.1f} to {row.high:.1f})")
+    spent = found.tokens - 0.9 * found.cached_tokens
+    cached = (
+        f" ({format_tokens(found.cached_tokens)} cached, counted at a tenth)" if found.cached_tokens else ""
+    )
+    saving = found.full_tokens / spent if spent and found.finished else 0
+    fewer = f", {saving:.0f} times fewer than the full protocol" if saving >= 2 else ""
+    return "; ".join([*parts, f"{format_tokens(found.tokens)} tokens{cached}{fewer}"])
+
+
 def findings(summary: Summary) -> list[str]:
     """What follows the effective length, in order of weight."""
-    weakest = summary.weakest
+    weakest, found = summary.weakest, summary.search
     lines = [
-        f"Rule: {rule(summary)}. The 95% intervals allow {allowed_range(summary)}.",
+        f"Rule: {rule(summary)}. "
+        + (
+            found.guarantee
+            if found and summary.adaptive
+            else f"The 95% intervals allow {allowed_range(summary)}."
+        ),
+        found and f"Search: {search_answer(found)}.",
         middle(summary)
         or (
             weakest

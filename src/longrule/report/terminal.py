@@ -9,6 +9,7 @@ from rich.text import Text
 
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import format_length
+from longrule.core.records import Finding
 from longrule.core.text import printable
 from longrule.report import phrases, terminal_heatmap
 
@@ -62,6 +63,26 @@ def _score_tables(summary: Summary, width: int) -> Iterator[Table]:
     return (_table(summary, lengths[start : start + step]) for start in range(0, len(lengths), step))
 
 
+def _search_table(found: Finding) -> Table:
+    table = Table(
+        "length",
+        "verdict",
+        "score",
+        "interval",
+        "samples",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+    )
+    for row in found.lengths:
+        figures = (
+            ("-", "-") if row.score is None else (f"{row.score:.1f}", f"{row.low:.1f} to {row.high:.1f}")
+        )
+        samples = sum(drawn.get(row.length, 0) for drawn in found.samples.values())
+        table.add_row(format_length(row.length), row.verdict, *figures, f"{samples:,}")
+    return table
+
+
 def _usage_table(summary: Summary) -> Table:
     header, *rows = phrases.usage_rows(summary)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
@@ -76,9 +97,12 @@ def _usage_table(summary: Summary) -> Table:
 
 def render(summary: Summary, width: int) -> Iterator[RenderableType]:
     yield plain(phrases.title(summary), "bold")
-    tables = list(
-        terminal_heatmap.tables(summary.heatmap, width) if summary.heatmap else _score_tables(summary, width)
-    )
+    if summary.search and summary.adaptive:
+        tables = [_search_table(summary.search)]
+    elif summary.heatmap:
+        tables = list(terminal_heatmap.tables(summary.heatmap, width))
+    else:
+        tables = list(_score_tables(summary, width))
     if summary.usage and not summary.simulated:
         tables.append(_usage_table(summary))
     for table in tables:

@@ -25,6 +25,7 @@ def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Promp
         task=key.task,
         length=key.length,
         index=key.number,
+        haystack=sample.haystack,
         answers=sample.answers,
         depths=tuple(needle.depth for needle in sample.needles),
         prompt_sha256=digest(sample.prompt.text),

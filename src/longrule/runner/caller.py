@@ -57,7 +57,10 @@ class Caller:
             request = self.request(prompt, most)
             if sample:
                 task = self.plan.maker.task(sample.key.task, sample.key.length)
-                request = replace(request, sample=sample, solve=partial(task.solve, sample.body))
+                shared = 0 if sample.haystack is None else sample.context[1]
+                request = replace(
+                    request, shared=shared, sample=sample, solve=partial(task.solve, sample.body)
+                )
             send = partial(self._send, request, most)
             reply, seconds = with_retries(send, self.plan.options.retries, self.stopping)
         except BaseException:

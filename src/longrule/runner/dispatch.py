@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from longrule.core.samples import Key, Sample
 from longrule.runner.attempt import attempt
 from longrule.runner.caller import Caller
 from longrule.runner.limits import LimitError
+from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
 from longrule.runner.schedule import Schedule
 
@@ -22,11 +24,11 @@ _GRACE_SECONDS = 2
 """For replies that are nearly here when the run stops, and are already paid for."""
 
 
-def concurrency(caller: Caller) -> int:
-    info = caller.plan.info
+def concurrency(plan: Plan) -> int:
+    info = plan.info
     if not info.remote:
         return 1
-    return caller.plan.options.concurrency or min(_DEFAULT_CONCURRENCY, info.slots or _DEFAULT_CONCURRENCY)
+    return plan.options.concurrency or min(_DEFAULT_CONCURRENCY, info.slots or _DEFAULT_CONCURRENCY)
 
 
 class Dispatcher:
@@ -43,7 +45,9 @@ class Dispatcher:
         self._save = save
         self._flying: dict[Key, int] = {}
         self._landed: SimpleQueue[tuple[Key, Record | BaseException]] = SimpleQueue()
-        self._slots = concurrency(caller)
+        self._held: dict[Key, list[Key]] = {}
+        self._released: deque[Key] = deque()
+        self._slots = concurrency(caller.plan)
         self._token_cap = caller.plan.options.tokens_in_flight or caller.plan.info.shared_tokens
 
     def run(self) -> None:
@@ -51,7 +55,7 @@ class Dispatcher:
             while True:
                 while not self._landed.empty():
                     self._collect()
-                if (key := self._schedule.next()) is not None:
+                if (key := self._next()) is not None:
                     self._launch(self._when_free(partial(self._make, key)))
                 elif self._flying:
                     self._collect()
@@ -59,6 +63,18 @@ class Dispatcher:
                     return
         finally:
             self._wind_down()
+
+    def _next(self) -> Key | None:
+        """A haystack's other questions wait until its first is answered, or they would all miss the cache."""
+        if self._released:
+            return self._released.popleft()
+        while (key := self._schedule.next()) is not None:
+            questions = self._caller.plan.maker.questions(key.task, key.length)
+            leader = key._replace(number=key.number - key.number % questions)
+            if leader not in self._flying:
+                return key
+            self._held.setdefault(leader, []).append(key)
+        return None
 
     def _launch(self, sample: Sample) -> None:
         most = self._caller.plan.most_tokens(sample.key.task, sample.key.length)
@@ -107,6 +123,7 @@ class Dispatcher:
             self._flying.clear()
             raise limits.out_of_time() from None
         del self._flying[key]
+        self._released.extend(self._held.pop(key, ()))
         if isinstance(outcome, BaseException):
             raise outcome
         self._schedule.finished(outcome)

@@ -78,7 +78,8 @@ def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
     merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
     # `longrule show` must still find the corpora of earlier commands.
     merged.options |= {
-        name: asked.options.get(name) or old.options.get(name) for name in ("data_dir", "haystack")
+        name: asked.options.get(name) or old.options.get(name) for name in ("data_dir", "haystack", "qa")
     }
+    merged.finding = asked.finding or old.finding
     merged.label = asked.label or old.label
     return merged, done

@@ -64,8 +64,13 @@ class Plan:
 
     def order(self) -> Iterator[Key]:
         """One sample of every cell, then the next, so that any start of the run is a fair smaller run."""
-        cells = self.cells
-        return (Key(task, length, number) for number in range(self.options.samples) for task, length in cells)
+        cells = [(task, length, self.maker.questions(task, length)) for task, length in self.cells]
+        samples = self.options.samples
+        for first in range(samples):
+            for task, length, questions in cells:
+                # A haystack's questions go together, while the cache still holds it.
+                if first % questions == 0:
+                    yield from (Key(task, length, n) for n in range(first, min(samples, first + questions)))
 
     def most_tokens(self, task: str, length: int) -> Tokens:
         budget = self.maker.budget(task, length)
@@ -124,6 +129,7 @@ class Plan:
             template_sha256=digest(framing.tokenizer.template or "") if framing.template else None,
             decoding=decoding,
             reasoning=reasoning,
+            share=options.share,
             reply_room=options.reply_room,
             corpora=self.maker.corpus_entries(ready),
             tasks=self.maker.task_entries(),
@@ -160,7 +166,7 @@ def plan_run(
         info = replace(info, window=min(options.window, info.window or options.window))
     lengths, too_long = _lengths(options, info)
     framing = with_retries(lambda: choose_framing(backend, info, options), retries)
-    maker = SampleMaker(specs, corpora, framing, options.seed)
+    maker = SampleMaker(specs, corpora, framing, options.seed, options.share)
     pricer = find_pricer(name, info.provider, options.price)
     return Plan(f"{scheme}:{name}", options, backend, info, maker, lengths, too_long, pricer, started)
 

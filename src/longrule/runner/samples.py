@@ -1,14 +1,15 @@
 """Making any sample from its key."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import Calibration, CorpusEntry, TaskEntry
-from longrule.core.samples import NO_CONTEXT, Key, Sample
+from longrule.core.samples import NO_CONTEXT, Draft, Key, Sample
 from longrule.corpora import Corpora
-from longrule.fitting.fitter import fit, least_tokens, without_context
+from longrule.fitting.fitter import fit, fit_shared, least_tokens, without_context
 from longrule.fitting.framing import Framing
 from longrule.tasks.base import AnyTask
 from longrule.tasks.suites import TaskSpec
@@ -16,17 +17,22 @@ from longrule.tasks.suites import TaskSpec
 _SEAM = 4
 """Tokens that may appear where our text meets a server's template."""
 _SCALE_MARGIN = 1.02
+_WAITING_SAMPLES = 96
 _TRIAL_SAMPLES = 8
 _VARIATION = 1.25
 """A generated task's bare prompt is never this much longer than the longest of its first few."""
 
 
 class SampleMaker:
-    def __init__(self, specs: Sequence[TaskSpec], corpora: Corpora, framing: Framing, seed: int) -> None:
+    def __init__(
+        self, specs: Sequence[TaskSpec], corpora: Corpora, framing: Framing, seed: int, share: int = 1
+    ) -> None:
         self.specs = {spec.name: spec for spec in specs}
         self.corpora = corpora
         self.framing = framing
         self.seed = seed
+        self.share = share
+        self._shared: OrderedDict[Key, Sample] = OrderedDict()
         self.calibration: Calibration | None = None
         self._tasks: dict[tuple[str, int | None], AnyTask] = {}
 
@@ -38,13 +44,43 @@ class SampleMaker:
     def budget(self, name: str, length: int | None = None) -> int:
         return self.task(name, length).reply_budget
 
+    def questions(self, name: str, length: int) -> int:
+        """How many samples in a row ask about one haystack."""
+        return (
+            self.task(name, length).questions_per_haystack(self.share, length) if length != NO_CONTEXT else 1
+        )
+
     def make(self, key: Key, scale: float | None = None) -> Sample:
-        draft = self.task(key.task, key.length).draft(self.seed, key.number)
         budget = self.budget(key.task, key.length)
+        room = self._room(key.length - budget, scale)
+        if self.questions(key.task, key.length) > 1:
+            return self._make_shared(key, room, scale)
+        draft = self.task(key.task, key.length).draft(self.seed, key.number)
         if key.length == NO_CONTEXT:
             return replace(without_context(key, draft, budget, self.framing), scale=scale)
-        return replace(
-            fit(key, draft, budget, self.framing, self._room(key.length - budget, scale)), scale=scale
+        return replace(fit(key, draft, budget, self.framing, room), scale=scale)
+
+    def _make_shared(self, key: Key, room: int, scale: float | None) -> Sample:
+        """A haystack's samples are made together, and the others wait here for their turn."""
+        if key not in self._shared or self._shared[key].scale != scale:
+            count, budget = self.questions(key.task, key.length), self.budget(key.task, key.length)
+            haystack = key.number // count
+            keys = [key._replace(number=haystack * count + i) for i in range(count)]
+            for sample in fit_shared(
+                keys, self._drafts(key.task, key.length, haystack), budget, self.framing, room
+            ):
+                self._shared[sample.key] = replace(sample, haystack=haystack, scale=scale)
+        sample = self._shared.pop(key)
+        while len(self._shared) > _WAITING_SAMPLES:
+            self._shared.popitem(last=False)
+        return sample
+
+    def _drafts(self, name: str, length: int, haystack: int) -> list[Draft]:
+        task, count = self.task(name, length), self.questions(name, length)
+        return (
+            task.shared_drafts(self.seed, haystack, count, length)
+            if count > 1
+            else [task.draft(self.seed, haystack)]
         )
 
     def calibrate(self, calibration: Calibration) -> None:
@@ -118,11 +154,13 @@ class SampleMaker:
         """The least length that holds every sample; exact only where that is above `length`."""
         task, budget = self.task(name, length), self.budget(name, length)
         most = 0
-        for index in range(samples):
+        for index in range(-(-samples // self.questions(name, length))):
             if index == _TRIAL_SAMPLES:
                 # Real documents vary far more than generated ones.
                 margin = _VARIATION if task.sample_limit() is None else 16
                 if most * margin + budget <= length:
                     break
-            most = max(most, least_tokens(task.draft(self.seed, index), self.framing))
+            most = max(
+                most, *(least_tokens(draft, self.framing) for draft in self._drafts(name, length, index))
+            )
         return most + budget + (_SEAM if self.calibration else 0)

@@ -13,6 +13,7 @@ _NAMES = {
     "prefix": "--prefix",
     "tokenizer_sha256": "the tokenizer",
     "template_sha256": "the chat template",
+    "share": "--share",
     "reply_room": "--reply-room",
     "decoding.extra_body": "--extra-body",
     "build.dtype": "--dtype",
@@ -41,7 +42,7 @@ def _walk(path: str, old: Any, new: Any) -> Iterator[Difference]:
     elif old != new:
         name = _NAMES.get(path, path)
         if path.startswith("corpora."):
-            name = f"the {path.split('.')[1]} corpus (--corpus, --data-dir or --haystack)"
+            name = f"the {path.split('.')[1]} corpus (--corpus, --data-dir, --haystack or --qa)"
         elif path.startswith("reasoning."):
             name = f"{path} (--reasoning or --no-reasoning)"
         elif path.startswith("build.rope"):

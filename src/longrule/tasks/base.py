@@ -10,7 +10,7 @@ from longrule.core.seeds import Rng
 from longrule.corpora import Corpora
 from longrule.corpora.types import Source
 
-CorpusName = Literal["essays", "squad", "hotpotqa"]
+CorpusName = Literal["essays", "squad", "hotpotqa", "own"]
 
 
 class TaskSettings(BaseModel):
@@ -47,6 +47,14 @@ class Task(ABC, Generic[S]):
     def solve(self, body: str) -> list[str] | None:
         """The answers, read from the prompt alone; None where no program can tell."""
 
+    def questions_per_haystack(self, most: int, length: int) -> int:
+        """How many questions can share a context while each stays a fair draw of the task."""
+        return 1
+
+    def shared_drafts(self, seed: int, haystack: int, count: int, length: int) -> list[Draft]:
+        """`count` problems with the same head and, at every size, the same context."""
+        raise NotImplementedError
+
     def decoys(self, sample: Sample, reply: str) -> list[str]:
         """The wrong candidates of the context that the reply holds."""
         return []
@@ -72,7 +80,8 @@ class Task(ABC, Generic[S]):
         return int(getattr(self.settings, "example", False))
 
     def rng(self, seed: int, index: int) -> Rng:
-        return Rng(seed, self.name, index)
+        # The variants of a sweep, named TASK@SETTING=VALUE, draw the same needles as far as they can.
+        return Rng(seed, self.name.partition("@")[0], index)
 
 
 AnyTask = Task[Any]

@@ -1,11 +1,11 @@
 """Ways to arrange facts among filler."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, repeat
 from typing import Generic, TypeVar
 
-from longrule.core.samples import Context, Span
+from longrule.core.samples import Context, Haystack, Span
 from longrule.core.seeds import Rng
 from longrule.tasks import wording
 from longrule.tasks.prose import RunningText
@@ -62,6 +62,18 @@ def _join(parts: list[tuple[str, int | None]], separator: str, repeats: bool = F
         start += len(text) + len(separator)
     text = separator.join(text for text, _ in parts)
     return Context(text, tuple(spans[i] for i in sorted(spans)), repeats)
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Another haystack, with only some of its facts as the needles."""
+
+    haystack: Haystack
+    facts: Sequence[int]
+
+    def build(self, size: int) -> Context:
+        context = self.haystack.build(size)
+        return replace(context, spans=tuple(context.spans[i] for i in self.facts))
 
 
 class Lines:

@@ -1,14 +1,13 @@
 """The classic needle test: needles in essays at a chosen depth."""
 
-from dataclasses import dataclass, replace
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from longrule import scoring
-from longrule.core.samples import Context, Draft, Haystack
+from longrule.core.samples import Draft, Haystack
 from longrule.core.seeds import Rng
-from longrule.tasks.haystacks import Essay, Fact
+from longrule.tasks.haystacks import Essay, Fact, Picked
 from longrule.tasks.niah import Niah, NiahSettings
 from longrule.tasks.prose import running_text
 
@@ -43,16 +42,6 @@ class NeedleSettings(NiahSettings):
         return self
 
 
-@dataclass(frozen=True)
-class _SpanByAnswer:
-    haystack: Haystack
-    holders: list[int]
-
-    def build(self, size: int) -> Context:
-        context = self.haystack.build(size)
-        return replace(context, spans=tuple(context.spans[i] for i in self.holders))
-
-
 class NeedleAtDepth(Niah):
     settings_type = NeedleSettings
     settings: NeedleSettings
@@ -62,7 +51,7 @@ class NeedleAtDepth(Niah):
         if not s.texts:
             return super().draft(seed, index)
         holders = [next(i for i, text in enumerate(s.texts) if scoring.found(text, [a])) for a in s.answers]
-        haystack = _SpanByAnswer(self._essay([text.strip() for text in s.texts], index * _SHIFT), holders)
+        haystack = Picked(self._essay([text.strip() for text in s.texts], index * _SHIFT), holders)
         return Draft(
             _HEAD, haystack, _TAIL.format(question=s.question), _PREFIX, s.answers, len(holders), facts="each"
         )

@@ -12,7 +12,7 @@ from longrule.core.samples import Draft, Haystack, Sample
 from longrule.core.seeds import Rng
 from longrule.tasks import wording
 from longrule.tasks.base import Task, TaskSettings
-from longrule.tasks.haystacks import Essay, Fact, Lines, stepped_depths
+from longrule.tasks.haystacks import Essay, Fact, Lines, Picked, stepped_depths
 from longrule.tasks.prose import running_text
 from longrule.tasks.words import Kind, distinct, unconfusable, values
 
@@ -41,18 +41,48 @@ class Niah(Task[NiahSettings]):
 
     def draft(self, seed: int, index: int) -> Draft:
         rng, s = self.rng(seed, index), self.settings
-        keys = unconfusable(values(s.type_needle_k, rng.child("keys")), max(s.num_needle_k, s.num_needle_q))
-        fresh = distinct(values(s.type_needle_v, rng.child("values")), lambda value: value not in keys)
-        hidden = list(islice(fresh, len(keys) * s.num_needle_v))
-        needles = [self._needle(keys[i // s.num_needle_v], value) for i, value in enumerate(hidden)]
+        keys, hidden, needles = self._needles(rng, max(s.num_needle_k, s.num_needle_q))
         asked, answers = keys[: s.num_needle_q], hidden[: s.num_needle_q * s.num_needle_v]
+        return self._question(asked, answers, self._haystack(needles, [*asked, *answers], rng))
 
+    def questions_per_haystack(self, most: int, length: int) -> int:
+        # Only in a haystack of needles are the other questions' needles like any other line.
+        s = self.settings
+        return (
+            most
+            if s.type_haystack == "needle" and s.num_needle_k == s.num_needle_q == s.num_needle_v == 1
+            else 1
+        )
+
+    def shared_drafts(self, seed: int, haystack: int, count: int, length: int) -> list[Draft]:
+        rng = self.rng(seed, haystack).child("shared")
+        keys, hidden, needles = self._needles(rng, count)
+        lines = self._haystack(needles, [*keys, *hidden], rng)
+        return [self._question([keys[i]], [hidden[i]], Picked(lines, [i])) for i in range(count)]
+
+    def _needles(self, rng: Rng, count: int) -> tuple[list[str], list[str], list[str]]:
+        """So many keys, their values, and a sentence for each value."""
+        s = self.settings
+        keys = unconfusable(values(s.type_needle_k, rng.child("keys")), count)
+        fresh = distinct(values(s.type_needle_v, rng.child("values")), lambda value: value not in keys)
+        hidden = list(islice(fresh, count * s.num_needle_v))
+        return (
+            keys,
+            hidden,
+            [self._needle(keys[i // s.num_needle_v], value) for i, value in enumerate(hidden)],
+        )
+
+    def _question(self, asked: list[str], answers: list[str], haystack: Haystack) -> Draft:
         query = asked[0] if len(asked) == 1 else f"{', '.join(asked[:-1])}, and {asked[-1]}"
-        fields = {"types": s.type_needle_v, "type": s.type_needle_v[:-1], "query": query}
+        fields = {
+            "types": self.settings.type_needle_v,
+            "type": self.settings.type_needle_v[:-1],
+            "query": query,
+        }
         one = len(answers) == 1
         return Draft(
             head=(wording.NIAH_ONE_HEAD if one else wording.NIAH_MANY_HEAD).format(**fields),
-            haystack=self._haystack(needles, [*asked, *answers], rng),
+            haystack=haystack,
             tail=(wording.NIAH_ONE_TAIL if one else wording.NIAH_MANY_TAIL).format(**fields),
             prefix=(wording.NIAH_ONE_PREFIX if one else wording.NIAH_MANY_PREFIX).format(**fields),
             answers=tuple(answers),

@@ -1,8 +1,9 @@
 """Question answering: the supporting documents are hidden among others."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, cycle, islice
 from typing import Literal
 
 from longrule.core.errors import UsageError
@@ -11,9 +12,12 @@ from longrule.core.seeds import Rng
 from longrule.corpora.types import QaSet, Question
 from longrule.tasks import wording
 from longrule.tasks.base import CorpusName, Task, TaskSettings
-from longrule.tasks.haystacks import Documents
+from longrule.tasks.haystacks import Documents, Picked
 
 _PAPER_QUESTIONS = 500
+_TOKENS_A_QUESTION = 8192
+"""Four times a generous size for the ten paragraphs of a HotpotQA question."""
+_LEAST_CHARACTERS_A_TOKEN = 3.2
 _TITLE = re.compile(r"(?:^|\n\n)Document \d+:\n")
 
 
@@ -29,9 +33,9 @@ def _question_order(seed: int, dataset: str, count: int) -> list[int]:
     return rng.shuffled(range(first)) + rng.shuffled(range(first, count))
 
 
-def _distractors(data: QaSet, question: Question, rng: Rng) -> Iterator[str]:
-    own = {*question.support, *question.related}
-    yield from (data.documents[i] for i in rng.shuffled(question.related))
+def _distractors(data: QaSet, support: Sequence[int], related: Sequence[int], rng: Rng) -> Iterator[str]:
+    own = {*support, *related}
+    yield from (data.documents[i] for i in rng.shuffled(related))
     if len(own) >= len(data.documents):
         raise UsageError(
             f"The {data.source.name} file has no documents besides those of one question, "
@@ -39,6 +43,22 @@ def _distractors(data: QaSet, question: Question, rng: Rng) -> Iterator[str]:
         )
     while True:
         yield from (data.documents[i] for i in rng.order(len(data.documents)) if i not in own)
+
+
+def _article(question: Question) -> set[int]:
+    return {*question.support, *question.related}
+
+
+def _of_one_article(data: QaSet, first: int, count: int, rng: Rng) -> list[Question]:
+    """The first is a fair draw, so its article is weighted by its questions, and each of the others is fair too."""
+    article = _article(data.questions[first])
+    pool = (
+        range(min(_PAPER_QUESTIONS, len(data.questions)))
+        if first < _PAPER_QUESTIONS
+        else range(_PAPER_QUESTIONS, len(data.questions))
+    )
+    others = [i for i in pool if i != first and data.questions[i].support[0] in article]
+    return [data.questions[i] for i in islice(cycle([first, *rng.shuffled(others)]), count)]
 
 
 class QuestionAnswering(Task[QaSettings]):
@@ -55,19 +75,55 @@ class QuestionAnswering(Task[QaSettings]):
         return self.corpora.qa(self.settings.dataset)
 
     def draft(self, seed: int, index: int) -> Draft:
-        rng, data = self.rng(seed, index), self.data
-        question = data.questions[_question_order(seed, self.settings.dataset, len(data.questions))[index]]
-        support = [data.documents[i] for i in question.support]
-        return Draft(
-            head=wording.QA_HEAD,
-            haystack=Documents(
-                support, _distractors(data, question, rng.child("others")), rng.child("places")
-            ),
-            tail=wording.QA_TAIL.format(question=question.text),
-            prefix=wording.QA_PREFIX,
-            answers=question.answers,
-            needles=len(support),
+        question = self.data.questions[self._order(seed)[index]]
+        return self._drafts([question], question.related, self.rng(seed, index))[0]
+
+    def questions_per_haystack(self, most: int, length: int) -> int:
+        return most if self._by_article else max(1, min(most, length // _TOKENS_A_QUESTION))
+
+    def shared_drafts(self, seed: int, haystack: int, count: int, length: int) -> list[Draft]:
+        rng, data, order = self.rng(seed, haystack).child("shared"), self.data, self._order(seed)
+        if self._by_article:
+            questions = _of_one_article(data, order[haystack], count, rng.child("questions"))
+            return self._drafts(questions, sorted(_article(questions[0])), rng)
+        questions = [data.questions[order[(haystack * count + i) % len(order)]] for i in range(count)]
+        # Each question keeps its own distractors, as far as a quarter of the haystack goes.
+        room = length / 4 * _LEAST_CHARACTERS_A_TOKEN - sum(
+            len(data.documents[i]) for q in questions for i in q.support
         )
+        related = rng.child("related").shuffled(
+            sorted({i for question in questions for i in question.related})
+        )
+        sizes = accumulate(len(data.documents[i]) for i in related)
+        return self._drafts(
+            questions, [i for i, size in zip(related, sizes, strict=True) if size <= room], rng
+        )
+
+    @property
+    def _by_article(self) -> bool:
+        """SQuAD's questions share their articles. The built-in ones are like HotpotQA's."""
+        return self.settings.dataset == "squad" and not self.corpora.is_builtin
+
+    def _order(self, seed: int) -> list[int]:
+        return _question_order(seed, self.settings.dataset, len(self.data.questions))
+
+    def _drafts(self, questions: Sequence[Question], related: Sequence[int], rng: Rng) -> list[Draft]:
+        support = list(dict.fromkeys(i for question in questions for i in question.support))
+        others = _distractors(
+            self.data, support, [i for i in related if i not in support], rng.child("others")
+        )
+        documents = Documents([self.data.documents[i] for i in support], others, rng.child("places"))
+        return [
+            Draft(
+                head=wording.QA_HEAD,
+                haystack=Picked(documents, [support.index(i) for i in question.support]),
+                tail=wording.QA_TAIL.format(question=question.text),
+                prefix=wording.QA_PREFIX,
+                answers=question.answers,
+                needles=len(question.support),
+            )
+            for question in questions
+        ]
 
     def solve(self, body: str) -> list[str] | None:
         if self.data.solve is None:

@@ -68,15 +68,16 @@ RULER = (
     TaskSpec("qa_2", "qa", {"dataset": "hotpotqa"}, "a two-hop HotpotQA question"),
 )
 SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER}
+OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
 
 
 def select(
     suite: str, names: Sequence[str] | None = None, changes: Sequence[str] | None = None
 ) -> list[TaskSpec]:
     """A suite's tasks in its order, or some of them, with changes written as TASK.SETTING=VALUE."""
-    if suite not in SUITES:
+    if suite not in SUITES and suite != "own":
         raise unknown("suite", suite, SUITES)
-    specs = {spec.name: spec for spec in SUITES[suite]}
+    specs = {spec.name: spec for spec in SUITES.get(suite, OWN)}
     for name in names or ():
         if name not in specs:
             raise unknown("task", name, specs)

@@ -1,0 +1,41 @@
+from longrule.cli import flags
+from longrule.cli.console import ConsoleEvents, print_summary
+from longrule.core.options import RunOptions, SearchOptions
+
+
+def find(
+    model: str,
+    /,
+    *,
+    json: flags.Json = False,
+    output: flags.Output = None,
+    search: flags.Search = None,
+    prompts: flags.Prompts = None,
+    data: flags.Data = None,
+    loading: flags.Model = None,
+    server: flags.Server = None,
+    reasoning: flags.Reasoning = None,
+    load: flags.Load = None,
+    rules: flags.Rules = None,
+) -> int:
+    """Find the effective length with as few tokens as possible.
+
+    Here --samples is the most that one task and length may get, by default 500.
+
+    Args:
+        model: SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct.
+    """
+    from longrule.api import finding
+
+    options = flags.merged(RunOptions, output, prompts, data, loading, server, reasoning, load, rules)
+    settings = search or SearchOptions()
+    if options.dry_run:
+        with ConsoleEvents() as events:
+            guess = finding.dry_run(model, options, settings, events)
+        print(guess.model_dump_json(indent=2) if json else finding.describe_guess(guess))
+        for warning in guess.warnings:
+            events.warn(warning)
+        return 0
+    with ConsoleEvents() as events:
+        summary = finding.find(model, options, settings, events).summary
+    return print_summary(summary, events, options, as_json=json)

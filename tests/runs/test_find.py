@@ -1,0 +1,90 @@
+from pathlib import Path
+
+from longrule_testing import read_needles
+
+from longrule.core.backend import Reply
+from longrule.store import read_records
+
+LINE = (
+    "--tasks niah_single_1,niah_multikey_2 --lengths 512,1k,2k,4k --threshold 80 --out out --no-first-check"
+)
+FIND = f"find sim:512=100,1k=97,2k=50,4k=30 {LINE}"
+
+
+def keys():
+    return [record.key for record in read_records(Path("out"))]
+
+
+def test_it_finds_the_bracket_and_shows_no_biased_grid(cli):
+    result = cli(FIND + " --json")
+    found = result.json
+    assert (result.code, found["effective_length"], found["effective_range"]) == (0, 1024, [1024, 1024])
+    assert (found["rule"], found["avg"], {cell["score"] for cell in found["cells"]}) == (
+        "custom",
+        None,
+        {None},
+    )
+    assert found["prompt_tokens"] == found["search"]["tokens"] < found["search"]["full_tokens"] / 10
+    assert cli("score out --json").json == found
+    assert "Search: 1K; 2K fails (" in cli("score out").out
+    assert "times fewer than the full protocol" in cli("score out").out
+    assert (cli("compare out out").code, cli("show out --length 1k").code, cli("report out").code) == (
+        2,
+        0,
+        0,
+    )
+    assert "SIMULATED" in Path("out/report.html").read_text()
+
+
+def test_a_budget_gives_a_bracket_and_the_search_resumes_to_the_same_answer(cli):
+    stopped = cli(FIND + " --max-tokens 8k --json")
+    assert (stopped.code, stopped.json["effective_length"], stopped.json["prompt_tokens"] <= 8000) == (
+        1,
+        None,
+        True,
+    )
+    assert "not settled" in cli("score out").out
+    resumed, whole = (
+        cli(FIND + " --json").json,
+        cli(FIND.replace("--out out", "--out whole") + " --json").json,
+    )
+    assert resumed["search"] == whole["search"]
+    before = keys()
+    assert (cli(FIND).code, keys(), len(set(before))) == (0, before, len(before))
+
+
+def test_run_reuses_the_searchs_records(cli):
+    cli(FIND)
+    grid = cli(FIND.replace("find", "run") + " --samples 4 --json").json
+    assert ([cell["scored"] for cell in grid["cells"]], len(keys())) == ([4] * 8, len(set(keys())))
+    scored = cli("score out --json").json
+    assert (scored["cells"], scored["search"]["effective_length"]) == (grid["cells"], 1024)
+
+
+def test_a_length_that_the_server_cuts_is_no_failure_of_the_model(cli, fake):
+    fake(lambda request: Reply(read_needles(request).text, prompt_tokens=min(1000, len(request.ids()))))
+    result = cli(f"find fake:m {LINE} --json")
+    assert (result.code, result.json["effective_length"], result.json["effective_range"][1]) == (
+        1,
+        None,
+        None,
+    )
+    assert "cut" in result.err
+
+
+def test_refining_and_the_relative_rule_with_shared_haystacks(cli):
+    line = "find sim:512=100,1280=100,1536=30 --tasks niah_multikey_2 --lengths 512,1k,2k --refine 2 --share 3 --json"
+    found = cli(line).json
+    assert (found["rule"], found["effective_length"]) == ("relative", 1280)
+
+
+def test_a_concurrent_server(chat, cli):
+    server = chat(seconds=0.01)
+    result = server.run("--lengths 512,1k --threshold 80 --json", command="find")
+    assert (result.code, result.json["effective_length"], result.json["at_least"]) == (0, 1024, True)
+
+
+def test_a_large_run_points_to_find_and_a_dry_run_sends_nothing(cli, fake):
+    requests = fake(window=131072)
+    assert ("usually takes under" in cli("find fake:m --dry-run").out, requests) == (True, [])
+    assert "longrule find" in cli("run fake:m --corpus builtin --max-tokens 1").err
