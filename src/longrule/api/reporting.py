@@ -1,0 +1,83 @@
+"""`report`. What draws is imported late, because matplotlib takes a second to load."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from longrule.analysis.comparison import compare
+from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.result import Summary
+from longrule.analysis.summary import Run
+from longrule.core.errors import UsageError, unknown
+from longrule.core.files import replacing, write_text
+from longrule.report.blocks import Chart, Report, Table
+from longrule.report.table_formats import TABLE_FORMATS
+
+FIGURE_FORMATS = ("png", "svg", "pdf")
+
+
+def check_request(path: Path, export: Sequence[str], margin: float) -> None:
+    # The suffix also keeps a slip of --out from replacing a run's own files.
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise UsageError(f"{path} is not an HTML file. Pass --out a name such as report.html.")
+    for name in export:
+        if name not in (known := (*FIGURE_FORMATS, *TABLE_FORMATS)):
+            raise unknown("export format", name, known)
+    if not 0 <= margin < 100:
+        raise UsageError(f"--margin is in points of score, from 0 to under 100. You passed {margin:g}.")
+
+
+def write_report(
+    runs: Sequence[Run], path: Path, *, export: Sequence[str] = (), margin: float = 2
+) -> list[Path]:
+    """Write the page, and its figures and tables in the `export` formats. Returns the files, the page first.
+
+    Runs after the first are compared with it, and `margin` is the fall that still counts as no worse.
+    """
+    check_request(path, export, margin)
+    if not runs:
+        raise UsageError("Name at least one run to report on.")
+    from longrule.report import contents, page
+
+    report = contents.assemble(runs, [_outcome(runs[0], run, margin) for run in runs[1:]])
+    write_text(path, page.render(report))
+    return [path, *_export(report, path.with_name(f"{path.stem}-files"), list(dict.fromkeys(export)))]
+
+
+def write_heatmap(summary: Summary, path: Path) -> None:
+    """The heatmap of a `niah` run, as PNG, SVG or PDF by the suffix of `path`."""
+    if path.suffix.lower()[1:] not in FIGURE_FORMATS:
+        raise UsageError(f"{path} is not a figure's name. End it in .png, .svg or .pdf.")
+    if summary.heatmap is None:
+        raise UsageError("This run has no heatmap. `longrule niah` makes one.")
+    from longrule.report.sections import lead, needles
+
+    _write_figure(
+        needles.heatmap_chart(summary.heatmap), lead.name(summary), path, simulated=summary.simulated
+    )
+
+
+def _outcome(first: Run, other: Run, margin: float) -> Comparison | str:
+    try:
+        return compare(first, other, margin)
+    except UsageError as error:
+        return str(error)
+
+
+def _write_figure(chart: Chart, subject: str, path: Path, *, simulated: bool) -> None:
+    from longrule.report.figure_formats import figure_file
+
+    with replacing(path) as file:
+        file.write(figure_file(chart, subject, path.suffix.lower()[1:], simulated=simulated))
+
+
+def _export(report: Report, folder: Path, formats: Sequence[str]) -> Iterator[Path]:
+    for part in report.parts:
+        for block in part.exhibits:
+            for suffix in formats:
+                path = folder / f"{part.prefix}{block.name}.{suffix}"
+                if isinstance(block, Table) and suffix in TABLE_FORMATS:
+                    write_text(path, TABLE_FORMATS[suffix](block, part))
+                    yield path
+                elif isinstance(block, Chart) and suffix in FIGURE_FORMATS:
+                    _write_figure(block, part.subject, path, simulated=part.simulated)
+                    yield path

@@ -1,0 +1,163 @@
+"""What a report is made of. A section says what to show; the page and the exports decide how it looks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from longrule.analysis.result import Scored
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Tone = Literal["", "gap", "good", "bad"]
+
+
+@dataclass(frozen=True)
+class Value:
+    """A table cell. A plain string serves where there is only text."""
+
+    text: str
+    details: tuple[str, ...] = ()
+    shade: float | None = None
+    """A score to colour the cell by."""
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar = "table"
+    name: str
+    """The stem of its exported file."""
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Value | str]]
+    records: Sequence[dict[str, Any]] = ()
+    """The same figures as plain numbers, one observation a row, for CSV."""
+    caption: str = ""
+    strong: int | None = None
+    """The row to stress."""
+    folded: bool = False
+    prose: bool = False
+    """The cells are words, which wrap, and not figures."""
+
+    @property
+    def values(self) -> list[list[Value]]:
+        return [[Value(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend."""
+
+    label: str
+    colour: str
+    marker: str = "s"
+    """One of `colours.MARKERS`, or `-` for a line, `--` for a dashed one and `/` for hatching."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: ClassVar = "chart"
+    name: str
+    title: str
+    draw: Callable[["Figure"], None]
+    """Draws no name that a user or a model chose. Those belong in `keys`, which are kept as text."""
+    keys: Sequence[Key] = ()
+    caption: str = ""
+    height: float = 3.3
+    """In inches."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A failed sample, cut to a size that a page can hold."""
+
+    mode: str
+    where: str
+    question: str
+    surroundings: tuple[str, str, str] | None
+    expected: str
+    answers: Sequence[tuple[str, bool]]
+    """Each with whether the reply gave it."""
+    reply: str
+
+
+@dataclass(frozen=True)
+class Examples:
+    kind: ClassVar = "examples"
+    examples: Sequence[Example]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Text to copy."""
+
+    kind: ClassVar = "passage"
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lines: Sequence[str] = ()
+    blocks: Sequence[Chart | Table | Examples | Passage] = ()
+
+
+@dataclass(frozen=True)
+class Notice:
+    label: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The few figures that a reader came for."""
+
+    figures: Sequence[tuple[str, str]]
+    line: str
+    key: Key | None = None
+    """Whose they are, among several runs."""
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The first screen."""
+
+    answers: Sequence[Answer]
+    chart: Chart
+    flags: Sequence[str] = ()
+    """The notices in a word each, so that they fit above the chart on a phone."""
+    lines: Sequence[str] = ()
+    notices: Sequence[Notice] = ()
+    verdicts: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Part:
+    """The sections about one run, or about several together."""
+
+    subject: str
+    simulated: bool
+    sections: Sequence[Section]
+    lead: Lead | None = None
+    prefix: str = ""
+    """Keeps its anchors and files apart from those of other parts."""
+
+    @property
+    def exhibits(self) -> list[Chart | Table]:
+        blocks = [block for section in self.sections for block in section.blocks]
+        first = [self.lead.chart] if self.lead else []
+        return [*first, *(block for block in blocks if isinstance(block, Chart | Table))]
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    parts: Sequence[Part]
+    footnotes: Sequence[str] = ()
+
+
+def score_value(score: Scored | None, *more: str, missing: str = "no score") -> Value:
+    if score is None or score.score is None:
+        return Value(missing, tone="gap")
+    return Value(f"{score.score:.1f}", (f"{score.low:.1f} to {score.high:.1f}", *more), shade=score.score)

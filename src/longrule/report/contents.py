@@ -1,0 +1,50 @@
+"""Which sections a report has, and in what order."""
+
+from collections.abc import Callable, Sequence
+
+from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.summary import Run
+from longrule.report.blocks import Part, Report, Section
+from longrule.report.sections import failures, lead, needles, overlay, protocol, published, scores, usage
+
+SECTIONS: tuple[Callable[[Run], Section | None], ...] = (
+    scores.by_task,
+    scores.by_category,
+    needles.by_depth,
+    scores.by_length,
+    failures.by_mode,
+    scores.without_context,
+    usage.by_length,
+    published.among_published,
+    failures.samples,
+    protocol.protocol,
+)
+
+
+def _part(run: Run, subject: str, prefix: str = "") -> Part:
+    sections = [section for make in SECTIONS if (section := make(run))]
+    return Part(subject, run.summary.simulated, sections, lead.lead(run), prefix)
+
+
+def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Report:
+    """`outcomes` has, for each run after the first, its comparison or why there is none."""
+    names = [lead.name(run.summary) for run in runs]
+    footnotes = [
+        runs[0].summary.caveat,
+        "Made by longrule. The tasks and thresholds are RULER's (Hsieh et al. 2024).",
+    ]
+    if len(runs) == 1:
+        return Report(names[0], [_part(runs[0], names[0])], footnotes)
+    entries = overlay.entries(runs, outcomes)
+    subjects = [f"{entry.letter}: {name}" for entry, name in zip(entries, names, strict=True)]
+    together = Part(
+        "; ".join(subjects),
+        any(run.summary.simulated for run in runs),
+        [*map(overlay.against_first, entries[1:]), overlay.side_by_side(entries)],
+        overlay.overlay_lead(entries),
+    )
+    parts = [
+        _part(entry.run, subject, f"{entry.letter.lower()}-")
+        for entry, subject in zip(entries, subjects, strict=True)
+    ]
+    return Report(f"{len(runs)} runs compared", [together, *parts], footnotes)

@@ -1,0 +1,53 @@
+"""Keeping other people's text as text, in each format."""
+
+import re
+
+from longrule.core.text import printable
+
+# Direction overrides would reorder the text around them, and XML forbids the last two.
+_INVISIBLE = re.compile("[\u202a-\u202e\u2066-\u2069\u2028\u2029\ufffe\uffff]")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LATEX = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After the `\\` that ends a row, these would be read as its arguments.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def spelled(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda match: spelled(match[0]), printable(text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… [{len(text) - limit:,} more characters]"
+
+
+def markdown(text: str) -> str:
+    return _MARKDOWN.sub(lambda match: "\\" + match[0], one_line(text))
+
+
+def latex(text: str) -> str:
+    """In ASCII, because pdfLaTeX stops at a character that its fonts lack."""
+    plain = "".join(sign if sign.isascii() else spelled(sign) for sign in one_line(text))
+    return "".join(_LATEX.get(sign, sign) for sign in plain)
+
+
+def spreadsheet(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and some split cells at a semicolon."""
+    return re.sub(r"(^|;)(?=[\s\"]*[=+\-@])", r"\1'", one_line(text))

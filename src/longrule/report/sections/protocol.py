@@ -1,0 +1,95 @@
+"""What a paper must say for the run to be repeated."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from longrule.analysis.notes import listed
+from longrule.analysis.summary import Run
+from longrule.report import phrases
+from longrule.report.blocks import Passage, Section, Table
+from longrule.report.literal import clipped
+
+_PREFIX = {
+    "assistant": "The answer prefix started the assistant's turn",
+    "user": "The answer prefix ended the user's turn",
+    "none": "The answer prefix was left out",
+}
+
+
+def setting_text(value: Any) -> str:
+    if isinstance(value, dict):
+        parts = (
+            f"{name} ({setting_text(item)})" if isinstance(item, dict) else f"{name}={setting_text(item)}"
+            for name, item in value.items()
+            if item not in (None, "", {})
+        )
+        return ", ".join(parts)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _what_ran(run: Run) -> Iterator[str]:
+    manifest, summary = run.manifest, run.summary
+    protocol = manifest.protocol
+    versions = dict.fromkeys(str(session.environment.get("longrule", "")) for session in manifest.sessions)
+    tool = f"longrule {' and '.join(filter(None, versions))}".strip()
+    build = setting_text({**protocol.build, "snapshot": manifest.snapshot})
+    model = f"{protocol.model} ({build})" if build else protocol.model
+    if summary.heatmap:
+        test = f"a needle-in-a-haystack test at {len(manifest.grid)} depths"
+    else:
+        suite = "RULER (Hsieh et al., 2024)" if protocol.suite == "ruler" else f"the {protocol.suite} suite"
+        tasks = "all 13 tasks" if summary.comparable else ", ".join(manifest.grid)
+        test = f"{suite}, with {tasks}"
+    yield f"We evaluated {model} using {tool} on {test}."
+    counts = sorted({cell.planned for cell in summary.cells})
+    samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+    yield (
+        f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
+        f"{manifest.tokenizer}; samples a {'depth' if summary.heatmap else 'task'} and length: {samples}; "
+        f"seed: {protocol.seed}."
+    )
+
+
+def _paragraph(run: Run) -> Iterator[str]:
+    summary, protocol = run.summary, run.manifest.protocol
+    if summary.simulated:
+        yield "SIMULATED: no model was run."
+    yield from _what_ran(run)
+    if protocol.prompt == "chat":
+        yield f"Prompts used the chat template. {_PREFIX[protocol.prefix]}."
+    else:
+        ending = "no" if protocol.prefix == "none" else "ended with the"
+        yield f"Prompts had no chat template, and {ending} answer prefix."
+    yield f"Decoding: {setting_text(protocol.decoding) or 'not recorded'}."
+    if any(protocol.reasoning.values()):
+        yield f"Reasoning: {setting_text(protocol.reasoning)}."
+    if protocol.reply_room:
+        yield f"Replies had {protocol.reply_room:,} tokens beyond each task's budget."
+    for name in run.manifest.grid:
+        if (changed := protocol.tasks[name].changed) and not summary.heatmap:
+            yield f"{name} was changed: {setting_text(changed)}."
+    if protocol.corpora:
+        yield f"Corpora: {', '.join(f'{name} ({entry.origin})' for name, entry in protocol.corpora.items())}."
+    yield f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})."
+    yield phrases.findings(summary)[0]
+    if summary.partial:
+        yield f"The run is partial: {'; '.join(summary.partial)}."
+    if not summary.comparable:
+        yield "The scores are not comparable with published RULER scores."
+
+
+def _settings(protocol: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in protocol.items():
+        if name in ("tasks", "corpora"):
+            yield from ((f"{name}: {member}", entry) for member, entry in value.items())
+        elif name == "sessions":
+            yield from ((f"session {place}", entry) for place, entry in enumerate(value, 1))
+        elif value not in (None, "", {}):
+            yield name, value
+
+
+def protocol(run: Run) -> Section:
+    rows = [[name, clipped(setting_text(value), 4000)] for name, value in _settings(run.summary.protocol)]
+    table = Table("protocol", "Every setting", ["Setting", "Value"], rows, folded=True, prose=True)
+    return Section("Protocol", ["To paste into a paper."], [Passage(" ".join(_paragraph(run))), table])
