@@ -1,0 +1,239 @@
+"""How often the planner of `find` is right and what it saves, on simulated scores.
+
+It replays the published curves, then random ones, and fails if a target is missed.
+"""
+
+import argparse
+import csv
+import heapq
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from longrule.analysis.headline import RELATIVE_SHARE, above
+from longrule.analysis.search import Search
+from longrule.core.lengths import STANDARD_LENGTHS as LENGTHS
+
+REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+THRESHOLD, TOLERANCE, CONCURRENCY = 85.6, 1.0, 16
+# How many answers a sample of each task has. More than one gives partial credit.
+ANSWERS = {f"niah_{kind}_{number}": 1 for kind in ("single", "multikey") for number in (1, 2, 3)}
+ANSWERS |= {"niah_multivalue": 4, "niah_multiquery": 4, "vt": 5, "cwe": 10, "fwe": 3, "qa_1": 1, "qa_2": 1}
+TASKS = list(ANSWERS)
+FULL_PROTOCOL = 500 * len(TASKS) * sum(LENGTHS)
+ANSWER_CORRELATION = 0.3
+"""Between the answers of one sample: a model that loses one is likelier to lose the others."""
+HAYSTACK_CORRELATION, CACHED_PRICE = 0.1, 0.1
+TWENTY_DOLLARS = 8_000_000
+
+
+class Mode(NamedTuple):
+    curves: str = "published"
+    profile: str = "published"
+    sharing: bool = False
+    strict: bool = False
+    relative: bool = False
+    right: float = 97
+    """The targets: percent of all runs, percent on the worst curve, and the median saving."""
+    worst: float = 90
+    saving: float = 0
+
+
+MODES = {
+    "default": Mode(saving=55),
+    "equally weak": Mode(profile="equal", worst=85),
+    "sharing": Mode(sharing=True, saving=80),
+    "strict": Mode(strict=True, saving=28),
+    "random": Mode("falling", "random", worst=0),
+    "dips": Mode("dipping", "random", worst=0),
+    "relative": Mode("falling", "random", relative=True, worst=0),
+    "flat": Mode("flat", "random", right=0, worst=0),
+    "flat, strict": Mode("flat", "random", strict=True, right=95, worst=0),
+}
+
+
+def read(name, columns):
+    with (REFERENCE / name).open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if all(row[str(column)] for column in columns)]
+    return [(row["model"], np.array([float(row[str(column)]) for column in columns])) for row in rows]
+
+
+def random_curve(kind, rng):
+    if kind == "flat":
+        # The worst case: every length is just outside the tolerance, and each is a chance to err.
+        return np.full(len(LENGTHS), THRESHOLD - TOLERANCE - 0.01)
+    falls = rng.exponential(rng.uniform(0.3, 3), len(LENGTHS)) * 1.6 ** np.arange(len(LENGTHS))
+    curve = rng.uniform(86, 99) - falls.cumsum() + rng.normal(0, 0.7, len(LENGTHS))
+    if kind == "dipping":
+        dip = rng.integers(len(LENGTHS) - 1)
+        curve[dip] = rng.uniform(60, 84)
+        curve[rng.integers(dip + 1, len(LENGTHS))] = rng.uniform(87, 94)
+    return curve.clip(0, 99.5)
+
+
+def task_means(curve, kind, profiles, rng):
+    """By length and task. One profile turns into another along the curve, its odds moved to each mean."""
+    if kind == "equal":
+        return np.repeat(curve[:, None] / 100, len(TASKS), axis=1)
+    if kind == "random":
+        first, last = rng.normal(0, rng.uniform(0.3, 3), (2, len(TASKS)))
+    else:
+        first, last = logit(profiles[rng.integers(len(profiles), size=2)].clip(0.2, 99.8) / 100)
+    odds = np.linspace(first, last, len(curve))
+    shift, step = np.zeros((len(curve), 1)), 16.0
+    for _ in range(22):
+        shift += step * np.sign(curve[:, None] / 100 - expit(odds + shift).mean(axis=1, keepdims=True))
+        step /= 2
+    return expit(odds + shift)
+
+
+def questions(task, length):
+    if task == "qa_2":
+        return max(1, min(6, length // 8192))
+    return 6 if task in ("qa_1", "niah_multikey_2", "niah_multikey_3") else 1
+
+
+class Model:
+    """Draws each cell's scores from a beta-binomial distribution."""
+
+    def __init__(self, means, sharing, rng):
+        self.means, self.sharing, self.rng = means.clip(1e-9, 1 - 1e-9), sharing, rng
+        self.stock = {}
+
+    def cost(self, task, length):
+        return length * (1 + CACHED_PRICE * (questions(task, length) - 1)) if self.sharing else length
+
+    def score(self, task, length):
+        if not (stock := self.stock.get((task, length))):
+            mean = self.means[LENGTHS.index(length), TASKS.index(task)]
+            parts, correlation = ANSWERS[task], ANSWER_CORRELATION
+            if self.sharing and questions(task, length) > 1:
+                parts, correlation = questions(task, length), HAYSTACK_CORRELATION
+            size = 1 / correlation - 1
+            chances = mean if parts == 1 else self.rng.beta(mean * size, (1 - mean) * size, 32)
+            stock = self.stock[task, length] = (self.rng.binomial(parts, chances, 32) / parts).tolist()
+        return stock.pop()
+
+
+class Run(NamedTuple):
+    search: Search
+    tokens: float
+    busy: float
+    """The share of the server's slots in use, over the whole search."""
+
+
+def run(model, mode, seed, budget=float("inf")):
+    """A request is paid for when it is sent. It takes a time in proportion to its cost, give or take half."""
+    search = Search(
+        TASKS,
+        LENGTHS,
+        threshold=None if mode.relative else THRESHOLD,
+        tolerance=TOLERANCE,
+        strict=mode.strict,
+        seed=seed,
+        concurrency=CONCURRENCY,
+        cost=model.cost,
+    )
+    flying, tokens, now, work, stopped = [], 0.0, 0.0, 0.0, False
+    paces = model.rng.uniform(0.5, 1.5, 101).tolist()
+    while True:
+        while not stopped and len(flying) < CONCURRENCY and (draw := search.next()):
+            cost = model.cost(draw.task, draw.length)
+            if not (stopped := tokens + cost > budget):
+                paces.append(paces.pop(0))
+                tokens, work = tokens + cost, work + cost * paces[0]
+                heapq.heappush(flying, (now + cost * paces[0], draw))
+        if not flying:
+            return Run(search, tokens, work / now / CONCURRENCY)
+        now, draw = heapq.heappop(flying)
+        search.add(draw, model.score(draw.task, draw.length))
+
+
+def right_answers(curve, relative):
+    threshold = RELATIVE_SHARE * curve[0] if relative else THRESHOLD
+    return [
+        max((length for length, score in zip(LENGTHS, curve, strict=True) if above(score, edge)), default=0)
+        for edge in (threshold + TOLERANCE, threshold - TOLERANCE)
+    ]
+
+
+def cases(mode, seeds):
+    """A name, a curve, a seed and a model for each run. A random curve is used once."""
+    profiles = np.array([scores for _, scores in read("per-task.csv", TASKS)])
+    named = read("leaderboard.csv", LENGTHS) if mode.curves == "published" else [(None, None)] * 2
+    for place, (name, published) in enumerate(named):
+        for seed in range(place * seeds, (place + 1) * seeds):
+            rng = np.random.default_rng(seed)
+            curve = random_curve(mode.curves, rng) if published is None else published
+            means = task_means(curve, mode.profile, profiles, rng)
+            yield f"{name} ({place + 1})" if name else seed, curve, seed, Model(means, mode.sharing, rng)
+
+
+def measure(title, seeds):
+    """Print a row of the table, and say whether it meets its targets."""
+    mode, rights, tokens, busy = MODES[title], {}, {}, []
+    for name, curve, seed, model in cases(mode, seeds):
+        done = run(model, mode, seed)
+        shortest, longest = right_answers(curve, mode.relative)
+        found = done.search.effective_length
+        rights.setdefault(name, []).append(found is not None and shortest <= found <= longest)
+        tokens.setdefault(name, []).append(done.tokens)
+        busy.append(done.busy)
+    rates = {name: 100 * np.mean(runs) for name, runs in rights.items()}
+    right, worst = np.mean(list(rates.values())), min(rates, key=rates.get)
+    savings = [FULL_PROTOCOL / np.mean(runs) for runs in tokens.values()]
+    met = right >= mode.right and rates[worst] >= mode.worst and np.median(savings) >= mode.saving
+    cells = [
+        title + " (MISSED)" * (not met),
+        f"{len(busy):,}",
+        f"{right:.1f}%",
+        f"{rates[worst]:.1f}%, {worst}" if mode.curves == "published" else "",
+        f"{np.median(savings):.1f}x",
+        f"{min(savings):.0f}x to {max(savings):.0f}x",
+        f"{np.mean(busy):.0%}",
+    ]
+    print("| " + " | ".join(cells) + " |", flush=True)
+    return met
+
+
+def twenty_dollars(title, seeds):
+    mode, counts = MODES[title], Counter()
+    steps = [0, *LENGTHS]
+    for _, curve, seed, model in cases(mode, seeds):
+        result = run(model, mode, seed, TWENTY_DOLLARS).search.result()
+        low, high = result.effective_range[0], result.effective_range[1]
+        high = LENGTHS[-1] if high is None else high
+        shortest, longest = right_answers(curve, mode.relative)
+        counts["runs"] += 1
+        counts["answer"] += result.effective_length is not None
+        counts["two"] += steps.index(high) - steps.index(low) <= 1
+        counts["three"] += steps.index(high) - steps.index(low) <= 2
+        counts["right"] += low <= longest and high >= shortest
+    shares = [f"{counts[key] / counts['runs']:.1%}" for key in ("answer", "two", "three", "right")]
+    print("| " + " | ".join([title, f"{counts['runs']:,}", *shares]) + " |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=200, help="runs for each published curve")
+    parser.add_argument("--modes", nargs="+", choices=[*MODES, "budget"], default=[*MODES, "budget"])
+    options = parser.parse_args()
+    print("| Mode | Runs | Right | Worst curve | Median saving | Range | Slots busy |\n" + "|---" * 7 + "|")
+    met = [measure(title, options.seeds) for title in options.modes if title in MODES]
+    if "budget" in options.modes:
+        print(
+            "\n| $20 | Runs | An answer | At most 2 lengths left | At most 3 | Range right |\n"
+            + "|---" * 6
+            + "|"
+        )
+        for title in ("default", "sharing"):
+            twenty_dollars(title, max(1, options.seeds // 10))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,74 @@
+"""Tests of a mean that stay valid however often one looks at them.
+
+A gambler starts with 1 and bets that the mean is above some value. If it is not, no bet is favourable,
+and the chance that the wealth ever reaches 1 / risk is at most that risk (Ville's inequality).
+A second gambler bets that the mean is below.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+ABOVE, BELOW = 0, 1
+_SIGNS = np.array([[1.0], [-1.0]])
+_MOST_AT_STAKE = 0.95
+_LOG_CEILING = 300.0
+"""The product of two wealths must not overflow."""
+
+
+class Round(NamedTuple):
+    """One batch. Everything but `values` was fixed before its tasks were drawn."""
+
+    values: Floats
+    """One for each draw. Their average is unbiased for the mean of the tasks."""
+    lowest: float
+    highest: float
+    variance: float
+    """A forecast. It sizes the bets, so a poor one costs samples but not validity."""
+
+
+class Bets:
+    """Each gambler splits the money between stakes that suit `gaps`, the likely distances to the truth."""
+
+    def __init__(self, nulls: Floats, gaps: Floats) -> None:
+        """`nulls` has a row of values to bet against for ABOVE, and one for BELOW."""
+        self._nulls, self._gaps = nulls, gaps
+        self._split = np.full(len(gaps), 1 / len(gaps))
+        self._rounds: list[Round] = []
+        self._logs = np.zeros((*nulls.shape, len(gaps)))
+        self.wealth: Floats = np.ones(nulls.shape)
+
+    def play(self, played: Round) -> None:
+        self._rounds.append(played)
+        extremes = np.array([[played.lowest], [played.highest]])
+        stakes = _stakes(self._gaps / played.variance, (_SIGNS * (self._nulls - extremes))[..., None])
+        edges = _SIGNS[..., None] * (played.values - self._nulls[..., None])
+        self._logs += np.log1p(stakes[..., None] * edges[:, :, None]).sum(axis=-1)
+        self.wealth = self._total(self._logs)
+
+    def bounds(self, risks: tuple[float, float]) -> tuple[float, float]:
+        """The means that the same bets have not ruled out. Wealth is monotone in the null, so bisect."""
+        sizes = [len(played.values) for played in self._rounds]
+        values = np.concatenate([played.values for played in self._rounds])
+        columns = np.repeat([played[1:] for played in self._rounds], sizes, axis=0).T
+        extremes, wanted = columns[:2], self._gaps[:, None] / columns[2]
+        out, kept = np.array([[0.0], [1.0]]), np.array([[1.0], [0.0]])
+        for _ in range(14):
+            nulls = (out + kept) / 2
+            stakes = _stakes(wanted, (_SIGNS * (nulls - extremes))[:, None])
+            logs = np.log1p(stakes * (_SIGNS * (values - nulls))[:, None]).sum(axis=-1)
+            ruled_out = (self._total(logs) * risks >= 1)[:, None]
+            out, kept = np.where(ruled_out, nulls, out), np.where(ruled_out, kept, nulls)
+        return float(out[ABOVE, 0]), float(out[BELOW, 0])
+
+    def _total(self, logs: Floats) -> Floats:
+        total: Floats = np.exp(np.minimum(logs, _LOG_CEILING)) @ self._split
+        return total
+
+
+def _stakes(wanted: Floats, worst_loss: Floats) -> Floats:
+    """No draw may bankrupt a gambler."""
+    return np.minimum(wanted, _MOST_AT_STAKE / np.maximum(worst_loss, 1e-9))

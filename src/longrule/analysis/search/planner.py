@@ -1,0 +1,244 @@
+"""The search itself.
+
+Batches are read strictly in the order in which they were planned, and new ones are planned only just
+after one is read. So no decision depends on which reply came first.
+"""
+
+import math
+from bisect import insort
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from longrule.analysis.headline import above
+from longrule.analysis.search import focus
+from longrule.analysis.search.allocation import forecast
+from longrule.analysis.search.betting import Bets
+from longrule.analysis.search.result import SearchResult, answer, conclude, row
+from longrule.analysis.search.risks import guarantee, risks
+from longrule.analysis.search.rules import FixedRule, RelativeRule
+from longrule.analysis.search.trial import Batch, Draw, Trial
+from longrule.core.seeds import Rng
+
+_STEP = 256
+_FIRST_WAVE = 16
+_RECOVERY_CAUTION = 4
+"""A pass just after a length that seems to fail is more often luck, so it needs this much more evidence."""
+
+
+class Search:
+    """Ask with `next` and answer with `add`. Scores are 0 to 1; thresholds and results are 0 to 100."""
+
+    def __init__(
+        self,
+        tasks: Sequence[str],
+        lengths: Iterable[int],
+        *,
+        threshold: float | None,
+        tolerance: float = 1.0,
+        strict: bool = False,
+        refine: int = 0,
+        seed: int = 0,
+        concurrency: int = 1,
+        cost: Callable[[str, int], float] = lambda task, length: length,
+        most_per_cell: int = 500,
+    ) -> None:
+        """A threshold of None is the relative rule. `refine` bisects the final bracket so many times."""
+        self._tasks, self._candidates = list(dict.fromkeys(tasks)), sorted(set(lengths))
+        if not self._tasks or not self._candidates or min(concurrency, most_per_cell) < 1 or tolerance < 0:
+            raise ValueError("A search needs tasks, lengths, room for a sample and a tolerance of 0 or more.")
+        self.guarantee = guarantee(tolerance, strict=strict)
+        self._tolerance, self._strict, self._refine = tolerance / 100, strict, refine
+        self._seed, self._concurrency, self._cost, self._most = seed, concurrency, cost, most_per_cell
+        self._trials: list[Trial] = []
+        self._risks: dict[int, tuple[float, float]] = {}
+        self._rule: FixedRule | RelativeRule
+        if threshold is None:
+            base = self._open(self._candidates[0], RelativeRule.base_bets(self._tolerance))
+            self._rule = RelativeRule(base, self._tolerance)
+        else:
+            self._rule = FixedRule(threshold / 100, self._tolerance)
+        for length in self._candidates[len(self._trials) :]:
+            self._open(length, self._rule.bets())
+        self._batches: deque[Batch] = deque()
+        self._unsent: deque[tuple[Draw, Batch]] = deque()
+        self._sent: dict[Draw, Batch] = {}
+        self._plan()
+
+    def next(self) -> Draw | None:
+        """None means wait for results; if none are outstanding, the search is over."""
+        if not self._unsent or len(self._sent) >= self._concurrency:
+            return None
+        draw, batch = self._unsent.popleft()
+        self._sent[draw] = batch
+        return draw
+
+    def add(self, draw: Draw, score: float | None) -> None:
+        """In any order. None means that the set-up failed, and another sample takes the draw's place."""
+        if score is not None and not 0 <= score <= 1:
+            raise ValueError(f"A score must be from 0 to 1, not {score}.")
+        if (batch := self._sent.pop(draw, None)) is not None:
+            batch.scores[draw] = score
+            if len(batch.scores) == len(batch.draws):
+                self._advance()
+
+    def drop(self, length: int) -> None:
+        """The length cannot be measured. A verdict that it already has stands."""
+        self._sent = {draw: batch for draw, batch in self._sent.items() if draw.length != length}
+        for trial in self._trials:
+            if trial.length == length:
+                self._abandon(trial, broken=True)
+        self._judge()
+        self._plan()
+        self._advance()
+
+    @property
+    def effective_length(self) -> int | None:
+        """As in `result`, without the work of its intervals."""
+        return answer(self._trials)
+
+    def result(self) -> SearchResult:
+        base = self._rule.base
+        rows = [
+            row(trial, self._risks[trial.length])
+            for trial in self._trials
+            if trial.observations or trial.outcome == "unmeasured"
+        ]
+        threshold = None if base and base.score is None else self._rule.threshold
+        return conclude(self._trials, rows, threshold, finished=not self._batches)
+
+    def _open(self, length: int, bets: Bets) -> Trial:
+        costs = [self._cost(task, length) for task in self._tasks]
+        trial = Trial(length, self._tasks, costs, bets, Rng(self._seed, "search", length), self._most)
+        insort(self._trials, trial, key=lambda each: each.length)
+        self._risks[length] = risks(length, self._candidates, strict=self._strict, refine=self._refine)
+        return trial
+
+    def _advance(self) -> None:
+        while self._batches and len((batch := self._batches[0]).scores) == len(batch.draws):
+            trial = batch.trial
+            if None not in batch.scores.values():
+                trial.absorb(self._batches.popleft())
+                self._foresee(trial)
+            elif fresh := trial.redraw(batch):
+                self._unsent.extendleft((draw, batch) for draw in reversed(fresh))
+                return
+            else:
+                self._abandon(trial, broken=trial.broken)
+            self._judge()
+            self._plan()
+
+    def _foresee(self, trial: Trial) -> None:
+        """Other lengths hint at which tasks are noisy, the nearer ones more."""
+        nearby = np.zeros_like(trial.sums)
+        for other in self._trials:
+            if other.observations and other is not trial:
+                nearby += other.sums * min(other.length / trial.length, trial.length / other.length)
+        trial.guess = forecast(trial.sums, nearby)
+
+    def _abandon(self, trial: Trial, *, broken: bool) -> None:
+        self._cancel(trial)
+        trial.exhausted = True
+        if broken and trial.outcome == "open":
+            trial.outcome = "unmeasured"
+
+    def _cancel(self, trial: Trial) -> None:
+        """Replies still on their way are ignored, as whether they were sent is a matter of timing."""
+        trial.pending = 0
+        self._batches = deque(batch for batch in self._batches if batch.trial is not trial)
+        self._unsent = deque(entry for entry in self._unsent if entry[1].trial is not trial)
+
+    def _needed(self) -> list[Trial]:
+        base = self._rule.base
+        return [] if base and base.outcome == "unmeasured" else focus.undecided(self._trials, base)
+
+    def _judge(self) -> None:
+        base = self._rule.base
+        if base and base.score is not None:
+            # It passes by definition, unless it scores nothing.
+            base.passed = base.score > 0
+            base.outcome = "pass" if base.passed else "too close"
+        if not base or base.score is not None:
+            for trial in self._needed():
+                self._call(trial)
+        needed = self._needed()
+        for trial in self._trials:
+            if trial.pending and trial not in needed and not (trial is base and needed):
+                self._cancel(trial)
+
+    def _call(self, trial: Trial) -> None:
+        if trial.score is None:
+            return
+        threshold, base = self._rule.threshold, self._rule.base
+        passing = above(trial.score, threshold)
+        if self._shortfall(trial, passing) <= 0:
+            close = abs(trial.score - threshold) < self._tolerance
+        elif trial.exhausted and not trial.pending and not (base and base.pending):
+            close = True
+        else:
+            return
+        trial.passed = passing
+        trial.outcome = "too close" if close else "pass" if passing else "fail"
+
+    def _shortfall(self, trial: Trial, passing: bool) -> float:
+        """The logarithm of the wealth still to be won for that verdict."""
+        side = 0 if passing else 1
+        risk = self._risks[trial.length][side]
+        if passing and not self._strict and (place := self._trials.index(trial)):
+            before = self._trials[place - 1].score
+            if before is not None and before < self._rule.threshold:
+                risk /= _RECOVERY_CAUTION
+        return -math.log(max(self._rule.evidence(trial)[side] * risk, 1e-300))
+
+    def _gap(self, trial: Trial) -> float:
+        return abs(trial.guess.mean - self._rule.threshold) + self._tolerance
+
+    def _wants_more(self, trial: Trial) -> bool:
+        """False if the draws already planned are likely to settle it."""
+        if not trial.pending:
+            return True
+        if trial.pending >= max(2 * len(self._tasks), _FIRST_WAVE, trial.observations):
+            return False
+        gain = (self._gap(trial) / trial.guess.deviation) ** 2 / 2
+        return trial.pending * gain < self._shortfall(trial, trial.guess.mean > self._rule.threshold)
+
+    def _plan(self) -> None:
+        """Plan enough that the server stays busy while the oldest batch waits for its last reply."""
+        while not self._batches or self._behind_the_oldest() < self._concurrency - 1:
+            if (trial := self._choose()) is None:
+                if self._batches or not self._bisect():
+                    return
+                continue
+            if not trial.observations:
+                self._foresee(trial)
+            if trial is self._rule.base:
+                batch = trial.plan(trial.guess.mean, self._tolerance)
+            else:
+                batch = trial.plan(self._rule.threshold, self._gap(trial))
+            if batch is None:
+                self._judge()
+            else:
+                self._batches.append(batch)
+                self._unsent.extend((draw, batch) for draw in batch.draws)
+
+    def _behind_the_oldest(self) -> int:
+        return sum(len(batch.draws) for batch in self._batches) - len(self._batches[0].draws)
+
+    def _choose(self) -> Trial | None:
+        base = self._rule.base
+        if base and not base.planned and not base.exhausted:
+            return base
+        trial = focus.choose(self._needed(), self._rule.threshold, self._wants_more)
+        return base if trial and base and focus.base_lags(base, trial) else trial
+
+    def _bisect(self) -> bool:
+        passed = answer(self._trials)
+        failed = min((trial.length for trial in self._trials if passed and trial.length > passed), default=0)
+        if not passed or not failed or len(self._trials) >= len(self._candidates) + self._refine:
+            return False
+        middle = round((passed + failed) / 2 / _STEP) * _STEP
+        if not passed < middle < failed:
+            return False
+        self._open(middle, self._rule.bets())
+        return True

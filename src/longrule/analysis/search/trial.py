@@ -1,0 +1,127 @@
+"""The samples of one length: drawing them in batches, and turning their scores into bets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longrule.analysis.search.allocation import Forecast, forecast, shares
+from longrule.analysis.search.betting import Bets, Floats, Round
+from longrule.core.seeds import Rng
+
+Outcome = Literal["pass", "fail", "too close", "open", "unmeasured"]
+
+_SMALLEST_BATCH, _LARGEST_BATCH = 8, 32
+_MOST_FAILURES_IN_A_ROW = 10
+
+
+class Draw(NamedTuple):
+    task: str
+    length: int
+    number: int
+    """Counts from 0 within the task and length."""
+
+
+@dataclass(eq=False)
+class Batch:
+    trial: "Trial"
+    picks: NDArray[np.intp]
+    """The task of each draw."""
+    shares: Floats
+    guess: Forecast
+    draws: list[Draw]
+    scores: dict[Draw, float | None] = field(default_factory=dict)
+
+
+class Trial:
+    def __init__(
+        self, length: int, tasks: Sequence[str], costs: Sequence[float], bets: Bets, rng: Rng, most: int
+    ) -> None:
+        self.length, self.bets = length, bets
+        self.outcome: Outcome = "open"
+        self.passed = False
+        """Which way the outcome counts, also if it is too close."""
+        self.sums = np.zeros((3, len(tasks)))
+        self.guess = forecast(self.sums, self.sums)
+        self.score: float | None = None
+        self.observations = self.pending = 0
+        self.exhausted = False
+        self.price = sum(costs) / len(costs)
+        self._tasks, self._rng, self._most = tasks, rng, most
+        self._thrift = np.asarray(costs, dtype=float) ** -0.5
+        self._drawn = [0] * len(tasks)
+        self._failures = [0] * len(tasks)
+
+    @property
+    def planned(self) -> int:
+        return self.observations + self.pending
+
+    @property
+    def batch_size(self) -> int:
+        if not self.planned:
+            return len(self._tasks)
+        return min(max(_SMALLEST_BATCH, self.planned // 10), _LARGEST_BATCH)
+
+    def plan(self, threshold: float, gap: float) -> Batch | None:
+        """None if a task has no samples left. The first batch takes one of each task."""
+        count = len(self._tasks)
+        left = self._most - max(self._drawn)
+        if not left:
+            self.exhausted = True
+            return None
+        if self.planned:
+            thrift = self._thrift
+            if 2 * left < self._most:
+                # The test ends when one task runs out, so spare those that are about to.
+                thrift = thrift * np.minimum(1, 2 - 2 * np.array(self._drawn) / self._most)
+            chances = shares(self.guess, threshold, gap, thrift)
+            size = min(self.batch_size, left)
+            # One independent pick from each equal slice: more even than free picks, and as fair a bet.
+            places = (np.arange(size) + self._rng.raw(size) / 2.0**64) / size
+            picks = np.minimum(chances.cumsum().searchsorted(places), count - 1)
+        else:
+            chances, picks = np.full(count, 1 / count), np.arange(count)
+        self.pending += len(picks)
+        return Batch(self, picks, chances, self.guess, [self._draw(pick) for pick in picks.tolist()])
+
+    def redraw(self, batch: Batch) -> list[Draw] | None:
+        """Replace failed draws within their task: skipping them would reweight the tasks. None gives up."""
+        fresh = []
+        for place, pick in enumerate(batch.picks.tolist()):
+            if batch.scores[batch.draws[place]] is not None:
+                self._failures[pick] = 0
+                continue
+            self._failures[pick] += 1
+            if self._failures[pick] >= _MOST_FAILURES_IN_A_ROW or self._drawn[pick] == self._most:
+                return None
+            del batch.scores[batch.draws[place]]
+            batch.draws[place] = self._draw(pick)
+            fresh.append(batch.draws[place])
+        return fresh
+
+    @property
+    def broken(self) -> bool:
+        return self.score is None or max(self._failures) >= _MOST_FAILURES_IN_A_ROW
+
+    def absorb(self, batch: Batch) -> None:
+        scores = np.array([batch.scores[draw] for draw in batch.draws], dtype=float)
+        count, picks, guess = len(self._tasks), batch.picks, batch.guess
+        # Only the surprise is weighted by the task's rarity, so differences between tasks add no noise.
+        weights = 1 / (count * batch.shares)
+        at_zero = guess.mean - guess.means * weights
+        values = at_zero[picks] + scores * weights[picks]
+        variance = float(guess.variances @ weights) / count
+        self.bets.play(Round(values, float(at_zero.min()), float((at_zero + weights).max()), variance))
+        self.sums[0] += np.bincount(picks, minlength=count)
+        self.sums[1] += np.bincount(picks, scores, count)
+        self.sums[2] += np.bincount(picks, scores * (1 - scores), count)
+        self.score = float((self.sums[1] / self.sums[0]).sum()) / count
+        self.observations += len(picks)
+        self.pending -= len(picks)
+        self._failures = [0] * count
+
+    def _draw(self, pick: int) -> Draw:
+        self._drawn[pick] += 1
+        return Draw(self._tasks[pick], self.length, self._drawn[pick] - 1)
