@@ -601,6 +601,62 @@ def test_cache_writes_are_declined_where_they_cost(api, name, official, opts_out
     assert body.get("prompt_cache_options") == ({"mode": "explicit"} if opts_out else None)
 
 
+CONTROL = {"cache_control": {"type": "ephemeral"}}
+BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+
+
+def haystack_request(message="Hay.\nWhich?", shared=4):
+    return Request(message, "", "unused", list, 128, 5, shared=shared)
+
+
+@pytest.mark.parametrize(
+    ("model", "official", "provider", "mark"),
+    [
+        ("anthropic:claude-haiku-4-5", False, None, CONTROL),
+        ("openai:gpt-5.6", True, None, BREAKPOINT),
+        ("openai:gpt-5.5", True, None, None),
+        ("openai:gpt-5.6", False, None, None),
+        ("azure:gpt-5.6", True, None, None),
+        ("gemini:gemini-2.5-flash", False, None, None),
+        ("openrouter:anthropic/claude-sonnet-4.5", True, "anthropic", CONTROL),
+        ("openrouter:openai/gpt-5.6", True, "openai", BREAKPOINT),
+        ("openrouter:openai/gpt-4.1", True, "openai", None),
+        ("openrouter:deepseek/deepseek-v3.2", True, "alibaba/fp8", CONTROL),
+        ("openrouter:deepseek/deepseek-v3.2", True, "deepinfra", None),
+        ("openrouter:qwen/qwen3-32b", True, "alibaba", None),
+    ],
+)
+def test_a_shared_haystack_is_marked_where_that_is_needed(api, model, official, provider, mark):
+    routes = {f"/v1/models/{model.partition(':')[2]}/endpoints": {"data": {"endpoints": [{"tag": provider}]}}}
+    backend, calls = api(model, routes=routes, official=official, share=6)
+    backend.complete(haystack_request(shared=0))
+    expected = calls[-1].body
+    assert "'Hay.\\nWhich?'" in repr(expected)
+    assert not re.search("cache_control|breakpoint", repr(expected))
+    if mark:
+        blocks = [{"type": "text", "text": "Hay.\n", **mark}, {"type": "text", "text": "Which?"}]
+        expected = expected | {"messages": [{"role": "user", "content": blocks}]}
+    backend.complete(haystack_request())
+    assert calls[-1].body == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "shared"), [("Hay.", 4), ("Hay.\n ", 4), (" Which?", 1), ("\nWhich?", 0)]
+)
+def test_no_block_is_blank(api, message, shared):
+    backend, calls = api("anthropic:m")
+    backend.complete(haystack_request(message, shared))
+    assert calls[-1].body["messages"] == [{"role": "user", "content": message}]
+
+
+def test_anthropic_counts_the_blocks_that_it_is_sent(api):
+    backend, calls = api("anthropic:m", routes={"/v1/messages/count_tokens": {"input_tokens": 9}})
+    backend.complete(haystack_request())
+    body = calls[-1].body
+    assert backend.count(haystack_request()) == 9
+    assert calls[-1].body["messages"] == body["messages"]
+
+
 ENDPOINTS = [
     {
         "tag": "small/fp8",

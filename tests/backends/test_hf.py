@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -210,7 +211,7 @@ def test_dynamic_rope_does_not_remember_the_previous_prompt(folder):
     model = started(folder, beyond_window=True)
     first = model.complete(request(range(500, 600)))
     model.complete(request(range(500, 1500), 1))
-    assert model.complete(request(range(500, 600))) == first
+    assert model.complete(request(range(500, 600))).text == first.text
 
 
 # YaRN
@@ -383,7 +384,7 @@ def test_a_folder_without_a_tokenizer_needs_the_flag(tiny, folder, running):
     with pytest.raises(UsageError, match="--tokenizer"):
         started(folder)
     reply = started(folder, tokenizer=str(tiny / "tokenizer.json")).complete(request())
-    assert reply == running.complete(request())
+    assert reply.text == running.complete(request()).text
 
 
 @pytest.mark.parametrize(
@@ -450,7 +451,9 @@ def test_remote_code_runs_only_on_request(folder, running, capsys):
     with pytest.raises(UsageError, match="--trust-remote-code"):
         backend(folder).describe()
     assert capsys.readouterr() == ("", "")
-    assert started(folder, trust_remote_code=True).complete(request()) == running.complete(request())
+    custom = started(folder, trust_remote_code=True)
+    assert custom.complete(request()).text == running.complete(request()).text
+    assert custom.complete(replace(request(text="Hay. Which?"), shared=4)).cached_tokens is None
     assert capsys.readouterr().out == ""
 
 

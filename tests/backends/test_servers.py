@@ -1,6 +1,6 @@
 import json
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -273,6 +273,24 @@ def test_sglang_is_limited_by_its_pool_and_warns_of_truncation(rig):
     assert (info.window, info.shared_tokens) == (6000, 6000)
     assert (info.build["window"], info.build["quantization"]) == (8192, "fp8")
     assert "--allow-auto-truncate" in info.warnings[0]
+
+
+@every_server
+def test_sharing_changes_only_the_prompt_cache_of_llamacpp(rig, scheme):
+    served = rig(scheme)
+    served.ask()
+    plain, backend = served.sent, served.started(share=6)
+    backend.complete(served.request())
+    assert served.sent == plain
+    backend.complete(replace(served.request(), shared=10))
+    assert served.sent == plain | ({"cache_prompt": True} if scheme == "llamacpp" else {})
+
+
+def test_llamacpp_records_when_its_prompt_cache_is_on(rig):
+    served = rig("llamacpp")
+    served.ask()
+    assert served.sent["cache_prompt"] is served.backend().describe().decoding["cache_prompt"] is False
+    assert served.backend(share=6).describe().decoding["cache_prompt"] == "shared"
 
 
 def test_llamacpp_lends_its_tokenizer(rig, ours):

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from longrule.backends.apis import models
 from longrule.backends.apis.base import ChatApi, Setup
+from longrule.backends.apis.caching import CACHE_CONTROL, user_turn
 from longrule.backends.apis.reading import (
     at,
     count_at,
@@ -73,7 +74,7 @@ class AnthropicBackend(ChatApi):
         return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
 
     def _prompt(self, request: Request) -> dict[str, Any]:
-        messages = [{"role": "user", "content": request.message}]
+        messages = [user_turn(request, CACHE_CONTROL)]
         # A prefill that ends in white space is refused; the model writes the space itself.
         if prefix := request.prefix.rstrip():
             messages.append({"role": "assistant", "content": prefix})

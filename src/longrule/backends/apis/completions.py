@@ -3,6 +3,7 @@
 from typing import Any
 
 from longrule.backends.apis.base import ChatApi
+from longrule.backends.apis.caching import user_turn
 from longrule.backends.apis.reading import at, count_at, joined, malformed, objects_at, text_at, unfinished
 from longrule.core.backend import Finish, Reply, Request
 from longrule.core.errors import SampleError
@@ -19,6 +20,10 @@ class ChatCompletions(ChatApi):
     def _limit_name(self) -> str:
         return "max_tokens"
 
+    def _cache_mark(self) -> dict[str, Any] | None:
+        """None where caching needs no mark: some servers put a line break between blocks of text."""
+        return None
+
     def _complete(self, request: Request) -> Reply:
         return read_reply(self._generate(request))
 
@@ -29,7 +34,7 @@ class ChatCompletions(ChatApi):
             limit = next(name for name in _LIMITS if name != limit)
         body = {"model": self.name, **self.setup.fields, limit: request.max_tokens}
         self._sent[limit] = request.max_tokens
-        messages = [{"role": "user", "content": request.message}]
+        messages = [user_turn(request, self._cache_mark())]
         return self.client.generate("chat/completions", body | {"messages": messages}, request.timeout)
 
 

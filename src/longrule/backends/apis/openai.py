@@ -7,6 +7,7 @@ from tiktoken.model import encoding_name_for_model
 
 from longrule.backends.apis import models
 from longrule.backends.apis.base import Setup
+from longrule.backends.apis.caching import BREAKPOINT
 from longrule.backends.apis.compatible import survey
 from longrule.backends.apis.completions import GREEDY, ChatCompletions
 from longrule.backends.apis.reading import count_at
@@ -30,7 +31,7 @@ class OpenAiBackend(ChatCompletions):
     def _ask(self) -> Setup:
         fields = self._fields()
         if self.client.official:
-            # Prompts share no prefix, so the cache writes that these models bill would never be read.
+            # These models bill cache writes. This limits them to what is marked: shared haystacks.
             if (models.gpt(self.name) or (0, 0)) >= (5, 6):
                 fields["prompt_cache_options"] = {"mode": "explicit"}
             setup = Setup({}, tokenizer=self._encoding())  # OpenAI's list of models has no windows
@@ -57,6 +58,9 @@ class OpenAiBackend(ChatCompletions):
     def _limit_name(self) -> str:
         newer = self.client.official or (models.gpt(self.name) or (0, 0)) >= (5, 0)
         return "max_completion_tokens" if newer else "max_tokens"
+
+    def _cache_mark(self) -> dict[str, Any] | None:
+        return BREAKPOINT if "prompt_cache_options" in self.setup.fields else None
 
     def _encoding(self) -> str | None:
         try:

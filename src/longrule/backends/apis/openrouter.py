@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from longrule.backends.apis import models
 from longrule.backends.apis.base import Setup
+from longrule.backends.apis.caching import BREAKPOINT, CACHE_CONTROL
 from longrule.backends.apis.completions import ChatCompletions, read_reply
 from longrule.backends.apis.reading import at, count_at, known, objects_at, text_at
 from longrule.backends.apis.refusals import extra_body
@@ -15,6 +16,14 @@ from longrule.core.backend import Reply, Request
 from longrule.core.errors import LongruleError, UsageError
 
 _NEUTRAL = {"frequency_penalty": 0, "presence_penalty": 0, "repetition_penalty": 1}
+_MARKED_AT_ALIBABA = (
+    "deepseek/deepseek-v3.2",
+    "qwen/qwen-plus",
+    "qwen/qwen3-coder-flash",
+    "qwen/qwen3-coder-plus",
+    "qwen/qwen3-max",
+    "qwen/qwen3.6-plus",
+)
 Endpoint = dict[str, Any]
 
 
@@ -80,6 +89,14 @@ class OpenRouterBackend(ChatCompletions):
             f"Several providers serve {self.name} ({_tags(endpoints)}), and the run stops if a second one "
             f"answers. Pin one, as with {pin}."
         )
+
+    def _cache_mark(self) -> dict[str, Any] | None:
+        if (models.gpt(self.name) or (0, 0)) >= (5, 6):
+            return BREAKPOINT
+        at_alibaba = text_at(self.setup.build, "provider").startswith("alibaba")
+        if models.claude(self.name) or (at_alibaba and self.name in _MARKED_AT_ALIBABA):
+            return CACHE_CONTROL
+        return None
 
     def _complete(self, request: Request) -> Reply:
         data = self._generate(request)

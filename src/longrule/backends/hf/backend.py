@@ -5,18 +5,19 @@ from typing import Any
 
 from longrule.backends.hf import device
 from longrule.backends.hf.failures import explained, is_out_of_memory
-from longrule.backends.hf.generate import generate
 from longrule.backends.hf.plan import Plan, make_plan
+from longrule.backends.hf.prefix_cache import PrefixCache
 from longrule.backends.hf.quiet import quiet
 from longrule.backends.hf.vocabulary import Vocabulary
 from longrule.backends.hf.weights import load_model
-from longrule.core.backend import Backend, ModelInfo, Reply, Request
+from longrule.core.backend import Backend, Finish, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError, first_line
 
 
 class HuggingFaceBackend(Backend):
     model: Any = None
     """The transformers model, between `start` and `close`."""
+    _prefixes: PrefixCache
 
     @cached_property
     def _plan(self) -> Plan:
@@ -45,6 +46,7 @@ class HuggingFaceBackend(Backend):
         with quiet(), explained(self.name, self.options.revision):
             _ = self._vocabulary  # Fail on the small files before fetching the large ones.
             self.model = load_model(plan, self.options)
+        self._prefixes = PrefixCache(self.model, self._vocabulary.end_ids)
 
     def complete(self, request: Request) -> Reply:
         ids = request.ids()
@@ -54,14 +56,15 @@ class HuggingFaceBackend(Backend):
         with quiet():
             self._check_ids(ids)
             self._vocabulary.check_prompt(request.text, ids)
-            new, first = self._generate(ids, request.max_tokens)
+            new, first, cached = self._generate(ids, request.max_tokens, request.message[: request.shared])
             text = self._vocabulary.reply_text(new)
-        finished = new[-1] in self._vocabulary.end_ids
-        return Reply(text, "stop" if finished else "length", len(ids), len(new), first_token_seconds=first)
+        finish: Finish = "stop" if new[-1] in self._vocabulary.end_ids else "length"
+        return Reply(text, finish, len(ids), len(new), cached_tokens=cached, first_token_seconds=first)
 
     def close(self) -> None:
         if self.model is not None:
             self.model = None
+            del self._prefixes
             device.free_memory()
 
     def _check_length(self, prompt: int, budget: int) -> None:
@@ -85,9 +88,9 @@ class HuggingFaceBackend(Backend):
                 f"({size:,} tokens). Use the tokenizer that the model was trained with."
             )
 
-    def _generate(self, ids: list[int], budget: int) -> tuple[list[int], float]:
+    def _generate(self, ids: list[int], budget: int, haystack: str) -> tuple[list[int], float, int | None]:
         try:
-            return generate(self.model, ids, budget, self._vocabulary.end_ids)
+            return self._prefixes.generate(ids, budget, haystack)
         except LongruleError:
             raise
         except Exception as error:

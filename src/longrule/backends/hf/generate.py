@@ -8,8 +8,13 @@ from typing import Any
 from longrule.core.errors import LongruleError
 
 
-def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) -> tuple[list[int], float]:
-    """The new tokens, with the end-of-sequence token if one came, and the seconds to the first."""
+def generate(
+    model: Any, ids: list[int], max_tokens: int, end_ids: list[int], cache: Any = None
+) -> tuple[list[int], float]:
+    """The new tokens, with the end-of-sequence token if one came, and the seconds to the first.
+
+    A `cache` holds the start of the prompt, or nothing, and is filled in place.
+    """
     import torch
     from transformers import GenerationConfig, LogitsProcessorList
 
@@ -33,7 +38,7 @@ def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) ->
     with torch.inference_mode(), ExitStack() as stack:
         if "logits_to_keep" not in inspect.signature(model.forward).parameters:
             _keep_last_position(model, stack)
-        if _has_dynamic_rope(model):
+        if has_rope(model, "dynamic"):
             # It keeps the frequencies of the longest prompt so far, until it sees a short one.
             model(input_ids=prompt[:, :1], use_cache=False)
         output = model.generate(
@@ -42,6 +47,7 @@ def generate(model: Any, ids: list[int], max_tokens: int, end_ids: list[int]) ->
             attention_mask=torch.ones_like(prompt),
             generation_config=model.generation_config,
             logits_processor=LogitsProcessorList([watch]),
+            **({} if cache is None else {"cache": cache}),
         )
     return list(output[0, len(ids) :].tolist()), times[1] - times[0]
 
@@ -54,8 +60,8 @@ def _keep_last_position(model: Any, stack: ExitStack) -> None:
         )
 
 
-def _has_dynamic_rope(model: Any) -> bool:
-    return any("dynamic" in str(getattr(module, "rope_type", "")) for module in model.modules())
+def has_rope(model: Any, *kinds: str) -> bool:
+    return any(kind in str(getattr(module, "rope_type", "")) for module in model.modules() for kind in kinds)
 
 
 def _require_numbers(ids: Any, logits: Any) -> None:

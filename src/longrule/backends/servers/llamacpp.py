@@ -25,7 +25,6 @@ _DECODING = {
     "frequency_penalty": 0,
     "dry_multiplier": 0,
     "mirostat": 0,
-    "cache_prompt": False,  # with it, a reply can depend on the request before
 }
 _FINISH = {"eos": "stop", "limit": "length"}
 _TOKENIZE_SECONDS = 300
@@ -110,7 +109,11 @@ class LlamaCppBackend(IdsBackend):
                 parameters=meta.n_params,
                 window=window,
             ),
-            decoding={"greedy": True, **_DECODING},
+            decoding={
+                "greedy": True,
+                **_DECODING,
+                "cache_prompt": "shared" if self.options.share > 1 else False,
+            },
             environment=told(server=self.title, server_version=props.build_info),
             remote=True,
             slots=props.total_slots,
@@ -141,6 +144,8 @@ class LlamaCppBackend(IdsBackend):
             "ignore_eos": False,
             "preserved_tokens": thinking_marks(self.control_tokens),
             "response_fields": list(_Completion.model_fields),  # or the whole prompt comes back
+            # Only where it pays: with it, a reply can depend on the request before.
+            "cache_prompt": request.shared > 0,
             **_DECODING,
         }
         done = self.read(_Completion, self.client.generate(self.route("completion"), body, request.timeout))

@@ -1,0 +1,101 @@
+"""Keeps one haystack's keys and values, so that its other questions need not read it again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from longrule.backends.hf.generate import generate, has_rope
+
+_TRIAL_SHARED = 16
+_TRIAL_QUESTION = 8
+
+
+@dataclass(frozen=True)
+class _Kept:
+    haystack: str
+    ids: list[int]
+    cache: Any
+
+
+class PrefixCache:
+    def __init__(self, model: Any, end_ids: list[int]) -> None:
+        self._model = model
+        self._end_ids = end_ids
+        self._kept: _Kept | None = None
+
+    def generate(self, ids: list[int], budget: int, haystack: str) -> tuple[list[int], float, int | None]:
+        """As `generate`, and the tokens that were not read again. `haystack` is empty if none is shared."""
+        # Nothing is held here during the call, so a failure leaves no half-written cache behind.
+        kept, self._kept = self._kept, None
+        # Another haystack has only the instruction in common, and going on from there would take
+        # a dense attention mask over the whole prompt: 16 GiB at 128K.
+        if kept and kept.haystack != haystack:
+            kept = None
+        if not haystack or not self._is_safe:
+            return *generate(self._model, ids, budget, self._end_ids), None
+        # The last token must be read in any case, for its logits.
+        reused = _common_length(kept.ids, ids[:-1]) if kept else 0
+        cache = _cropped(kept.cache, reused) if kept and reused else _empty_cache(self._model)
+        del kept
+        new, first = generate(self._model, ids, budget, self._end_ids, cache)
+        self._kept = _Kept(haystack, ids, cache)
+        return new, first, reused
+
+    @cached_property
+    def _is_safe(self) -> bool:
+        from transformers import DynamicLayer
+
+        model = self._model
+        # These rotate a token by the length of the whole prompt, as remote code may without saying so.
+        if has_rope(model, "dynamic", "longrope") or not type(model).__module__.startswith("transformers."):
+            return False
+        try:
+            # Sliding-window, recurrent and compressed layers cannot go back to an earlier token.
+            plain = all(type(layer) is DynamicLayer for layer in _empty_cache(model).layers)
+            return plain and _resumes_faithfully(model)
+        except Exception:
+            return False  # It takes no such cache. Any other fault shows again on the plain path.
+
+
+def _empty_cache(model: Any) -> Any:
+    from transformers import DynamicCache
+
+    return DynamicCache(config=model.config)
+
+
+def _cropped(cache: Any, length: int) -> Any:
+    cache.crop(length - cache.get_seq_length())
+    return cache
+
+
+def _common_length(first: list[int], second: list[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def _resumes_faithfully(model: Any) -> bool:
+    """A trial on a short prompt. It finds state outside the cache, and attention that looks ahead."""
+    import torch
+
+    size = model.get_input_embeddings().weight.shape[0]
+    tokens = [(size // 8 + 7 * step) % size for step in range(_TRIAL_SHARED + 2 * _TRIAL_QUESTION)]
+    before, prompt = tokens[:-_TRIAL_QUESTION], tokens[:_TRIAL_SHARED] + tokens[-_TRIAL_QUESTION:]
+    whole, resumed = _empty_cache(model), _empty_cache(model)
+    generate(model, prompt, 1, [], whole)
+    generate(model, before, 2, [], resumed)
+    generate(model, prompt, 1, [], _cropped(resumed, _TRIAL_SHARED))
+    if not whole.get_seq_length() == resumed.get_seq_length() == len(prompt):
+        return False
+    expected, found = _states(whole), _states(resumed)
+    # Kernels sum in another order for another shape, so the two differ by rounding.
+    tolerance = 1e-3 if model.dtype == torch.float32 else 0.1
+    return bool((found - expected).norm() <= tolerance * expected.norm())
+
+
+def _states(cache: Any) -> Any:
+    import torch
+
+    filled = [layer for layer in cache.layers if layer.is_initialized]
+    return torch.cat(
+        [part.flatten().float().cpu() for layer in filled for part in (layer.keys, layer.values)]
+    )
