@@ -26,6 +26,7 @@ class ChatServer:
         self.fault = fault or (lambda call: None)
         self.finish, self.window, self.seconds, self.snapshot = finish, window, seconds, "m-2026-01"
         self.prompts, self.busy, self.most_busy = [], 0, 0
+        self.written = 10
         self._lock = threading.Lock()
 
     def __call__(self, call):
@@ -44,5 +45,5 @@ class ChatServer:
         with self._lock:
             self.busy -= 1
         choice = {"message": {"role": "assistant", **self.message(text)}, "finish_reason": self.finish}
-        usage = (count := self.count(text)) and {"prompt_tokens": count, "completion_tokens": 10}
+        usage = (count := self.count(text)) and {"prompt_tokens": count, "completion_tokens": self.written}
         return {"model": self.snapshot, "choices": [choice], "usage": usage}

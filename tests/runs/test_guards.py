@@ -51,6 +51,41 @@ def test_a_cut_below_the_calibration_excerpt_is_seen(chat, shared):
     assert scores(server.run("--samples 2 --lengths 800 --tokenizer o200k_base --json")) == [None]
 
 
+def test_a_failed_probe_does_not_widen_the_tolerance(chat):
+    def fault(call):
+        return "Reply with OK" in str(call.body) and Answer({"error": {"code": "content_filter"}}, 400)
+
+    result = chat(count=lambda text: min(3000, count(text)), fault=fault).run(
+        "--samples 2 --lengths 1k,4k --json"
+    )
+    assert (scores(result), "could not be calibrated" in result.err) == ([100, None], True)
+
+
+def test_a_small_cut_at_a_power_of_two_is_seen_through_a_stand_in(chat, shared):
+    server = chat(count=lambda text: min(2048, count(text)))
+    assert scores(server.run("--samples 20 --lengths 1k,2300 --tokenizer o200k_base --json")) == [100, None]
+
+
+def test_a_reply_that_the_server_ends_early_is_unscored(chat):
+    server = chat(lambda text: {"content": "It is"}, finish="length")
+    assert scores(server.run("--samples 2 --json")) == [None]
+    server.written = 128
+    assert scores(server.run("--samples 2 --json")) == [0]
+
+
+def test_the_first_check_finds_thinking_that_has_no_opening_tag(chat):
+    def fault(call):
+        server.finish = "length" if call.body["max_tokens"] < 1000 else "stop"
+
+    server = chat(
+        lambda text: {"content": f"So {needle(text)}" + "</think>No." * (server.finish == "stop")},
+        fault=fault,
+    )
+    server.written = 128
+    result = server.run("--samples 20")
+    assert (result.code, "--no-reasoning" in result.err) == (2, True)
+
+
 def test_a_server_that_counts_more_is_reported_and_fitted_to(chat):
     result = chat(count=lambda text: round(1.2 * count(text)), window=4096).run(
         "--samples 3 --lengths 4k --json"
@@ -142,6 +177,7 @@ def test_a_label_names_the_run(cli):
         (lambda text: {"content": f"<think>{needle(text)}</think>no idea"}, 0),
         (lambda text: {"content": f"{needle(text)}</think>no idea"}, 0),
         (lambda text: {"content": f"<think>It is {needle(text)}"}, 0),
+        (lambda text: {"content": f"analysisMaybe {needle(text)}.assistantfinalNo idea"}, 0),
         (lambda text: {"content": "no idea", "reasoning_content": needle(text)}, 0),
         (lambda text: {"content": f"<think>hm</think>{needle(text)}"}, 100),
     ],
@@ -153,9 +189,12 @@ def test_only_the_final_answer_is_scored(chat, message, score):
 def test_secrets_reach_no_file(chat, monkeypatch):
     monkeypatch.setenv("MY_KEY", "sk-0123456789abcdef")
     server = chat(
-        fault=lambda call: len(server.prompts) > 3 and Answer({"error": f"bad {call.headers}"}, 400)
+        fault=lambda call: (
+            len(server.prompts) > 3
+            and Answer({"error": f"bad {call.headers} {call.body['accessToken']}"}, 400)
+        )
     )
-    extra = '{"api_key": "body-0123456789", "temperature": 0.7}'
+    extra = '{"accessToken": "body-0123456789", "temperature": 0.7}'
     result = server.run(
         "--samples 3 --concurrency 1 --api-key-env MY_KEY --header",
         "X-Key: head-0123456789",

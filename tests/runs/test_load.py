@@ -128,6 +128,22 @@ def test_limits_stop_before_they_are_passed(chat, limit):
     assert scored(server.run("--samples 40 --json")) == 40
 
 
+def test_replies_that_are_billed_but_fail_count_toward_the_limit(chat):
+    server = chat(finish="content_filter")
+    result = server.run("--samples 40 --price 100,100 --max-cost 1 --no-first-check")
+    assert "--max-cost" in result.err
+    assert sum(server.count(text) + 10 for text in server.prompts) <= 10_000
+
+
+def test_max_time_ends_a_wait_between_tries(chat):
+    server = chat(fault=lambda call: Answer({}, 429, {"Retry-After": 500}))
+    assert "--max-time" in server.run("--samples 2 --max-time 1s").err
+
+
+def test_extra_fields_cannot_change_the_reply_budget(chat):
+    assert "--reply-room" in chat().run("--extra-body", '{"max_tokens": 4000}').err
+
+
 def test_max_cost_needs_a_price(chat):
     assert "--price" in chat().run("--max-cost 5").err
 

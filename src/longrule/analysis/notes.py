@@ -66,6 +66,11 @@ def _counting(manifest: Manifest, usage: list[Usage]) -> Iterator[str]:
             f"The server gave no token count for {unchecked:,} replies, so it is unchecked whether it read the "
             f"whole prompt. Their lengths are in the tokens of {manifest.tokenizer}."
         )
+    if manifest.calibration and manifest.calibration.kind == "unknown" and not unchecked:
+        yield (
+            f"The server's counts could not be calibrated, so they are held to those of {manifest.tokenizer}. "
+            "If that is not the model's tokenizer, whole prompts may be reported as cut."
+        )
     scaled = manifest.calibration is not None and manifest.calibration.kind == "scaled"
     if scaled:
         yield f"{manifest.tokenizer} stands in for the model's tokenizer, calibrated on the server's own counts."
@@ -104,7 +109,7 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     protocol = manifest.protocol
     yield from (corpus.note for corpus in protocol.corpora.values() if corpus.note)
     for name in manifest.grid:
-        if changed := protocol.tasks[name].changed:
+        if (changed := protocol.tasks[name].changed) and protocol.suite != "sweep":
             settings = ", ".join(f"{setting}={value}" for setting, value in changed.items())
             yield f"{name} was changed ({settings}), so it is not comparable with published scores."
     if protocol.prefix != "assistant":
@@ -115,7 +120,10 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
             f"Up to {protocol.share} questions shared a haystack in {', '.join(dict.fromkeys(shared))}. "
             "Each haystack counts as one observation."
         )
-    if "cwe" in manifest.grid and manifest.lengths[0] < 4096 <= manifest.lengths[-1]:
+    if (
+        any(protocol.tasks[name].family == "common_words_extraction" for name in manifest.grid)
+        and manifest.lengths[0] < 4096 <= manifest.lengths[-1]
+    ):
         yield "Below 4K, RULER's cwe repeats its words less often, so it is not the same task as at longer lengths."
     if repeating := [key for key, cell in cells.items() if cell.counts["repeats"]]:
         tasks = ", ".join(dict.fromkeys(task for task, _ in repeating))

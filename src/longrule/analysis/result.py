@@ -32,6 +32,8 @@ class Cell(Scored):
     task: str
     strict: float | None = None
     """The share of replies that give every answer and no wrong candidate."""
+    chance: float | None = None
+    """What guessing scores, where the task states it."""
     planned: int
     scored: int
     unscored: int
@@ -109,6 +111,20 @@ class Heatmap(BaseModel):
     """None if the grid has no needle in the middle, or none at the ends."""
 
 
+class SweepCurve(BaseModel):
+    value: str
+    lengths: list[LengthScore]
+    effective_length: int | None
+    """Under the relative rule, against this curve's own score at the shortest length."""
+    at_least: bool
+
+
+class Sweep(BaseModel):
+    task: str
+    setting: str
+    curves: list[SweepCurve]
+
+
 class Usage(BaseModel):
     """What one length took. Tokens and cost include replies that could not be scored."""
 
@@ -169,6 +185,7 @@ class Summary(BaseModel):
     """The QA questions without their documents, at length 0. They are in no mean."""
     heatmap: Heatmap | None
     """For `longrule niah`."""
+    sweeps: list[Sweep] = []
     search: Finding | None = None
     """The result of `longrule find`, if the folder has one."""
     adaptive: bool = False

@@ -28,6 +28,7 @@ from longrule.analysis.result import (
     bounds,
 )
 from longrule.analysis.rules import choose_rule, is_comparable
+from longrule.analysis.sweeps import as_sweep
 from longrule.analysis.tally import Tallies, tally
 from longrule.analysis.usage import total_cost, usage_by_length
 from longrule.core.options import Rule, RuleOptions
@@ -55,13 +56,19 @@ class Run:
 
 def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:
     cells = tally(manifest, records)
-    return Run(manifest, cells, summarise(manifest, cells, options))
+
+    def alone(task: str) -> Summary:
+        own = {key: cell for key, cell in cells.items() if key[0] == task}
+        return summarise(manifest.model_copy(update={"grid": {task: manifest.grid[task]}}), own, options)
+
+    summary = summarise(manifest, cells, options)
+    return Run(manifest, cells, as_sweep(summary, alone) if manifest.protocol.suite == "sweep" else summary)
 
 
 def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Summary:
     rule = choose_rule(manifest, options)
     cells = {key: cell for key, cell in tallies.items() if key[1] != NO_CONTEXT}
-    no_context = [_cell(tallies, task, NO_CONTEXT) for task in manifest.no_context]
+    no_context = [_cell(manifest, tallies, task, NO_CONTEXT) for task in manifest.no_context]
     tasks = list(manifest.grid)
     curve = {n: _mean(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
     threshold = _threshold(manifest, curve, rule, options)
@@ -69,7 +76,10 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     scores = [score.mean for score in curve.values() if score]
     avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
     base = next(iter(curve.values()), None)
-    rows = [_cell(cells, task, length) for task, length in cells]
+    advice = notes.advice(rule, effective.length, list(curve), base.mean if base else None)
+    if manifest.protocol.suite == "sweep":
+        advice = []
+    rows = [_cell(manifest, cells, task, length) for task, length in cells]
     usage = usage_by_length({key: cell.usage for key, cell in tallies.items()})
     return Summary(
         label=manifest.label,
@@ -102,7 +112,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         protocol=protocol_block(manifest),
         warnings=[
             *notes.warnings(manifest, cells, usage),
-            *notes.advice(rule, effective.length, list(curve), base.mean if base else None),
+            *advice,
         ],
     )
 
@@ -147,12 +157,13 @@ def _failures(manifest: Manifest, cells: Tallies) -> list[Failures]:
     return rows
 
 
-def _cell(cells: Tallies, task: str, length: int) -> Cell:
+def _cell(manifest: Manifest, cells: Tallies, task: str, length: int) -> Cell:
     cell = cells[task, length]
     return Cell(
         task=task,
         length=length,
         strict=_strict(cells, [task], length),
+        chance=manifest.protocol.tasks[task].chance,
         planned=cell.planned,
         scored=len(cell.scores),
         unscored=len(cell.problems),

@@ -32,7 +32,8 @@ class UsageTally:
             self.cost = (self.cost or 0) + record.cost
         if record.seconds is not None:
             self.seconds.append(record.seconds)
-        if record.first_token_seconds is not None:
+        # A cache hit says nothing of the time that it takes to read the prompt.
+        if record.first_token_seconds is not None and (record.cached_tokens or 0) < record.prompt_tokens / 2:
             self.first_token.append(record.first_token_seconds)
         self.concurrency = max(self.concurrency, record.in_flight)
 

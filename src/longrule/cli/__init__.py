@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from longrule.core.errors import LongruleError
 
@@ -15,6 +15,7 @@ COMMANDS = {
     "run": "Measure a model on a grid of tasks and lengths. Repeat the command to resume.",
     "find": "Find the effective length with as few tokens as possible.",
     "niah": "Draw the needle-in-a-haystack heatmap of length by depth.",
+    "sweep": "Vary one difficulty setting across lengths, and draw the curves.",
     "generate": "Write prompts in NVIDIA's layout, without a model.",
     "score": "Score a run folder.",
     "report": "Write a run, or several side by side, as one HTML page.",
@@ -49,6 +50,9 @@ def _usage_message(error: CycloptsError) -> str:
 
     from longrule.core.options import explain
 
+    if isinstance(error, UnusedCliTokensError):
+        # They are not repeated, as they may be the rest of an unquoted header with a key.
+        return "The command has words that belong to no option. Put quotes around a value with spaces. See --help."
     cause = error.__cause__ or error.__context__
     return explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help."
 

@@ -16,6 +16,7 @@ def _group(title: str) -> Parameter:
 Output = Annotated[o.OutputOptions | None, _group("Output")]
 Needles = Annotated[o.NeedleOptions | None, _group("The grid and the needles")]
 Search = Annotated[o.SearchOptions | None, _group("The search")]
+Sweep = Annotated[o.SweepOptions | None, _group("The sweep")]
 Prompts = Annotated[o.PromptOptions | None, _group("Prompts")]
 Data = Annotated[o.DataOptions | None, _group("Corpora")]
 Model = Annotated[o.ModelOptions | None, _group("Model")]

@@ -12,6 +12,8 @@ class LongruleError(Exception):
     """The work could not be done. What was recorded before it is kept."""
 
     exit_code = 1
+    unbilled = False
+    """The request was turned away, so it cannot have cost anything."""
 
 
 class UsageError(LongruleError):

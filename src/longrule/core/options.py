@@ -247,6 +247,15 @@ class NeedleOptions(Options):
     """Words of a needle that the reply must hold. May be repeated, for a share of the credit each."""
 
 
+class SweepOptions(Options):
+    """The sweep"""
+
+    vary: tuple[str, ...] | None = None
+    """A task's setting and its values, as vt.num_hops=2,4,8. May be repeated. `longrule tasks` lists them."""
+    preset: Literal["paper"] | None = None
+    """`paper` is the whole study of section 5 of RULER's paper."""
+
+
 class SearchOptions(Options):
     """The search"""
 

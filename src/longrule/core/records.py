@@ -85,6 +85,7 @@ class TaskEntry(BaseModel):
     """The user's own settings, which win at every length."""
     reply_budget: int
     examples: int
+    chance: float | None = None
 
 
 class CorpusEntry(BaseModel):
@@ -123,7 +124,7 @@ class Session(BaseModel):
     ended: str | None = None
     environment: dict[str, Any]
     setup_tokens: int = 0
-    """Spent on the first check and on calibration."""
+    """Spent on the first check, on calibration, and at most on failed tries."""
     setup_cost: float = 0
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,7 +10,8 @@ from longrule.core.options import RunOptions
 
 HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(
-    r"(^|[_-])(api_?key|key|token|secret|password|authorization|credentials?)$", re.IGNORECASE
+    r"(^|[_-]|(?-i:(?<=[a-z])(?=[A-Z])))(api_?key|key|token|secret|password|authorization|credentials?)$",
+    re.IGNORECASE,
 )
 
 
@@ -25,6 +27,16 @@ def public_fields(value: Any) -> Any:
             name: HIDDEN if _SECRET_NAME.search(name) else public_fields(item) for name, item in value.items()
         }
     return [public_fields(item) for item in value] if isinstance(value, list) else value
+
+
+def secret_fields(value: Any) -> Iterator[str]:
+    """The texts that `public_fields` hides."""
+    for name, item in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        if isinstance(item, str) and _SECRET_NAME.search(str(name)):
+            yield item
+        yield from secret_fields(item)
 
 
 def public_options(options: RunOptions) -> dict[str, Any]:

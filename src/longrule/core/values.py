@@ -33,7 +33,10 @@ def _count(value: Any) -> int:
 
 
 def _seconds(value: Any) -> float:
-    return _scaled(value, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}, "90s, 30m or 2h")
+    seconds = _scaled(value, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}, "90s, 30m or 2h")
+    if seconds > 40 * 86400:
+        raise ValueError(f"{value!r} is over 40 days. Give a shorter time")
+    return seconds
 
 
 def _price(value: Any) -> list[float]:
@@ -52,7 +55,7 @@ def _json_object(value: Any) -> str:
     try:
         parsed = json.loads(value) if isinstance(value, str) else value
         if isinstance(parsed, dict):
-            return json.dumps(parsed, allow_nan=False)
+            return json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode().decode()
     except (ValueError, TypeError, RecursionError):
         pass
     raise ValueError("""it must be a JSON object, such as '{"top_k": 1}'""")

@@ -44,12 +44,29 @@ def interval(score: Scored) -> str:
     return f"{score.low:.1f} to {score.high:.1f}"
 
 
-def effective(summary: Summary) -> str:
-    if summary.effective_length is None:
+def length_words(length: int | None, shortest: int, *, at_least: bool) -> str:
+    if length is None:
         return "cannot be told"
-    if summary.effective_length == 0:
-        return f"under {format_length(summary.lengths[0].length)}"
-    return ("at least " if summary.at_least else "") + format_length(summary.effective_length)
+    return (
+        ("at least " if at_least else "") + format_length(length)
+        if length
+        else f"under {format_length(shortest)}"
+    )
+
+
+def effective(summary: Summary) -> str:
+    return length_words(summary.effective_length, summary.lengths[0].length, at_least=summary.at_least)
+
+
+def sweep_rule(summary: Summary) -> str:
+    own = f"85% of each curve's own score at {format_length(summary.lengths[0].length)}"
+    return f"An effective length is the longest that scores above {summary.threshold or own}."
+
+
+def chance(summary: Summary) -> str | None:
+    levels = {cell.task: cell.chance for cell in summary.cells if cell.chance}
+    parts = ", ".join(f"{task} {level:.3g}" for task, level in levels.items() if level >= 1)
+    return f"Guessing scores: {parts}." if parts else None
 
 
 def claimed(summary: Summary) -> str:
@@ -157,7 +174,7 @@ def search_answer(found: Finding) -> str:
 def findings(summary: Summary) -> list[str]:
     """What follows the effective length, in order of weight."""
     weakest, found = summary.weakest, summary.search
-    lines = [
+    lines: list[object] = [
         f"Rule: {rule(summary)}. "
         + (
             found.guarantee
@@ -172,9 +189,10 @@ def findings(summary: Summary) -> list[str]:
         ),
         None if summary.heatmap else averages(summary),
         memory(summary),
+        chance(summary),
         f"Partial run: {'; '.join(summary.partial)}." if summary.partial else None,
         reply_counts(summary),
         failures(summary),
         None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}.",
     ]
-    return [line for line in lines if line]
+    return [str(line) for line in ([sweep_rule(summary), *lines[1:]] if summary.sweeps else lines) if line]

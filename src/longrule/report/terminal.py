@@ -1,6 +1,7 @@
 """The result as a terminal shows it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from rich import box
 from rich.console import RenderableType
@@ -63,6 +64,22 @@ def _score_tables(summary: Summary, width: int) -> Iterator[Table]:
     return (_table(summary, lengths[start : start + step]) for start in range(0, len(lengths), step))
 
 
+def _sweep_tables(summary: Summary, width: int) -> Iterator[Table]:
+    lengths = [row.length for row in summary.lengths]
+    step = max(1, (width - 2 * _LABEL_WIDTH - 6) // _COLUMN_WIDTH)
+    for sweep, start in product(summary.sweeps, range(0, len(lengths), step)):
+        shown = lengths[start : start + step]
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        table.add_column(plain(f"{sweep.task}\n{sweep.setting}"))
+        for name in (*map(format_length, shown), "effective"):
+            table.add_column(name, justify="right", no_wrap=True)
+        for curve in sweep.curves:
+            points = {row.length: row for row in curve.lengths}
+            words = phrases.length_words(curve.effective_length, lengths[0], at_least=curve.at_least)
+            table.add_row(plain(curve.value), *(_score(points.get(length)) for length in shown), words)
+        yield table
+
+
 def _search_table(found: Finding) -> Table:
     table = Table(
         "length",
@@ -99,6 +116,8 @@ def render(summary: Summary, width: int) -> Iterator[RenderableType]:
     yield plain(phrases.title(summary), "bold")
     if summary.search and summary.adaptive:
         tables = [_search_table(summary.search)]
+    elif summary.sweeps:
+        tables = list(_sweep_tables(summary, width))
     elif summary.heatmap:
         tables = list(terminal_heatmap.tables(summary.heatmap, width))
     else:
@@ -108,9 +127,10 @@ def render(summary: Summary, width: int) -> Iterator[RenderableType]:
     for table in tables:
         yield table
         yield ""
-    yield plain(
-        f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})", "bold"
-    )
+    if not summary.sweeps:
+        yield plain(
+            f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})", "bold"
+        )
     yield from map(plain, phrases.findings(summary))
     if not summary.comparable:
         yield "These scores are not comparable with published RULER scores."

@@ -1,5 +1,6 @@
 """One sample's trip to the model, and the record of it."""
 
+import re
 from collections.abc import Callable
 
 from longrule.core.backend import Reply
@@ -64,6 +65,8 @@ def _note_usage(record: Record, answered: Answered) -> None:
 
 def _final_answer(reply: Reply, sample: Sample, framing: Framing, *, served: bool) -> Parts:
     text, cut, apart = reply.text, reply.finish == "length", bool(reply.thinking or reply.thinking_tokens)
+    if not reply.thinking and reply.thinking_tokens and reply.thinking_tokens == reply.output_tokens and cut:
+        return Parts(text, "", True)
     # Some servers send the prefix back, and its words must earn nothing.
     if prefix := sample.prompt.prefix.strip():
         text = text.lstrip().removeprefix(prefix) if text.lstrip().startswith(prefix) else text
@@ -75,6 +78,9 @@ def _final_answer(reply: Reply, sample: Sample, framing: Framing, *, served: boo
             and not apart
             and (framing.thinking.mode == "on" or (opened and framing.thinking.mode != "off"))
         )
+    # gpt-oss, where a server has dropped the special tokens between its channels.
+    if re.match(r"\s*analysis[A-Z]", text):
+        text = "<think>" + text.replace("assistantfinal", "</think>")
     parts = split_thinking(text, opened=opened)
     unfinished = parts.unfinished or (cut and not parts.answer.strip() and (apart or bool(parts.thinking)))
     return Parts(reply.thinking + parts.thinking, parts.answer, unfinished)

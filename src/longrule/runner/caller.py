@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from longrule.core.backend import Reply, Request
-from longrule.core.errors import UsageError
+from longrule.core.errors import SampleError, UsageError
 from longrule.core.samples import Prompt, Sample
+from longrule.core.text import printable
 from longrule.runner.limits import Limits
 from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
@@ -76,7 +77,7 @@ class Caller:
         cost = pricer(used) if pricer and (reply.cost is None or self.plan.options.price) else reply.cost
         self.limits.settle(most, used.prompt + used.reply, cost or 0, seconds)
         if reply.snapshot:
-            self._on_snapshot(reply.snapshot)
+            self._on_snapshot(printable(reply.snapshot))
         return Answered(reply, seconds, used.prompt + used.reply, cost)
 
     def ask_aside(self, prompt: Prompt, most: Tokens) -> Answered:
@@ -89,6 +90,17 @@ class Caller:
 
     def _send(self, request: Request, most: Tokens) -> tuple[Reply, float]:
         self._pacer.wait(most.prompt + most.reply, self.stopping)
+        request = replace(request, timeout=min(request.timeout, self.limits.before_a_try()))
         started = time.perf_counter()
-        reply = self.plan.backend.complete(request)
-        return reply, time.perf_counter() - started
+        try:
+            reply = self.plan.backend.complete(request)
+        except SampleError as error:
+            if not error.unbilled:
+                # A filtered, broken or late reply may be billed all the same, so the limits assume that it is.
+                cost = self.plan.pricer(most) if self.plan.pricer else 0
+                self.limits.charge(most.prompt + most.reply, cost)
+                self.setup_tokens += most.prompt + most.reply
+                self.setup_cost += cost
+            raise
+        # A count of 0 is a server's way to give none.
+        return replace(reply, prompt_tokens=reply.prompt_tokens or None), time.perf_counter() - started

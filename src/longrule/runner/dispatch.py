@@ -1,5 +1,6 @@
 """Keeping requests in flight. This thread makes the next prompt while the others wait for replies."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -20,8 +21,8 @@ from longrule.runner.schedule import Schedule
 
 T = TypeVar("T")
 _DEFAULT_CONCURRENCY = 16
-_GRACE_SECONDS = 2
-"""For replies that are nearly here when the run stops, and are already paid for."""
+_INTERRUPT_GRACE, _ERROR_GRACE = 2, 30
+"""Seconds to wait for replies that are on their way when the run stops, and are already paid for."""
 
 
 def concurrency(plan: Plan) -> int:
@@ -61,8 +62,12 @@ class Dispatcher:
                     self._collect()
                 else:
                     return
-        finally:
-            self._wind_down()
+        except KeyboardInterrupt:
+            self._wind_down(_INTERRUPT_GRACE)
+            raise
+        except BaseException:
+            self._wind_down(_ERROR_GRACE)
+            raise
 
     def _next(self) -> Key | None:
         """A haystack's other questions wait until its first is answered, or they would all miss the cache."""
@@ -128,9 +133,9 @@ class Dispatcher:
             raise outcome
         self._schedule.finished(outcome)
 
-    def _wind_down(self) -> None:
+    def _wind_down(self, grace: float) -> None:
         self._caller.stopping.set()
-        until = time.monotonic() + _GRACE_SECONDS
+        until = min(time.monotonic() + grace, self._caller.limits.deadline or math.inf)
         with suppress(Empty):
             for _ in self._flying:
                 self._landed.get(timeout=max(0, until - time.monotonic()))

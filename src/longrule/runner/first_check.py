@@ -1,21 +1,25 @@
 """A few short, easy samples before a long run. Any working model finds the needle in one of them."""
 
+from contextlib import suppress
 from functools import partial
 
 from longrule import scoring
-from longrule.core.errors import LongruleError
+from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.records import Record
 from longrule.core.samples import Key, Sample
 from longrule.runner.attempt import attempt
+from longrule.runner.calibration import measure_scale
 from longrule.runner.caller import Caller
 from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
 from longrule.runner.samples import SampleMaker
+from longrule.scoring.answer import split_thinking
 from longrule.tasks.suites import select
 
 _TASK = "niah_single_1"
 _TRIES = 3
 _LENGTH = 512
+_THINKING_ROOM = 1500
 _LONG_RUN_SAMPLES = 20
 _LONG_LOCAL_TOKENS = 200_000
 
@@ -31,13 +35,29 @@ def first_check(caller: Caller) -> None:
     maker.calibration = plan.maker.calibration
     length = min(_LENGTH + maker.framing.overhead + len(maker.framing.template or "") // 3, max(plan.lengths))
     length = max(length, maker.least_length([_TASK], _TRIES))
+    scaled = maker.calibration is not None and maker.calibration.kind == "scaled"
+    length += 64 * scaled
+    scale = measure_scale(caller, maker, Key(_TASK, length, 0)) if scaled else None
     for number in range(_TRIES):
-        sample = maker.make(Key(_TASK, length, number))
+        sample = maker.make(Key(_TASK, length, number), scale)
         most = Tokens(length - sample.budget, sample.budget + plan.options.room)
         record = attempt(plan, maker, sample, partial(caller.ask_aside, most=most))
+        if record.finish == "length" and not record.thinking and plan.info.takes == "messages":
+            _refuse_unseen_thinking(caller, sample, most)
         if not record.problem and scoring.score("all", record.reply, record.answers):
             return
     raise LongruleError(_explain(sample, record))
+
+
+def _refuse_unseen_thinking(caller: Caller, sample: Sample, most: Tokens) -> None:
+    """A server's template may open a thinking block. Only a reply with room to close it shows that."""
+    with suppress(SampleError):
+        reply = caller.ask_aside(sample.prompt, most._replace(reply=most.reply + _THINKING_ROOM)).reply
+        if split_thinking(reply.text).thinking:
+            raise UsageError(
+                "The model thinks before it answers, and the reply budget ends inside its thinking, which would "
+                "be scored as the answer. Pass --reasoning with a budget, or --no-reasoning."
+            )
 
 
 def _explain(sample: Sample, record: Record) -> str:

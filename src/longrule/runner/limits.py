@@ -1,5 +1,6 @@
 """Stopping before a limit. A request holds its greatest possible use until its real use is known."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -35,18 +36,35 @@ class Limits:
         self._lock = threading.Lock()
 
     def reserve(self, most: Tokens) -> None:
-        options, cost = self._options, self._price(most)
+        cost = self._price(most)
         with self._lock:
-            if options.max_tokens:
-                held = sum(each.prompt + each.reply for each in (*self._held, most))
-                if self.tokens + held > options.max_tokens:
-                    raise LimitError(f"--max-tokens {format_tokens(options.max_tokens)}")
-            if options.max_cost and self.cost + self._held_cost + cost > options.max_cost:
-                raise LimitError(f"--max-cost {format_dollars(options.max_cost)}")
+            self._require_room(most.prompt + most.reply, cost)
             if self.deadline and time.monotonic() + self._likely_seconds(most.prompt) > self.deadline:
                 raise self.out_of_time()
             self._held.append(most)
             self._held_cost += cost
+
+    def before_a_try(self) -> float:
+        """The seconds left. Failed tries may have used up the room that a request reserved."""
+        with self._lock:
+            self._require_room(0, 0)
+        if (left := (self.deadline or math.inf) - time.monotonic()) <= 0:
+            raise self.out_of_time()
+        return left
+
+    def _require_room(self, tokens: int, cost: float) -> None:
+        most_tokens, most_cost = self._options.max_tokens, self._options.max_cost
+        if (
+            most_tokens
+            and self.tokens + sum(each.prompt + each.reply for each in self._held) + tokens > most_tokens
+        ):
+            raise LimitError(f"--max-tokens {format_tokens(most_tokens)}")
+        if most_cost and self.cost + self._held_cost + cost > most_cost + 1e-9:
+            raise LimitError(f"--max-cost {format_dollars(most_cost)}")
+
+    def charge(self, tokens: int, cost: float) -> None:
+        with self._lock:
+            self.tokens, self.cost = self.tokens + tokens, self.cost + cost
 
     def settle(self, most: Tokens, tokens: int = 0, cost: float = 0, seconds: float | None = None) -> None:
         held_cost = self._price(most)

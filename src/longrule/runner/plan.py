@@ -74,7 +74,11 @@ class Plan:
 
     def most_tokens(self, task: str, length: int) -> Tokens:
         budget = self.maker.budget(task, length)
-        return Tokens(length - budget if length else _BARE_QUESTION_TOKENS, budget + self.options.room)
+        prompt = length - budget if length else _BARE_QUESTION_TOKENS
+        # At worst every shared prompt misses the cache, and pays to be written to it.
+        return Tokens(
+            prompt, budget + self.options.room, cache_writes=prompt * (self.maker.questions(task, length) > 1)
+        )
 
     def manifest(self, *, offline: bool = False) -> Manifest:
         """Checks the lengths too. `offline` leaves out what would need a download."""

@@ -112,6 +112,7 @@ class SampleMaker:
                 changed={setting: settings[setting] for setting in spec.real_changes(self.corpora)},
                 reply_budget=task.reply_budget,
                 examples=task.examples,
+                chance=getattr(task, "chance", None),
             )
         return entries
 

@@ -1,6 +1,7 @@
 """One command's work on a run folder, from taking its lock to noting the end."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -40,21 +41,34 @@ class RunSession:
             self._writer.clear()
         self.manifest.sessions.append(new_session(self.plan.info))
         self.save()
+        # The alarm also ends a wait between tries, wherever that is.
+        limits = self.caller.limits
+        alarm = (
+            threading.Timer(limits.deadline - time.monotonic(), self.caller.stopping.set)
+            if limits.deadline
+            else None
+        )
         try:
+            if alarm:
+                alarm.start()
             self._prepare(check)
             Dispatcher(self.caller, schedule(), self._make, self._append).run()
         except KeyboardInterrupt:
             self.stopped = "Interrupted. Repeat the command to go on."
         except LimitError as error:
             self.stopped = str(error)
+        except StoppedError:
+            self.stopped = str(limits.out_of_time())
         finally:
+            if alarm:
+                alarm.cancel()
             self._close()
 
     def _prepare(self, check: bool) -> None:
         plan = self.plan
         with_retries(lambda: plan.backend.start(max(plan.lengths) + plan.options.room), plan.options.retries)
         if plan.info.takes == "messages":
-            if self.manifest.calibration is None:
+            if self.manifest.calibration is None or self.manifest.calibration.kind == "unknown":
                 self.manifest.calibration = calibrate(self.caller)
                 self.save()
             plan.maker.calibrate(self.manifest.calibration)
@@ -71,7 +85,7 @@ class RunSession:
             return None
         if maker.task(key.task).few_words:
             return measure_scale(self.caller, maker, key)
-        if key.length not in calibration.scales.get(key.task, {}):
+        if not calibration.scales.get(key.task, {}).get(key.length):
             scale = measure_scale(self.caller, maker, key._replace(number=0))
             with self._lock:
                 calibration.scales.setdefault(key.task, {})[key.length] = scale

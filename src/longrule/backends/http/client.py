@@ -15,11 +15,15 @@ import httpx
 from longrule.backends.http.faults import Fault
 from longrule.core.errors import LongruleError, RetryError, UsageError, first_line
 from longrule.core.options import RunOptions
-from longrule.core.secrets import HIDDEN, public_url
+from longrule.core.secrets import HIDDEN, public_url, secret_fields
 
 _ASK_SECONDS = 30
 _MAX_REPLY_BYTES = 2**28
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+) *: *([\x20-\x7e]*?) *", re.ASCII)
+_REPLY_LIMIT = re.compile(
+    r'(?<!"reasoning": \{)"(max_(?:completion_|output_|new_)?tokens|maxOutputTokens|num_predict|n_predict'
+    r'|n|best_of|candidateCount)": (?!null)'
+)
 _WORD_LENGTH = 16
 """A shorter key may be an ordinary word, which must stay in a model's reply."""
 _trusted_certificates = cache(httpx.create_ssl_context)
@@ -83,7 +87,7 @@ class HttpClient:
             {service.key_header.lower(), "authorization"} & headers.keys() or "key" in self.url.params
         )
         """The address is the vendor's, which would refuse every request."""
-        self._secrets = _secrets(self.key, self.url, given)
+        self._secrets = _secrets(self.key, self.url, given, self.extra)
         self._http = _connect(headers)
         if self.url.userinfo or self.url.query:
             logging.getLogger("httpx").addFilter(_hide_addresses)
@@ -143,7 +147,9 @@ class HttpClient:
             return dict(data)
         if optional and fault.lacks_route:
             return {}
-        raise self._sort(fault) or fault.error(self._key_advice, self.service.window_fix)
+        error = self._sort(fault) or fault.error(self._key_advice, self.service.window_fix)
+        error.unbilled = not response.is_success
+        raise error
 
     def _exchange(self, method: str, url: httpx.URL, body: Any, timeout: float) -> tuple[httpx.Response, str]:
         where = public_url(str(url))
@@ -161,9 +167,11 @@ class HttpClient:
                         raise RetryError(f"{where} sent a reply without end. Check --base-url.")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             cause = self.scrub(first_line(error))
-            raise RetryError(
+            unreached = RetryError(
                 f"{where} cannot be reached: {cause}. Start the server, or check --base-url."
-            ) from None
+            )
+            unreached.unbilled = True
+            raise unreached from None
         except httpx.TimeoutException:
             raise RetryError(
                 f"{where} did not answer in {timeout:g} s. Raise --timeout or lower --concurrency."
@@ -193,11 +201,13 @@ def _connect(headers: httpx.Headers) -> httpx.Client:
         ) from None
 
 
-def _secrets(key: str | None, url: httpx.URL, headers: dict[str, str]) -> re.Pattern[str] | None:
+def _secrets(
+    key: str | None, url: httpx.URL, headers: dict[str, str], extra: dict[str, Any]
+) -> re.Pattern[str] | None:
     """Short values of headers and queries are settings. A short key is hidden only as a whole word."""
     values = [word for value in (*url.params.values(), *headers.values()) for word in value.split()[-1:]]
     secrets = {value for value in values if len(value) >= 8} | {
-        value for value in (key, url.password) if value
+        value for value in (key, url.password, *secret_fields(extra)) if value
     }
     patterns = [
         # JSON may escape a slash.
@@ -222,6 +232,11 @@ def _extra(text: str | None) -> dict[str, Any]:
         raise UsageError("Replies are read whole. Take `stream` out of --extra-body.")
     for name in extra.keys() & {"messages", "prompt", "contents", "input_ids"}:
         raise UsageError(f"`{name}` in --extra-body would replace the prompt. Take it out.")
+    if limit := _REPLY_LIMIT.search(text or ""):
+        raise UsageError(
+            f"`{limit[1]}` in --extra-body would change how much the model writes, unseen by the scores and the "
+            "limits. Take it out: --reply-room and --reasoning give more room."
+        )
     return extra
 
 
@@ -239,4 +254,7 @@ def _headers(lines: tuple[str, ...]) -> dict[str, str]:
     matches = [_HEADER.fullmatch(line) for line in lines]
     if not all(matches):
         raise UsageError("--header takes 'Name: value', in plain ASCII on one line.")
-    return {match[1]: match[2] for match in matches if match}
+    headers = {match[1]: match[2] for match in matches if match}
+    if {"content-length", "transfer-encoding"} & set(map(str.lower, headers)):
+        raise UsageError("--header cannot set a request's length. Take that header out.")
+    return headers

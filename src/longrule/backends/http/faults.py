@@ -26,6 +26,8 @@ _FILTER = re.compile(
     r"content_filter|content_policy|ResponsibleAIPolicy|invalid_prompt|moderation|flagged", re.IGNORECASE
 )
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|invalid model|DeploymentNotFound", re.IGNORECASE)
+_CROWDED = re.compile(r"context size has been exceeded", re.IGNORECASE)
+"""llama.cpp, when requests that would each fit share one context."""
 _NOT_JSON = "not a JSON object: "
 _LONGEST_ERROR = 4000
 """A longer body quotes the prompt, whose words must not decide what the fault is."""
@@ -81,6 +83,12 @@ class Fault:
 
     def error(self, key_advice: str, window_fix: str) -> LongruleError:
         status, body = self.status, self.body
+        # A server that is only busy may use the words of a limit. Gemini names a wait for a spent day too.
+        passing = status == 503 or (
+            status == 429 and self.wait is not None and "minute" in self.message.lower()
+        )
+        if (passing and "request too large" not in body.lower()) or (status == 500 and _CROWDED.search(body)):
+            return RetryError(str(self), self.wait)
         if status == 402 or _QUOTA.search(body):
             return self.spent()
         if status == 429 and "request too large" in body.lower():
