@@ -52,7 +52,10 @@ def write_heatmap(summary: Summary, path: Path) -> None:
     from longrule.report.sections import lead, needles
 
     _write_figure(
-        needles.heatmap_chart(summary.heatmap), lead.name(summary), path, simulated=summary.simulated
+        needles.heatmap_chart(summary.heatmap),
+        lead.subject(summary, lead.name(summary)),
+        path,
+        simulated=summary.simulated,
     )
 
 

@@ -136,7 +136,9 @@ class Lead:
 class Part:
     """The sections about one run, or about several together."""
 
+    name: str
     subject: str
+    """Names it in exported files."""
     simulated: bool
     sections: Sequence[Section]
     lead: Lead | None = None

@@ -21,9 +21,11 @@ SECTIONS: tuple[Callable[[Run], Section | None], ...] = (
 )
 
 
-def _part(run: Run, subject: str, prefix: str = "") -> Part:
+def _part(run: Run, name: str, prefix: str = "") -> Part:
     sections = [section for make in SECTIONS if (section := make(run))]
-    return Part(subject, run.summary.simulated, sections, lead.lead(run), prefix)
+    return Part(
+        name, lead.subject(run.summary, name), run.summary.simulated, sections, lead.lead(run), prefix
+    )
 
 
 def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Report:
@@ -36,15 +38,16 @@ def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Repor
     if len(runs) == 1:
         return Report(names[0], [_part(runs[0], names[0])], footnotes)
     entries = overlay.entries(runs, outcomes)
-    subjects = [f"{entry.letter}: {name}" for entry, name in zip(entries, names, strict=True)]
+    parts = [
+        _part(entry.run, f"{entry.letter}: {name}", f"{entry.letter.lower()}-")
+        for entry, name in zip(entries, names, strict=True)
+    ]
+    title = f"{len(runs)} runs compared"
     together = Part(
-        "; ".join(subjects),
-        any(run.summary.simulated for run in runs),
+        title,
+        "; ".join(part.subject for part in parts),
+        any(part.simulated for part in parts),
         [*map(overlay.against_first, entries[1:]), overlay.side_by_side(entries)],
         overlay.overlay_lead(entries),
     )
-    parts = [
-        _part(entry.run, subject, f"{entry.letter.lower()}-")
-        for entry, subject in zip(entries, subjects, strict=True)
-    ]
-    return Report(f"{len(runs)} runs compared", [together, *parts], footnotes)
+    return Report(title, [together, *parts], footnotes)

@@ -70,7 +70,7 @@ def figure_file(chart: Chart, subject: str, suffix: str, *, simulated: bool) -> 
     """With the title, legend and caption that the page gives as HTML."""
     file = io.BytesIO()
     with _drawn(chart, chart.name, simulated=simulated) as figure:
-        name = _wrapped(subject, _LINE)
+        name = _wrapped(subject, _LINE + 8, lines=12)
         point = 1 / 72 / chart.height
         figure.text(0.02, 1 + 2 * point, name, va="bottom", color=colours.MUTED)
         top = 1 + (8 + 12.5 * len(name.splitlines())) * point

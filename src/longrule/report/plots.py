@@ -252,7 +252,7 @@ def _colour_bar(figure: Figure, beside: Axes) -> None:
     bar = figure.add_axes((place.x1 + 0.018, place.y0, 0.022, place.height), xticks=[], ylim=(0, 100))
     steps = range(0, 100, 2)
     fills = [colours.shade(step + 1) for step in steps]
-    bar.add_collection(PolyCollection([_box(0, 1, at, at + 2) for at in steps], color=fills, linewidths=0.3))
+    bar.add_collection(PolyCollection([_box(0, 1, at, at + 2) for at in steps], color=fills, linewidths=1))
     bar.set_xlim(0, 1)
     bar.yaxis.tick_right()
     bar.set_yticks([0, 50, 100])

@@ -8,6 +8,7 @@ from longrule.analysis.modes import LABELS
 from longrule.analysis.result import Miss
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
+from longrule.core.samples import NO_CONTEXT
 from longrule.report import colours, plots
 from longrule.report.blocks import Chart, Example, Examples, Key, Section, Table, Value
 from longrule.report.literal import clipped
@@ -62,7 +63,8 @@ def by_mode(run: Run) -> Section | None:
 
 def varied(misses: Sequence[Miss], limit: int) -> list[Miss]:
     """Each pick is of the mode, then the task, then the length that has been shown least."""
-    left = sorted(misses, key=lambda miss: (miss.surroundings is None, -miss.length, miss.task, miss.index))
+    in_order = sorted(misses, key=lambda miss: (miss.task, miss.index))
+    left = sorted(in_order, key=lambda miss: (miss.mode == "other", not miss.surroundings, -miss.length))
     chosen: list[Miss] = []
     shown = Counter[tuple[str, object]]()
     while left and len(chosen) < limit:
@@ -99,7 +101,7 @@ def samples(run: Run) -> Section | None:
     chosen = varied(run.misses, _SHOWN)
     if not chosen:
         return None
-    total = sum(sum(row.modes.values()) for row in run.summary.failures)
+    total = sum(cell.modes.total() for (_, length), cell in run.cells.items() if length != NO_CONTEXT)
     line = (
         f"{len(chosen)} of {total:,} misses, chosen for variety and not in proportion. "
         "The longrule show command prints any sample's whole prompt."

@@ -16,6 +16,10 @@ def name(summary: Summary) -> str:
     return phrases.title(summary).removeprefix("SIMULATED: ")
 
 
+def intervals(summary: Summary, usual: str = INTERVALS) -> str:
+    return "The scores and intervals are the search's own." if summary.adaptive else usual
+
+
 def threshold_keys(summary: Summary, label: str = "threshold") -> list[Key]:
     return [] if summary.threshold is None else [Key(f"{label}, {summary.threshold:.1f}", colours.INK, "--")]
 
@@ -33,7 +37,7 @@ def curve(summary: Summary) -> Chart:
         "Score by context length",
         lambda figure: plots.curve(figure, series, summary.threshold, gaps, marks),
         [key, *threshold_keys(summary)],
-        " ".join([INTERVALS, *gap_lines(summary)]),
+        " ".join([intervals(summary), *gap_lines(summary)]),
     )
 
 
@@ -65,9 +69,18 @@ def notices(run: Run) -> list[Notice]:
     return [*found, *(Notice("Warning", text) for text in summary.warnings)]
 
 
+def subject(summary: Summary, known_as: str) -> str:
+    """For an exported file, which travels without the page's notices."""
+    limits = ["partial run"] * bool(summary.partial)
+    limits += ["not comparable with published scores"] * (not summary.comparable and not summary.heatmap)
+    return f"{known_as} ({'; '.join(limits)})" if limits else known_as
+
+
 def flags(found: list[Notice]) -> list[str]:
     labels = [notice.label for notice in found]
     words = list(dict.fromkeys(label for label in labels if label not in ("Warning", "Simulated")))
+    # Beside two runs, the short label would seem to say that they cannot be compared with each other.
+    words = [f"{word} with published scores" if word == "Not comparable" else word for word in words]
     count = labels.count("Warning")
     return [*words, f"{count} warning{'s' * (count > 1)}"] if count else words
 
@@ -81,5 +94,6 @@ def lead(run: Run) -> Lead:
     summary, found = run.summary, notices(run)
     if summary.heatmap:
         first, chart = needles.middle_answer(summary.heatmap), needles.heatmap_chart(summary.heatmap)
-        return Lead([first], chart, flags(found), list(filter(None, [phrases.reply_counts(summary)])), found)
+        lines = [line for line in findings(summary) if line != phrases.middle(summary)]
+        return Lead([first], chart, flags(found), lines, found)
     return Lead([answer(summary)], curve(summary), flags(found), findings(summary), found)

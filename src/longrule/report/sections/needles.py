@@ -68,7 +68,7 @@ def middle_answer(heatmap: Heatmap) -> Answer:
             [], "The middle cannot be tested: no length has scored needles both there and at the ends."
         )
     verdict = "is significantly worse" if test.worse else "is not significantly worse"
-    p_value = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
+    p_value = "p under 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
     return Answer(
         [("Found at the ends", f"{test.ends:.1f}%"), ("Found in the middle", f"{test.middle:.1f}%")],
         f"The middle {verdict} than the ends ({p_value}, one-sided permutation test). "

@@ -47,8 +47,13 @@ def _curves(runs: Sequence[Entry]) -> Chart:
         "Score by context length",
         lambda figure: plots.curve(figure, series, first.threshold, {}, {}),
         [*(entry.key for entry in runs), *lead.threshold_keys(first, "A's threshold")],
-        " ".join([lead.INTERVALS, *_unlike(runs), *gaps]),
+        " ".join([_intervals(runs, lead.INTERVALS), *_unlike(runs), *gaps]),
     )
+
+
+def _intervals(runs: Sequence[Entry], usual: str) -> str:
+    searches = ", ".join(entry.letter for entry in runs if entry.run.summary.adaptive)
+    return f"{usual} Those of {searches} are the search's own." if searches else usual
 
 
 def _unlike(runs: Sequence[Entry]) -> list[str]:
@@ -66,9 +71,11 @@ def _notices(runs: Sequence[Entry]) -> list[Notice]:
         replace(notice, text=f"{', '.join(letters)}: {notice.text}") for notice, letters in whose.items()
     ]
     found += [Notice("Warning", text) for text in _unlike(runs)]
+    # A comparison repeats each run's own warnings, after a letter.
+    said = tuple(text for entry in runs for text in entry.run.summary.warnings)
     for entry in runs:
         if isinstance(entry.outcome, Comparison):
-            texts = [text for text in entry.outcome.warnings if Notice("Warning", text) not in whose]
+            texts = [text for text in entry.outcome.warnings if not text.endswith(said)]
             found += [Notice("Warning", f"{entry.letter} against A: {text}") for text in texts]
     return sorted(found, key=lambda notice: notice.label == "Warning")
 
@@ -107,7 +114,14 @@ def side_by_side(runs: Sequence[Entry]) -> Section:
         {"run": entry.key.label, **row.model_dump()} for entry in runs for row in entry.run.summary.lengths
     ]
     header = ["Run", *map(format_length, lengths)]
-    table = Table("overlay", "Run by length", header, rows, records, "Each score has its 95% interval.")
+    table = Table(
+        "overlay",
+        "Run by length",
+        header,
+        rows,
+        records,
+        _intervals(runs, "Each score has its 95% interval."),
+    )
     return Section("Side by side", blocks=[table])
 
 
@@ -126,7 +140,7 @@ def _verdicts(comparison: Comparison, name: str) -> Table:
 
 def _differences(comparison: Comparison, key: Key, name: str) -> Chart:
     points = [Scored(length=r.length, score=r.difference, low=r.low, high=r.high) for r in comparison.lengths]
-    series = plots.Series(replace(key, label=f"{key.label}, less A"), points)
+    series = plots.Series(replace(key, label="B - A"), points)
     return Chart(
         name,
         "Paired difference by length",

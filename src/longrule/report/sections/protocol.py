@@ -44,6 +44,8 @@ def _what_ran(run: Run) -> Iterator[str]:
     yield f"We evaluated {model} using {tool} on {test}."
     counts = sorted({cell.planned for cell in summary.cells})
     samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+    if summary.adaptive:
+        samples = "as many as an adaptive search needed"
     yield (
         f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
         f"{manifest.tokenizer}; samples a {'depth' if summary.heatmap else 'task'} and length: {samples}; "
@@ -61,6 +63,8 @@ def _paragraph(run: Run) -> Iterator[str]:
     else:
         ending = "no" if protocol.prefix == "none" else "ended with the"
         yield f"Prompts had no chat template, and {ending} answer prefix."
+    if protocol.share > 1:
+        yield f"Up to {protocol.share} questions shared one haystack."
     yield f"Decoding: {setting_text(protocol.decoding) or 'not recorded'}."
     if any(protocol.reasoning.values()):
         yield f"Reasoning: {setting_text(protocol.reasoning)}."

@@ -11,7 +11,7 @@ from longrule.analysis.rules import has_ruler_corpora, is_ruler
 from longrule.analysis.summary import Run
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.report import colours, plots
-from longrule.report.blocks import Chart, Key, Section, Table, Value
+from longrule.report.blocks import Chart, Key, Section, Table, Value, score_value
 from longrule.report.published_scores import BY_RULER, CREDIT, SAMPLES, SELF_REPORTED
 
 _TITLE = "Published models"
@@ -29,6 +29,7 @@ def obstacles(run: Run) -> list[str]:
         "the corpora are not RULER's": not has_ruler_corpora(manifest),
         "the answer prefix was left out": protocol.prefix == "none",
         "the model was allowed to think": protocol.reasoning.get("mode") == "on",
+        "a search chose the samples": summary.adaptive,
         "the prompts had no chat template": protocol.prompt != "chat",
         "it has no score at a published length (4K to 128K)": not _shared(run) and not summary.heatmap,
     }
@@ -60,6 +61,7 @@ def _ranking(ours: Sequence[LengthScore], others: dict[str, list[float]], captio
         [name + " *" * (name in SELF_REPORTED), *(f"{x:.1f}" for x in [fmean(scores[name]), *scores[name]])]
         for name in names
     ]
+    rows[names.index(_OURS)][2:] = [replace(score_value(row), shade=None) for row in ours]
     records = [
         {
             "model": name,
@@ -125,7 +127,7 @@ def among_published(run: Run) -> Section | None:
     )
     whole = _ranking(ours, others, caption)
     line = (
-        f"Models are ordered by their mean over {listed(lengths)}: the lengths that both this run and "
-        f"{len(others)} published models have. A gap smaller than this run's intervals is not a ranking."
+        f"This run and {len(others)} published models all have scores at {listed(lengths)}, and are ordered by "
+        "their mean there. A gap smaller than this run's intervals is not a ranking."
     )
     return Section(_TITLE, [line], [chart, _nearest(whole), whole])

@@ -21,7 +21,7 @@ def _with_strict(score: Cell | LengthScore | None, note: str | None) -> Value:
 
 
 def _sample_counts(summary: Summary, length: int) -> str:
-    counts = [cell.scored for cell in summary.cells if cell.length == length]
+    counts = [cell.scored for cell in summary.cells if cell.length == length] or [0]
     return str(counts[0]) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
 
 
@@ -32,14 +32,17 @@ def length_table(summary: Summary) -> Table:
         ["Length", "Score"],
         [[format_length(row.length), _with_strict(row, row.note)] for row in summary.lengths],
         [row.model_dump() for row in summary.lengths],
-        _BRACKETS,
+        lead.intervals(summary, _BRACKETS),
         folded=len(summary.lengths) > 6,
     )
 
 
 def by_length(run: Run) -> Section | None:
-    """Where a heatmap has taken the curve's place on the first screen."""
+    """For a run that has no table of tasks."""
     summary = run.summary
+    if summary.adaptive:
+        line = "A search draws samples according to the scores so far, so single tasks have no score to show."
+        return Section("Length", [line], [length_table(summary)])
     if not summary.heatmap:
         return None
     effective = f"Effective length on this test alone: {phrases.effective(summary)}"
@@ -49,7 +52,7 @@ def by_length(run: Run) -> Section | None:
 
 def by_task(run: Run) -> Section | None:
     summary = run.summary
-    if summary.heatmap:
+    if summary.heatmap or summary.adaptive:
         return None
     cells = {(cell.task, cell.length): cell for cell in summary.cells}
     rows: list[list[Value | str]] = [

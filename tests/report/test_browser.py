@@ -1,0 +1,134 @@
+"""The page in headless Chromium, driven through its DevTools pipe."""
+
+import json
+import os
+import shutil
+import subprocess
+import threading
+from itertools import count
+
+import pytest
+
+from longrule.api.reporting import write_report
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--remote-debugging-pipe",
+]
+PHONE, DESKTOP = (390, 844), (1280, 800)
+
+
+class Browser:
+    def __init__(self, process):
+        self.process, self.ids, self.events, self.unread, self.session = process, count(1), [], b"", {}
+        target = self.call("Target.createTarget", url="about:blank")["targetId"]
+        self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)
+        for domain in "Page", "Network", "Log":
+            self.call(f"{domain}.enable")
+
+    def _read(self):
+        while b"\0" not in self.unread:
+            more = self.process.stdout.read1()
+            assert more, "Chromium ended"
+            self.unread += more
+        message, _, self.unread = self.unread.partition(b"\0")
+        self.events.append(json.loads(message))
+        return self.events[-1]
+
+    def call(self, method, **params):
+        request = {"id": next(self.ids), "method": method, "params": params, **self.session}
+        self.process.stdin.write(json.dumps(request).encode() + b"\0")
+        self.process.stdin.flush()
+        while (reply := self._read()).get("id") != request["id"]:
+            pass
+        return reply["result"]
+
+    def seen(self, method):
+        return [event["params"] for event in self.events if event.get("method") == method]
+
+    def open(self, path, size):
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=size[0],
+            height=size[1],
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        self.events.clear()
+        self.call("Page.navigate", url=path.as_uri())
+        while not self.seen("Page.loadEventFired"):
+            self._read()
+
+    def value(self, expression):
+        return self.call("Runtime.evaluate", expression=expression, returnByValue=True)["result"].get("value")
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None or os.name != "posix":
+        pytest.skip("needs chromium on PATH")
+    flags = [*FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")  # it does not start as root otherwise
+    # Chromium reads commands from descriptor 3 and answers on 4.
+    command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program, *flags]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        watchdog = threading.Timer(180, process.kill)
+        watchdog.start()
+        try:
+            yield Browser(process)
+        finally:
+            watchdog.cancel()
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def pages(runs, tmp_path_factory):
+    curve = {4096: 100, 8192: 90, 16384: 90, 32768: 70, 65536: 50, 131072: None}
+    hostile = runs.labelled(runs.suite({4096: 50}, tasks=["vt"], reply=runs.hostile), runs.hostile)
+    grid = runs.needles(range(1000, 36000, 1000), range(0, 70, 2), lambda depth, _: depth, samples=1)
+    contents = {"single": [runs.suite(curve)], "hostile": [hostile, hostile], "heatmap": [grid]}
+    folder = tmp_path_factory.mktemp("pages")
+    return {name: write_report(shown, folder / f"{name}.html")[0] for name, shown in contents.items()}
+
+
+@pytest.mark.parametrize("size", [PHONE, DESKTOP])
+@pytest.mark.parametrize("name", ["single", "hostile", "heatmap"])
+def test_the_page_fits_its_width_and_asks_for_nothing(browser, pages, name, size):
+    browser.open(pages[name], size)
+    browser.value("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    assert browser.value("document.documentElement.scrollWidth - document.documentElement.clientWidth") == 0
+    asked = {event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")}
+    assert asked - {"data:,"} == {pages[name].as_uri()}
+    assert not browser.seen("Log.entryAdded")  # where a request that the policy blocked would show
+    ids = browser.value("[...document.querySelectorAll('[id]')].map(element => element.id)")
+    assert len(ids) == len(set(ids))
+
+
+@pytest.mark.parametrize("size", [PHONE, DESKTOP])
+def test_the_first_screen_answers_the_question(browser, pages, size):
+    browser.open(pages["single"], size)
+    for selector in ".flags", ".answer", ".lead svg", ".lead .keys":
+        assert (
+            0
+            < browser.value(f"document.querySelector('{selector}').getBoundingClientRect().bottom")
+            < size[1]
+        )
+
+
+def test_hostile_replies_and_names_stay_text(browser, pages, runs):
+    browser.open(pages["hostile"], DESKTOP)
+    assert browser.value("document.querySelectorAll('script, img, [onerror]').length") == 0
+    shown = runs.hostile.replace("\u202e", "\\u202e").replace("\x1b", "\\x1b")
+    for selector in ".reply", ".part h1", ".notices", ".answer .key":
+        assert shown in browser.value(f"document.querySelector('{selector}').textContent")
+    assert "</svg><script>" in browser.value("document.querySelector('.context').textContent")
+    assert browser.value("document.querySelector('mark').textContent") == "The number is 9281736."

@@ -1,0 +1,132 @@
+import csv
+import math
+from itertools import pairwise
+
+import pytest
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+
+from longrule.analysis.modes import LABELS
+from longrule.core.lengths import STANDARD_LENGTHS
+from longrule.report import colours
+from longrule.report.contents import assemble
+from longrule.report.published_scores import BY_RULER, SELF_REPORTED
+from longrule.report.sections import failures, lead, needles, protocol, published, scores
+
+
+def axes_of(chart):
+    figure = Figure()
+    chart.draw(figure)
+    return figure.axes[0]
+
+
+def test_the_lead_gives_the_answer_and_what_limits_it(runs):
+    first = lead.lead(runs.suite({4096: 100, 8192: 90, 16384: 50}))
+    assert first.answers[0].figures == [("Claimed length", "128K"), ("Effective length", "8K")]
+    assert "85.6" in first.answers[0].line
+    assert first.flags[0] == "Partial run" and "comparable" not in str(first.flags)
+    assert "Not comparable with published scores" in lead.lead(runs.suite({4096: 100}, tasks=["vt"])).flags
+
+
+def test_a_length_without_a_score_is_a_gap_with_its_note(runs):
+    run = runs.suite({4096: 100, 8192: None, 16384: 0})
+    chart = lead.curve(run.summary)
+    drawn = axes_of(chart).lines[0].get_ydata()
+    assert (drawn[0], drawn[2]) == (100, 0) and math.isnan(drawn[1])
+    assert "No score at 8K: incomplete" in chart.caption
+    for row in scores.by_task(run).blocks[0].values[:-1]:
+        assert [(cell.text, cell.shade) for cell in row[2:]] == [("incomplete", None), ("0.0", 0)]
+
+
+def test_a_missing_cell_of_a_heatmap_does_not_look_like_a_zero(runs):
+    cells = {(0, 3000): 100, (0, 200_000): 0, (50, 3000): 50}
+    run = runs.needles([3000, 200_000], [0, 50], lambda *cell: cells.get(cell))
+    chart = lead.lead(run).chart
+    axes = axes_of(chart)
+    scored, missing = axes.collections
+    assert [to_hex(fill) for fill in scored.get_facecolor()] == list(map(colours.shade, cells.values()))
+    assert missing.get_hatch() and to_hex(missing.get_facecolor()[0]) == "#ffffff"
+    assert [text.get_text() for text in axes.texts] == ["100", "0", "50"]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["3000", "200000"]
+    assert [key.label for key in chart.keys] == ["no score"]
+    assert "at 50.4%" in needles.by_depth(run).blocks[0].values[1][1].details
+
+
+def test_the_heatmap_says_whether_the_middle_is_worse(runs):
+    run = runs.needles([4096], [0, 50, 100], lambda depth, _: 0 if depth == 50 else 100, samples=8)
+    assert "is significantly worse" in lead.lead(run).answers[0].line
+    assert "cannot be tested" in lead.lead(runs.needles([4096], [50], lambda *_: 100)).answers[0].line
+
+
+def test_the_heat_colours_only_get_lighter():
+    def luminance(score):
+        channels = zip((0.2126, 0.7152, 0.0722), to_rgb(colours.shade(score)), strict=True)
+        return sum(weight * channel**2.2 for weight, channel in channels)
+
+    assert all(a < b for a, b in pairwise(map(luminance, range(0, 101, 5))))
+
+
+def test_the_published_scores_are_those_of_the_source(shared):
+    with (shared / "reference" / "leaderboard.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(BY_RULER | SELF_REPORTED)
+    for row in rows:
+        ours = BY_RULER if row["reported_by"] == "RULER authors" else SELF_REPORTED
+        found = ours.get(row["model"]) or ours[f"{row['model']} ({row['size']})"]
+        assert found == tuple(float(row[str(n)]) if row[str(n)] else None for n in STANDARD_LENGTHS)
+
+
+def test_a_run_is_placed_only_at_the_lengths_that_both_have(runs):
+    run = runs.suite({2048: 100, 4096: 100, 8192: None, 131072: 90}, prefix="user")
+    chart, _, whole = published.among_published(run).blocks
+    assert whole.header == ["Model", "Mean", "4K", "128K"]
+    assert len(whole.rows) == 44  # this run, without the one model that has no 128K
+    assert [cell.text for cell in whole.values[whole.strong]] == ["This run", "95.0", "100.0", "90.0"]
+    assert all(words in chart.caption for words in ("NVIDIA", "10 here, and 500", "user's turn"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"simulated": True}, "simulated"),
+        ({"style": "base"}, "no chat template"),
+        ({"prefix": "none"}, "prefix was left out"),
+        ({"tasks": ["vt"]}, "not RULER's 13"),
+        ({"reasoning": {"mode": "on"}}, "think"),
+        ({"curve": {5000: 90}}, "no score at a published length"),
+    ],
+)
+def test_a_run_that_cannot_be_placed_says_why(runs, settings, reason):
+    section = published.among_published(runs.suite(**{"curve": {4096: 90}, **settings}))
+    assert not section.blocks and reason in section.lines[0]
+
+
+def test_the_failed_samples_are_varied_and_bounded(runs):
+    run = runs.suite({4096: 50, 8192: 50}, reply="x" * 100_000, samples=2)
+    examples = failures.samples(run).blocks[0].examples
+    assert len(examples) == 12 and len({example.where.split()[0] for example in examples}) >= 8
+    assert {example.mode for example in examples} == {LABELS[miss.mode] for miss in run.misses}
+    assert max(len(str(example)) for example in examples) < 3000
+    assert "99,400 more characters" in examples[0].reply
+
+
+def test_the_protocol_is_a_paragraph_to_paste(runs):
+    text = protocol.protocol(runs.suite({4096: 100, 8192: 50})).blocks[0].text
+    for words in "all 13 tasks", "4K, 8K", "seed: 0", "Effective length: 4K", "85.6", "partial":
+        assert words in text
+
+
+def test_a_search_shows_no_task_scores_and_is_not_placed(runs):
+    run = runs.suite({4096: 100, 8192: 50})
+    run.summary.adaptive = True
+    assert scores.by_task(run) is None
+    assert "the search's own" in scores.by_length(run).blocks[0].caption
+    assert "a search chose the samples" in published.among_published(run).lines[0]
+    assert "adaptive search" in protocol.protocol(run).blocks[0].text
+
+
+def test_further_runs_are_named_apart(runs):
+    run = runs.suite({4096: 100}, tasks=["vt"])
+    report = assemble([run] * 3, ["One reason.", "Another."])
+    assert [part.prefix for part in report.parts] == ["", "a-", "b1-", "b2-"]
+    assert report.parts[0].lead.verdicts[1] == "With B2 as B: No verdict. Another."
