@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-install test-servers bench-faults docs pins
+.PHONY: test lint demo test-install test-servers docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -30,8 +30,9 @@ test-install: $(READY)
 test-servers: $(READY)
 	BIN=$(BIN) bash tests/integration/servers.sh
 
-bench-faults: $(READY)
-	PYTHONPATH=tests $(BIN)/python benchmarks/faults.py
+# make bench-faults, bench-find and so on run one file of benchmarks/.
+bench-%: $(READY)
+	PYTHONPATH=tests $(BIN)/python benchmarks/$*.py
 
 docs: $(READY)
 	$(BIN)/python tests/generated_docs.py

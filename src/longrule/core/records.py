@@ -17,7 +17,7 @@ class Problem(BaseModel):
     message: str
 
 
-class Evidence(BaseModel):
+class Evidence(BaseModel, frozen=True):
     """What diagnosis needs from the prompt, which is not kept."""
 
     question: str = ""

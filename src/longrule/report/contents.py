@@ -5,9 +5,20 @@ from collections.abc import Callable, Sequence
 from longrule.analysis.comparison_result import Comparison
 from longrule.analysis.summary import Run
 from longrule.report.blocks import Part, Report, Section
-from longrule.report.sections import failures, lead, needles, overlay, protocol, published, scores, usage
+from longrule.report.sections import (
+    failures,
+    lead,
+    needles,
+    overlay,
+    protocol,
+    published,
+    scores,
+    sweeps,
+    usage,
+)
 
 SECTIONS: tuple[Callable[[Run], Section | None], ...] = (
+    sweeps.by_setting,
     scores.by_task,
     scores.by_category,
     needles.by_depth,

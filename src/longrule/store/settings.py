@@ -61,7 +61,7 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             name: data["corpora"][name]["sha256"] for name in old.corpora if name in new.corpora
         }
         data["tasks"] = {name: data["tasks"][name] for name in old.tasks if name in new.tasks}
-        if "fingerprint" in protocol.build:
+        if "fingerprint" in old.build and "fingerprint" in new.build:
             del data["model"]  # a folder is known by its content, however its path is spelled
         return data
 

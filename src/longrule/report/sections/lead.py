@@ -7,7 +7,7 @@ from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import colours, phrases, plots
 from longrule.report.blocks import Answer, Chart, Key, Lead, Notice
-from longrule.report.sections import needles, published
+from longrule.report.sections import needles, published, sweeps
 
 INTERVALS = "Bars are 95% intervals."
 
@@ -92,6 +92,10 @@ def findings(summary: Summary) -> list[str]:
 
 def lead(run: Run) -> Lead:
     summary, found = run.summary, notices(run)
+    if summary.sweeps:
+        return Lead(
+            [sweeps.answer(summary)], sweeps.chart(summary, 0), flags(found), findings(summary), found
+        )
     if summary.heatmap:
         first, chart = needles.middle_answer(summary.heatmap), needles.heatmap_chart(summary.heatmap)
         lines = [line for line in findings(summary) if line != phrases.middle(summary)]

@@ -52,7 +52,7 @@ def by_length(run: Run) -> Section | None:
 
 def by_task(run: Run) -> Section | None:
     summary = run.summary
-    if summary.heatmap or summary.adaptive:
+    if summary.sweeps or summary.heatmap or summary.adaptive:
         return None
     cells = {(cell.task, cell.length): cell for cell in summary.cells}
     rows: list[list[Value | str]] = [
