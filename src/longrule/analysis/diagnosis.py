@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from longrule import scoring
 from longrule.analysis.modes import Mode
 from longrule.core.records import Record, TaskEntry
+from longrule.core.samples import NONE
+from longrule.scoring.offers import offered
 
 _REFUSAL = re.compile(
     r"\b(I('m| am) (sorry|unable|not able)|I (cannot|can't|can not|could not|couldn't|do not|don't) "
@@ -28,6 +30,8 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
         return "refused"
     if not scoring.words(reply):
         return "empty"
+    if scoring.is_strict(task.metric):
+        return _strict_miss(record, task, reply)
     if not given and not seen.decoys and _REFUSAL.search(reply):
         return "refused"
     if len(seen.example) >= max(1, len(given)) and len(seen.example) >= len(seen.decoys):
@@ -47,6 +51,24 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
     if seen.unsupported:
         return "own_knowledge"
     return "cut_off" if record.finish == "length" and _only_preamble(reply, seen.question) else "other"
+
+
+def _strict_miss(record: Record, task: TaskEntry, reply: str) -> Mode:
+    values, seen = offered(task.metric, reply), record.evidence
+    cut = record.finish == "length"
+    if seen.decoys:
+        return "decoy"
+    if values == [NONE] or (not values and _REFUSAL.search(reply)):
+        return "refused"
+    if cut and _ends_inside(reply, [answer for answer in record.answers if answer not in values]):
+        return "cut_off"
+    if not values:
+        return "copied" if seen.copied else "cut_off" if cut else "other"
+    if set(values) < set(record.answers):
+        return "incomplete"
+    if task.metric == "code" and len(values) == 1 and _holds_part(values[0], record.answers[0]):
+        return "partial_value"
+    return "other"
 
 
 def _repeats(reply: str, given: list[str]) -> bool:

@@ -63,7 +63,7 @@ def _by_length(manifest: Manifest, cells: Tallies) -> Iterator[str]:
 def _counting(manifest: Manifest, usage: list[Usage]) -> Iterator[str]:
     if unchecked := sum(row.unchecked for row in usage):
         yield (
-            f"The server gave no token count for {unchecked:,} replies, so it is unchecked whether it read the "
+            f"No token count came with {unchecked:,} replies, so it is unchecked whether the model read the "
             f"whole prompt. Their lengths are in the tokens of {manifest.tokenizer}."
         )
     if manifest.calibration and manifest.calibration.kind == "unknown" and not unchecked:

@@ -67,10 +67,11 @@ class CellTally:
         )
         if (
             task.category == "retrieval"
-            and task.metric == "all"
+            and task.metric != "any"
             and len(record.depths) == len(record.answers)
         ):
-            given = scoring.found(record.reply, record.answers)
+            hedged = scoring.is_strict(task.metric) and score < 1
+            given = [] if hedged else scoring.given(task.metric, record.reply, record.answers)
             needles = self.needles.setdefault(self.haystacks.get(record.index, record.index), [])
             needles += zip(record.depths, (answer in given for answer in record.answers), strict=True)
         if score < 1:

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 Span = tuple[int, int]
-Metric = Literal["all", "any"]
-Facts = Literal["each", "chain", "all"]
-"""How answers rest on needles: one each, each also on those before it, or all on all."""
+Metric = Literal["all", "any", "number", "code", "place", "nodes"]
+"""RULER's two, which look for substrings; then the strict ones, named for the kind of value that they read."""
+Facts = Literal["each", "chain", "all", "optional"]
+"""How answers rest on needles: one each, each also on those before it, all on all, or on one that may be absent."""
+NONE = "none"
+"""The answer when the asked needle is absent."""
 NO_CONTEXT = 0
 """The length in the key of a question that is asked without its documents."""
 

@@ -19,7 +19,7 @@ def gather(task: AnyTask, sample: Sample, reply: str) -> Evidence:
         return Evidence(decoys=decoys)
     return Evidence(
         question=sample.body[sample.context[1] :].rpartition("\n")[2],
-        surroundings=_surroundings(sample, reply),
+        surroundings=_surroundings(sample, scoring.given(task.metric, reply, sample.answers)),
         decoys=decoys,
         example=tuple(word for word in sample.example if word.lower() in scoring.words(reply)),
         copied=_copied(sample, reply),
@@ -27,10 +27,9 @@ def gather(task: AnyTask, sample: Sample, reply: str) -> Evidence:
     )
 
 
-def _surroundings(sample: Sample, reply: str) -> tuple[str, str, str] | None:
+def _surroundings(sample: Sample, given: list[str]) -> tuple[str, str, str] | None:
     if not sample.needles:
         return None
-    given = scoring.found(reply, sample.answers)
     missing = [answer for answer in sample.answers if answer not in given]
     body, spans = sample.body, [needle.span for needle in sample.needles]
     start, end = next((span for span in spans if scoring.found(body[slice(*span)], missing[:1])), spans[0])

@@ -1,9 +1,10 @@
-"""RULER's metrics, as pure functions."""
+"""The metrics, as pure functions: RULER's two, and the strict ones of the hard tasks."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from longrule.core.samples import Metric
+from longrule.scoring import offers
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
@@ -15,8 +16,22 @@ def found(reply: str, references: Iterable[str]) -> list[str]:
     return [reference for reference in references if reference.lower() in text]
 
 
+def is_strict(metric: Metric) -> bool:
+    return metric not in ("all", "any")
+
+
+def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
+    """The answers that the reply gives, as the metric reads it."""
+    if not is_strict(metric):
+        return found(reply, answers)
+    values = offers.offered(metric, reply)
+    return [answer for answer in answers if answer in values]
+
+
 def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
-    """From 0 to 1. `any`: one answer is enough. `all`: the share of the answers given."""
+    """From 0 to 1. `any`: one answer is enough. `all`: the share given. Strict: the answers and no others."""
+    if is_strict(metric):
+        return float(set(offers.offered(metric, reply)) == set(answers))
     hits = len(found(reply, answers))
     return float(hits > 0) if metric == "any" else hits / len(answers)
 

@@ -10,7 +10,7 @@ from longrule.core.backend import Backend, ModelInfo, Reply, Request
 from longrule.core.errors import SampleError, UsageError
 from longrule.core.lengths import STANDARD_LENGTHS, parse_length
 from longrule.core.options import RunOptions
-from longrule.core.samples import NO_CONTEXT, Sample
+from longrule.core.samples import NO_CONTEXT, NONE, Sample
 from longrule.core.seeds import Rng
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -41,6 +41,9 @@ def _parse_curve(text: str) -> dict[int, float]:
 
 
 def _recalled(sample: Sample, answers: list[str], recalls: Callable[[float], bool]) -> list[str]:
+    if sample.facts == "optional":
+        # A lost needle looks like an absent one, and an absent one cannot be lost.
+        return answers if all(recalls(needle.depth) for needle in sample.needles) else [NONE]
     if not sample.needles:
         return [answer for answer in answers if recalls(0.5)]
     kept = [recalls(needle.depth) for needle in sample.needles]

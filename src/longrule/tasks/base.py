@@ -79,6 +79,11 @@ class Task(ABC, Generic[S]):
         """Worked examples in each prompt."""
         return int(getattr(self.settings, "example", False))
 
+    @property
+    def chance(self) -> float | None:
+        """What a guess scores, from 0 to 100; None where that is not stated."""
+        return None
+
     def rng(self, seed: int, index: int) -> Rng:
         # The variants of a sweep, named TASK@SETTING=VALUE, draw the same needles as far as they can.
         return Rng(seed, self.name.partition("@")[0], index)

@@ -95,7 +95,7 @@ class Lines:
 
 
 class Essay:
-    """Facts between the sentences of running text. The size is in characters."""
+    """Facts between the sentences of running text, or the lines of code. The size is in characters."""
 
     def __init__(self, facts: Sequence[Fact], text: RunningText, begin: int = 0) -> None:
         self._facts = facts
@@ -103,33 +103,43 @@ class Essay:
         self._begin = text.nearest_break(begin, len(text.start(2 * begin)))
 
     def build(self, size: int) -> Context:
-        begin, text = self._begin, self._text.start(self._begin + size)
-        parts: list[tuple[str, int | None]] = []
-        start = begin
+        text, begin = self._text, self._begin
+        start, last = begin, len(text.start(begin + size))
+        placed: list[tuple[int, str, int | None]] = []
         for i in _by_depth(self._facts):
-            end = self._text.nearest_break(begin + self._facts[i].depth * (len(text) - begin), len(text))
-            parts += [(text[start:end].strip(), None), (self._facts[i].text, i)]
+            end = text.nearest_break(begin + self._facts[i].depth * (last - begin), last)
+            placed += [(start, text.between(start, end), None), (end, self._facts[i].text, i)]
             start = end
-        return _join([*parts, (text[start:].strip(), None)], " ", self._text.repeats(len(text) - begin))
+        parts: list[tuple[str, int | None]] = []
+        for place, words, fact in [*placed, (start, text.between(start, last), None)]:
+            if words:
+                parts += [(text.separator(place) if parts else "", None), (words, fact)]
+        return _join(parts, "", text.repeats(last - begin))
 
 
 class Documents:
     """Numbered documents in random order. The size is in characters of distractors.
 
     Every document draws a place once, so the supporting ones keep their depth at every length.
+    With `cut`, the last distractor is shortened to fit, so that long documents fill the length too.
     """
 
     _LOOK_AHEAD = 64
     """How many documents that are too long for the room left are passed over before giving up."""
+    _LONGEST_WORD = 30
     _OVERHEAD = len(wording.QA_DOCUMENT)
 
-    def __init__(self, support: Sequence[str], distractors: Iterator[str], rng: Rng) -> None:
+    def __init__(
+        self, support: Sequence[str], distractors: Iterator[str], rng: Rng, *, cut: bool = False
+    ) -> None:
+        self._cut = cut
         self._support = [(rng.uniform(), text) for text in support]
         self._distractors = Stream((rng.uniform(), text) for text in distractors)
 
     def build(self, size: int) -> Context:
         taken = self._take(size)
-        documents = [*self._support, *taken]
+        repeats = len({text for _, text in taken}) < len(taken)
+        documents = [*self._support, *self._shortened(taken, size)]
         pieces: list[str] = []
         spans: dict[int, Span] = {}
         start = 0
@@ -139,7 +149,6 @@ class Documents:
                 spans[i] = (start + len(title), start + len(title) + len(text))
             pieces.append(title + text)
             start += len(pieces[-1]) + 2
-        repeats = len({text for _, text in taken}) < len(taken)
         return Context("\n\n".join(pieces), tuple(spans[i] for i in sorted(spans)), repeats)
 
     def _take(self, room: int) -> list[tuple[float, str]]:
@@ -147,9 +156,17 @@ class Documents:
         passed = 0
         while room > self._OVERHEAD and passed < self._LOOK_AHEAD:
             document = self._distractors[len(taken) + passed]
-            if (cost := len(document[1]) + self._OVERHEAD) <= room:
+            if (cost := len(document[1]) + self._OVERHEAD) <= room or self._cut:
                 taken.append(document)
                 room -= cost
             else:
                 passed += 1
         return taken
+
+    def _shortened(self, taken: list[tuple[float, str]], room: int) -> list[tuple[float, str]]:
+        if (over := sum(len(text) + self._OVERHEAD for _, text in taken) - room) <= 0:
+            return taken
+        place, text = taken[-1]
+        text = text[:-over]
+        word_end = text.rfind(" ", -self._LONGEST_WORD)
+        return [*taken[:-1], (place, text[:word_end].rstrip() if word_end > 0 else text)]

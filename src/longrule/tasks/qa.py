@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, cycle, islice
 from typing import Literal
 
@@ -17,32 +17,34 @@ from longrule.tasks.haystacks import Documents, Picked
 _PAPER_QUESTIONS = 500
 _TOKENS_A_QUESTION = 8192
 """Four times a generous size for the ten paragraphs of a HotpotQA question."""
+_TOKENS_AN_OWN_QUESTION = 1024
 _LEAST_CHARACTERS_A_TOKEN = 3.2
 _TITLE = re.compile(r"(?:^|\n\n)Document \d+:\n")
 
 
 class QaSettings(TaskSettings):
-    dataset: Literal["squad", "hotpotqa"] = "squad"
+    dataset: Literal["squad", "hotpotqa", "own"] = "squad"
 
 
 @lru_cache(maxsize=8)
 def _question_order(seed: int, dataset: str, count: int) -> list[int]:
     """The paper's questions, then the rest. Shuffled, as neighbours in the file share an article."""
     rng = Rng(seed, dataset, "questions")
-    first = min(count, _PAPER_QUESTIONS)
+    first = count if dataset == "own" else min(count, _PAPER_QUESTIONS)
     return rng.shuffled(range(first)) + rng.shuffled(range(first, count))
 
 
 def _distractors(data: QaSet, support: Sequence[int], related: Sequence[int], rng: Rng) -> Iterator[str]:
     own = {*support, *related}
     yield from (data.documents[i] for i in rng.shuffled(related))
-    if len(own) >= len(data.documents):
+    if len(own) >= len(data.documents) and not data.filler:
         raise UsageError(
             f"The {data.source.name} file has no documents besides those of one question, "
             "so there is nothing to fill the haystack with. Use a larger file."
         )
     while True:
         yield from (data.documents[i] for i in rng.order(len(data.documents)) if i not in own)
+        yield from (data.filler[i] for i in rng.order(len(data.filler)))
 
 
 def _article(question: Question) -> set[int]:
@@ -79,6 +81,8 @@ class QuestionAnswering(Task[QaSettings]):
         return self._drafts([question], question.related, self.rng(seed, index))[0]
 
     def questions_per_haystack(self, most: int, length: int) -> int:
+        if self.settings.dataset == "own" and most > 1:
+            return max(1, min(most, len(self.data.questions), length // self._own_question_room))
         return most if self._by_article else max(1, min(most, length // _TOKENS_A_QUESTION))
 
     def shared_drafts(self, seed: int, haystack: int, count: int, length: int) -> list[Draft]:
@@ -99,6 +103,12 @@ class QuestionAnswering(Task[QaSettings]):
             questions, [i for i, size in zip(related, sizes, strict=True) if size <= room], rng
         )
 
+    @cached_property
+    def _own_question_room(self) -> int:
+        """A token for each byte of the longest support, so that distractors still fill most of the haystack."""
+        sizes = [len(document.encode()) for document in self.data.documents]
+        return max(_TOKENS_AN_OWN_QUESTION, *(sum(sizes[i] for i in q.support) for q in self.data.questions))
+
     @property
     def _by_article(self) -> bool:
         """SQuAD's questions share their articles. The built-in ones are like HotpotQA's."""
@@ -112,7 +122,8 @@ class QuestionAnswering(Task[QaSettings]):
         others = _distractors(
             self.data, support, [i for i in related if i not in support], rng.child("others")
         )
-        documents = Documents([self.data.documents[i] for i in support], others, rng.child("places"))
+        texts = [self.data.documents[i] for i in support]
+        documents = Documents(texts, others, rng.child("places"), cut=self.settings.dataset == "own")
         return [
             Draft(
                 head=wording.QA_HEAD,

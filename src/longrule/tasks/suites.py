@@ -67,7 +67,30 @@ RULER = (
     TaskSpec("qa_1", "qa", {"dataset": "squad"}, "a SQuAD question"),
     TaskSpec("qa_2", "qa", {"dataset": "hotpotqa"}, "a two-hop HotpotQA question"),
 )
-SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER}
+HARD = (
+    TaskSpec("paraphrase", "paraphrase", {}, "a needle that shares no content word with its question"),
+    TaskSpec("arithmetic", "arithmetic", {}, "the sum of several needles"),
+    TaskSpec("absent", "absent", {}, 'a needle, or "none" if it is not there'),
+    TaskSpec("state_1", "state_tracking", {"supporting_facts": 1}, "where a person is now"),
+    TaskSpec("state_2", "state_tracking", {"supporting_facts": 2}, "where an object is now"),
+    TaskSpec("state_3", "state_tracking", {"supporting_facts": 3}, "where an object was before"),
+    TaskSpec("state_count", "state_counting", {}, "how many objects a person holds"),
+    TaskSpec("ordinal", "ordinal", {}, "the i-th of several near-identical items"),
+    TaskSpec("graph", "graph_search", {}, "the nodes two steps away in a list of edges"),
+    TaskSpec("reassignment", "reassignment", {}, "the last value of a variable"),
+)
+
+
+def _of_ruler(*names: str) -> tuple[TaskSpec, ...]:
+    return tuple(spec for spec in RULER if spec.name in names)
+
+
+RECALL = (
+    *_of_ruler("niah_multikey_2", "niah_multikey_3", "niah_multivalue"),
+    TaskSpec("json_lookup", "json_lookup", {}, "the value of a key in a JSON object of UUIDs"),
+)
+QUICK = _of_ruler("niah_single_1", "niah_multikey_2", "vt", "cwe", "fwe")
+SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER, "hard": HARD, "recall": RECALL, "quick": QUICK}
 OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
 
 
