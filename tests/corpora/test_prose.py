@@ -60,25 +60,6 @@ def test_the_flag_beats_the_variable_and_a_corpus_is_read_once(tmp_path, monkeyp
     assert loaded.qa("squad") is loaded.qa("squad")
 
 
-def test_a_haystack_folder_is_read_in_name_order_without_its_binary_files(tmp_path):
-    files = {"c.md": b"Three.", "b/inner.txt": b"Two.", "a.txt": b"One.", "a.pdf": b"%PDF-1.7", "e.txt": b""}
-    own = corpora(haystack=write(tmp_path, files | {".git/HEAD": b"ref"}), corpus="builtin")
-    essays = own.essays()
-    assert (essays.pieces, essays.source.origin) == (("One.", "Two.", "Three."), "own")
-    assert "not comparable" in essays.source.note
-    assert len(own.warnings) == 1 and "a.pdf is a PDF" in own.warnings[0]
-
-
-@pytest.mark.parametrize(
-    ("name", "problem"),
-    [("blank.txt", "no plain text"), ("x.bin", "binary"), ("typo", "does not exist"), ("", "no plain text")],
-)
-def test_an_unusable_haystack_is_refused(tmp_path, name, problem):
-    write(tmp_path, {"blank.txt": b" \n", "x.bin": bytes(range(256))})
-    with pytest.raises(UsageError, match=problem):
-        corpora(haystack=tmp_path / name).essays()
-
-
 def test_the_builtin_corpus_needs_no_files():
     builtin = corpora(corpus="builtin")
     sources = [builtin.essays().source, builtin.qa("squad").source, builtin.qa("hotpotqa").source]

@@ -35,6 +35,11 @@ _FORMATS = {
     b"\xff\xd8\xff": "an image",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_DECLARATION = re.compile(
+    rb"""(?:<meta[^>]*charset|<\?xml[^>]*encoding|\#[^\n]*coding)\s*[=:]\s*["']?([\w-]+)""", re.IGNORECASE
+)
+# As browsers read these names.
+_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman")
 # What text looks like when read in the wrong one of those.
 _GARBLED = re.compile(
@@ -51,10 +56,26 @@ class NotTextError(UsageError):
 
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with `\\n` line ends."""
-    text = _decode(read_bytes(path), path)
+    return _clean(_decode(read_bytes(path), path))
+
+
+def read_start(path: Path, limit: int) -> tuple[str, bool]:
+    """As `read_text`, for the lines in the first `limit` bytes; and whether that is the whole file."""
+    raw = read_bytes(path, _SAMPLE + 1)
+    if len(raw) > _SAMPLE:
+        # A large binary file shows itself before the rest is read.
+        _decode(raw, path, whole=False)
+        raw = read_bytes(path, limit + 1)
+    whole = len(raw) <= limit
+    text = _clean(_decode(raw, path, whole=whole))
+    return text if whole else text[: text.rfind("\n") + 1] or text, whole
+
+
+def _clean(text: str) -> str:
     # DOS tools end a file with Ctrl-Z, and fixed-width exports leave stray zero bytes.
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    # On Windows, a program that writes CRLF in text mode doubles the CR.
+    return re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
 
 
 def read_json(path: Path) -> Any:
@@ -67,22 +88,24 @@ def read_json(path: Path) -> Any:
     except json.JSONDecodeError as error:
         raise UsageError(
             f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: "
-            f"{error.msg.removesuffix(' at')}. {_json_fix(text, error)}"
+            f"{error.msg.removesuffix(' at')}. {json_fix(text, error)}"
         ) from None
     except RecursionError:
         raise too_deep from None
     except ValueError:
         raise UsageError(f"{path} holds a number with too many digits. Put it in quotes.") from None
-    if _nests_too_deep(value):
+    if nests_too_deep(value):
         raise too_deep
     return value
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's bytes, decompressed if it is gzip."""
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    """The file's bytes, or the first `limit` of them, decompressed if it is gzip."""
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            if limit is not None:
+                return stream.read(limit)
             chunks, size = [], 0
             while chunk := stream.read(2**22):
                 if (size := size + len(chunk)) > MAX_BYTES:
@@ -100,22 +123,23 @@ def read_bytes(path: Path) -> bytes:
         raise UsageError(f"{path} cannot be read: {cause}. Check the path and its permissions.") from None
 
 
-def _decode(raw: bytes, path: Path) -> str:
+def _decode(raw: bytes, path: Path, *, whole: bool = True) -> str:
+    """Unless `whole`, the bytes may end inside a character."""
     for magic, kind in _FORMATS.items():
         if raw.startswith(magic):
             raise NotTextError(f"{path} is {kind}, not plain text. Export its text as UTF-8.")
     encoding = next((name for mark, name in _MARKS.items() if raw.startswith(mark)), None)
-    encoding = encoding or _wide_encoding(raw) or "utf-8"
+    encoding = encoding or _wide_encoding(raw) or ("iso2022_jp_ext" if _is_jis(raw) else "utf-8")
     try:
-        text: str | None = raw.decode(encoding)
+        text: str | None = codecs.getincrementaldecoder(encoding)().decode(raw, final=whole)
     except UnicodeDecodeError as error:
         if encoding != "utf-8" or _mostly_utf8(raw):
-            line = raw[: error.start].decode(encoding).count("\n") + 1
+            line = raw[: error.start].decode(encoding, "replace").count("\n") + 1
             raise UsageError(
                 f"{path} is {encoding.upper()} with a broken character on line {line}. "
                 "Correct that line and save the file as UTF-8."
             ) from None
-        text = _decode_legacy(raw)
+        text = _decode_legacy(raw if whole else raw[: raw.rfind(b"\n") + 1] or raw)
     if text is None or _is_binary(text):
         raise NotTextError(f"{path} is binary, not text. If it does hold text, save it as UTF-8.")
     return text
@@ -144,6 +168,22 @@ def _wide_encoding(raw: bytes) -> str | None:
     return max(plain, key=plain.__getitem__, default=None)
 
 
+def _is_jis(raw: bytes) -> bool:
+    """This Japanese encoding uses only ASCII's bytes, so it would pass for UTF-8."""
+    return b"\x1b$B" in raw[:_SAMPLE] and raw.isascii()
+
+
+def _declared(raw: bytes) -> str | None:
+    """The text in the encoding that a web page or a source file names for itself."""
+    if not (match := _DECLARATION.search(raw[:2048])):
+        return None
+    with suppress(LookupError, ValueError):
+        name = codecs.lookup(match[1].decode()).name
+        if not name.startswith("utf"):
+            return raw.decode(_SUPERSETS.get(name, name))
+    return None
+
+
 def _mostly_utf8(raw: bytes) -> bool:
     """Reading such a file in a legacy encoding would garble all its good characters."""
     text = raw.decode("utf-8", "replace")
@@ -154,6 +194,8 @@ def _mostly_utf8(raw: bytes) -> bool:
 def _decode_legacy(raw: bytes) -> str | None:
     if _is_binary(raw[:_SAMPLE].decode("latin-1")):
         return None
+    if text := _declared(raw):
+        return text
     # Only the lines with other bytes than ASCII tell encodings apart.
     sample = b"\n".join(line for line in raw.splitlines() if not line.isascii())
     # Detectors mistake lightly accented text for rarer code pages, so the common ones go first.
@@ -172,7 +214,7 @@ def _is_plausible(text: str) -> bool:
     return accented <= 2 + len(text) // 3 and len(_GARBLED.findall(text)) <= accented // 50
 
 
-def _json_fix(text: str, error: json.JSONDecodeError) -> str:
+def json_fix(text: str, error: json.JSONDecodeError) -> str:
     start = text.lstrip()[:40]
     if not start:
         return "The file is empty. Copy it again."
@@ -185,12 +227,14 @@ def _json_fix(text: str, error: json.JSONDecodeError) -> str:
         return "JSON allows no comments or Markdown fences. Remove them."
     if rest.startswith(("]", "}")) and text[: error.pos].rstrip().endswith(","):
         return "Remove the comma before it."
+    if rest.startswith(("'", "\u201c", "\u201d")):
+        return 'JSON needs straight double quotes: ".'
     if error.msg == "Extra data":
         return "It must hold one JSON value, not one a line."
     return "Correct it there, or copy the file again if it was cut short."
 
 
-def _nests_too_deep(value: Any) -> bool:
+def nests_too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_NESTING):
         level = [

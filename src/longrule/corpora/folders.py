@@ -88,8 +88,8 @@ def files_under(folder: Path) -> list[Path]:
 
     files: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not _is_stray(name)]
-        files += (Path(parent, name) for name in names if not _is_stray(name))
+        folders[:] = [name for name in folders if not is_stray(name)]
+        files += (Path(parent, name) for name in names if not is_stray(name))
     # macOS may store accents in file names decomposed.
     return sorted(files, key=lambda path: ([unicodedata.normalize("NFC", p) for p in path.parts], path))
 
@@ -105,7 +105,7 @@ def _find_essays(folder: Path) -> Located | None:
     return Located(path, files, official, len(pins) - len(files) if set(files) < set(pins) else 0)
 
 
-def _is_stray(name: str) -> bool:
+def is_stray(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _STRAY
 
 

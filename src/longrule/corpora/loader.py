@@ -2,10 +2,13 @@
 
 from typing import Literal
 
+from longrule.core.errors import UsageError
 from longrule.core.options import DataOptions
 from longrule.corpora import folders
 from longrule.corpora.download import Progress, fetch
-from longrule.corpora.prose import read_essays, read_haystack
+from longrule.corpora.own.haystack import read_haystack
+from longrule.corpora.own.questions import read_own_questions
+from longrule.corpora.prose import read_essays
 from longrule.corpora.questions import read_questions
 from longrule.corpora.types import Prose, QaSet
 
@@ -25,9 +28,9 @@ class Corpora:
             self._essays = self._load_essays()
         return self._essays
 
-    def qa(self, name: Literal["squad", "hotpotqa"]) -> QaSet:
+    def qa(self, name: Literal["squad", "hotpotqa", "own"]) -> QaSet:
         if name not in self._qa:
-            self._qa[name] = self._load_qa(name)
+            self._qa[name] = self._load_own_qa() if name == "own" else self._load_qa(name)
         return self._qa[name]
 
     @property
@@ -36,7 +39,7 @@ class Corpora:
 
     def may_download(self, name: str | None) -> bool:
         options = self._options
-        if name is None or options.corpus == "builtin" or (name == "essays" and options.haystack):
+        if name in (None, "own") or options.corpus == "builtin" or (name == "essays" and options.haystack):
             return False
         return folders.data_folder(options.data_dir) is None
 
@@ -55,6 +58,12 @@ class Corpora:
 
             return builtin.one_hop() if name == "squad" else builtin.two_hop()
         return read_questions(name, self._locate(name), self.warnings.append)
+
+    def _load_own_qa(self) -> QaSet:
+        if self._options.qa is None:
+            raise UsageError("The dataset `own` needs your questions. Name their file with --qa.")
+        haystack = self.essays() if self._options.haystack else None
+        return read_own_questions(folders.expand(self._options.qa), haystack, self.warnings.append)
 
     def _locate(self, name: str) -> folders.Located:
         if folder := folders.data_folder(self._options.data_dir):

@@ -34,7 +34,7 @@ def read_questions(name: str, located: Located, warn: Callable[[str], None]) -> 
             f"{path}: skipped {len(skipped):,} of its questions for lack of wording, an answer "
             f"or supporting text. The first is {skipped[0]}."
         )
-    digest = _digest(documents, questions)
+    digest = content_digest(documents, questions)
     if located.official:
         source = Source(name, "official", digest)
     else:
@@ -102,7 +102,7 @@ def _answers(listed: Iterable[str]) -> tuple[str, ...]:
     return worded or tuple(answers)
 
 
-def _digest(documents: Iterable[str], questions: Iterable[Question]) -> str:
+def content_digest(documents: Iterable[str], questions: Iterable[Question]) -> str:
     digest = hashlib.sha256()
     for document in documents:
         digest.update(f"{len(document)}:{document}".encode())

@@ -12,9 +12,9 @@ class Source:
     """Which text a run used."""
 
     name: str
-    """essays, squad or hotpotqa: the role that the text plays."""
+    """essays, squad, hotpotqa or own: the role that the text plays."""
     origin: Origin
-    """`copy` has the right shape but not the official bytes; `own` is the user's `--haystack`."""
+    """`copy` has the right shape but not the official bytes; `own` is the user's `--haystack` or `--qa`."""
     sha256: str
     """Of the content as tasks see it, so the same corpus saved another way resumes the same run."""
     note: str = ""
@@ -28,6 +28,8 @@ class Prose:
     source: Source
     pieces: Sequence[str]
     """May be lazy. White space is collapsed later."""
+    code: frozenset[int] = frozenset()
+    """The numbers of the pieces that keep their white space, and stand on lines of their own."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,5 @@ class QaSet:
     """Answerable questions in the file's order. May be lazy."""
     solve: Callable[[str, Sequence[str]], str | None] | None = None
     """Answers a question from documents alone, where a program can."""
+    filler: Sequence[str] = ()
+    """Distractors for when the documents have run out."""

@@ -1,0 +1,131 @@
+"""A `--qa` row's question, answers and documents, under whichever of their usual names."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from longrule.core.rows import Row
+from longrule.corpora.own.blocks import tidy
+
+EXPECTED = "question, answer and document"
+
+# For each role, its clear names, then those that count only where no clear one is present.
+_NAMES = {
+    "question": (r"question(?:text)?|query|userinput", r"q|input|prompt"),
+    "answer": (
+        r"(?:gold(?:en)?|correct|expected|reference|groundtruth)?answer(?:text)?|groundtruth|expectedoutput",
+        r"a|reference|target|output|gold|expected|label|response",
+    ),
+    "document": (
+        r"(?:gold|supporting|source|reference|positive)?(?:document|doc|context|ctx|passage|paragraph)(?:text)?",
+        r"text|content|body|article|evidence|source",
+    ),
+}
+_ALIASES = r"(?:answer)?aliase?|(?:alt|alternate|alternative|other)answer"
+_LITERAL = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_LIST = re.compile(rf"\[\s*(?:(?:{_LITERAL})[\s,]*+)*+\]")
+_FORMULA_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|ERROR!)")
+
+
+@dataclass(frozen=True)
+class Entry:
+    question: str
+    answers: tuple[str, ...]
+    documents: tuple[str, ...]
+    unused: tuple[str, ...]
+    """The other fields that hold something."""
+
+
+def is_header(names: Sequence[str]) -> bool:
+    return sum(bool(_named(role, tuple(names))) for role in _NAMES) >= 2
+
+
+def read_entry(row: Row) -> Entry:
+    names = tuple(row.values)
+    fields = {role: _one_kind(row, role, _named(role, names)) for role in _NAMES}
+    fields["answer"] += [name for name in names if re.fullmatch(_ALIASES, _stem(name))]
+    texts = {
+        role: [text for name in chosen for text in _texts(row, name, row.values[name], role) if text.strip()]
+        for role, chosen in fields.items()
+    }
+    if len(texts["question"]) > 1:
+        raise row.error(f"the row has {len(texts['question'])} questions. Give each a row of its own.")
+    used = {name for chosen in fields.values() for name in chosen}
+    return Entry(
+        "".join(texts["question"]).strip(),
+        tuple(dict.fromkeys(" ".join(answer.split()) for answer in texts["answer"])),
+        tuple(dict.fromkeys(map(_trimmed, texts["document"]))),
+        tuple(name for name in names if name not in used and row.values[name] not in ("", None)),
+    )
+
+
+def _stem(name: str) -> str:
+    """`Answer(s)`, `answers` and `answer_2` are one name."""
+    return re.sub(r"[\W_]", "", name.lower()).rstrip("0123456789").removesuffix("s")
+
+
+@lru_cache(maxsize=64)
+def _named(role: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    tiers = (tuple(name for name in names if re.fullmatch(tier, _stem(name))) for tier in _NAMES[role])
+    return next(filter(None, tiers), ())
+
+
+def _one_kind(row: Row, role: str, names: Sequence[str]) -> list[str]:
+    """Beside `ground_truth`, `answer` is often some model's reply, so neither can be preferred."""
+    if len({_stem(name) for name in names if row.values[name]}) > 1:
+        listed = " or ".join(f'"{name}"' for name in names)
+        raise row.error(f'the {role} could be {listed}. Name the right one "{role}", and remove the others.')
+    return list(names)
+
+
+def _texts(row: Row, name: str, value: Any, role: str) -> Iterator[str]:
+    if isinstance(value, str) and role != "question":
+        value = _list_in_cell(value)
+    if isinstance(value, list):
+        for item in value:
+            yield from _item(row, name, item, role)
+    else:
+        yield from _item(row, name, value, role)
+
+
+def _item(row: Row, name: str, value: Any, role: str) -> Iterator[str]:
+    match value:
+        case None:
+            pass
+        case str() if _FORMULA_ERROR.fullmatch(value.strip()):
+            raise row.error(f'"{name}" holds the spreadsheet error {value.strip()}. Correct the formula.')
+        case str():
+            yield tidy(value)
+        case bool():
+            yield json.dumps(value)
+        # HotpotQA's layout.
+        case [str(title), list(sentences)] if role == "document" and all(type(s) is str for s in sentences):
+            yield tidy(f"{title}\n{' '.join(sentence.strip() for sentence in sentences)}")
+        case dict() if key := next((k for k in ("text", "content", "page_content") if k in value), None):
+            heading = value.get("title") if role == "document" else None
+            for text in _texts(row, name, value[key], role):
+                yield f"{tidy(heading)}\n{text}" if isinstance(heading, str) and text.strip() else text
+        case _:
+            raise row.error(f'"{name}" must be a string, an object with "text", or a list of these.')
+
+
+def _list_in_cell(cell: str) -> Any:
+    """A list as JSON, pandas or NumPy writes it into one cell. Any other text stays as it is."""
+    if not _LIST.fullmatch(cell.strip()):
+        return cell
+    with suppress(ValueError):
+        return json.loads(cell)
+    # One by one, as NumPy writes no commas and Python would join the strings.
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        return [ast.literal_eval(literal) for literal in re.findall(_LITERAL, cell)]
+    return cell
+
+
+def _trimmed(document: str) -> str:
+    return "\n".join(line.rstrip() for line in document.strip().split("\n"))
