@@ -15,12 +15,14 @@ Floats = NDArray[np.float64]
 ABOVE, BELOW = 0, 1
 _SIGNS = np.array([[1.0], [-1.0]])
 _MOST_AT_STAKE = 0.95
+_KP, _KF = 0.6, 0.0
+_USUAL_GAP, _GAP_DOUBT = 0.04, 0.6
 _LOG_CEILING = 300.0
 """The product of two wealths must not overflow."""
 
 
 class Round(NamedTuple):
-    """One batch. Everything but `values` was fixed before its tasks were drawn."""
+    """One batch. Only `values` depends on its draws."""
 
     values: Floats
     """One for each draw. Their average is unbiased for the mean of the tasks."""
@@ -36,10 +38,17 @@ class Bets:
     def __init__(self, nulls: Floats, gaps: Floats) -> None:
         """`nulls` has a row of values to bet against for ABOVE, and one for BELOW."""
         self._nulls, self._gaps = nulls, gaps
-        self._split = np.full(len(gaps), 1 / len(gaps))
+        self._split = np.full((2, len(gaps), 1), 1 / len(gaps))
         self._rounds: list[Round] = []
         self._logs = np.zeros((*nulls.shape, len(gaps)))
         self.wealth: Floats = np.ones(nulls.shape)
+
+    def favour(self, above: float, below: float) -> None:
+        """Before the first round, move each gambler's money toward the gap that is expected."""
+        assert not self._rounds
+        expected = np.clip([[above], [below]], max(_USUAL_GAP, self._gaps[0]), self._gaps[-1])
+        weights = np.exp(-0.5 * (np.log(self._gaps / expected) / _GAP_DOUBT) ** 2)
+        self._split = (weights / weights.sum(axis=1, keepdims=True))[..., None]
 
     def play(self, played: Round) -> None:
         self._rounds.append(played)
@@ -60,15 +69,16 @@ class Bets:
             nulls = (out + kept) / 2
             stakes = _stakes(wanted, (_SIGNS * (nulls - extremes))[:, None])
             logs = np.log1p(stakes * (_SIGNS * (values - nulls))[:, None]).sum(axis=-1)
-            ruled_out = (self._total(logs) * risks >= 1)[:, None]
+            ruled_out = self._total(logs[:, None]) * np.array(risks)[:, None] >= 1
             out, kept = np.where(ruled_out, nulls, out), np.where(ruled_out, kept, nulls)
         return float(out[ABOVE, 0]), float(out[BELOW, 0])
 
     def _total(self, logs: Floats) -> Floats:
-        total: Floats = np.exp(np.minimum(logs, _LOG_CEILING)) @ self._split
+        total: Floats = (np.exp(np.minimum(logs, _LOG_CEILING)) @ self._split)[..., 0]
         return total
 
 
 def _stakes(wanted: Floats, worst_loss: Floats) -> Floats:
     """No draw may bankrupt a gambler."""
-    return np.minimum(wanted, _MOST_AT_STAKE / np.maximum(worst_loss, 1e-9))
+    loss = np.maximum(worst_loss, 0)
+    return 1 / np.maximum(1 / wanted + np.array([[[_KP]], [[_KF]]]) * loss, loss / _MOST_AT_STAKE)

@@ -8,6 +8,7 @@ from longrule.analysis.search.allocation import chance_above
 from longrule.analysis.search.trial import Trial
 
 _LEAST_CHANCE = 0.02
+_POWER, _FILL = 2, 0.3
 
 
 def undecided(trials: Sequence[Trial], base: Trial | None) -> list[Trial]:
@@ -28,10 +29,10 @@ def choose(needed: Sequence[Trial], threshold: float, wants_more: Callable[[Tria
     """
     best, least, matters = None, math.inf, 1.0
     for trial in needed:
-        spent = (trial.planned + trial.batch_size) * trial.price / max(matters, _LEAST_CHANCE)
-        if spent <= least and not trial.exhausted and wants_more(trial):
+        spent = trial.spent / max(matters**_POWER, _LEAST_CHANCE)
+        if spent <= least and matters >= _FILL and not trial.exhausted and wants_more(trial):
             best, least = trial, spent
-        if trial.observations:
+        if trial.observations and not trial.exhausted:
             matters *= 1 - chance_above(trial.guess, threshold)
     return best
 

@@ -22,6 +22,7 @@ from longrule.analysis.search.trial import Batch, Draw, Trial
 from longrule.core.seeds import Rng
 
 _STEP = 256
+_KEEP, _FALL, _FM, _EAGER = 0.5, 0.08, 1.0, 1.0
 _FIRST_WAVE = 16
 _RECOVERY_CAUTION = 4
 """A pass just after a length that seems to fail is more often luck, so it needs this much more evidence."""
@@ -119,6 +120,8 @@ class Search:
         while self._batches and len((batch := self._batches[0]).scores) == len(batch.draws):
             trial = batch.trial
             if None not in batch.scores.values():
+                if not trial.observations:
+                    self._prepare(trial)
                 trial.absorb(self._batches.popleft())
                 self._foresee(trial)
             elif fresh := trial.redraw(batch):
@@ -128,6 +131,14 @@ class Search:
                 self._abandon(trial, broken=trial.broken)
             self._judge()
             self._plan()
+
+    def _prepare(self, trial: Trial) -> None:
+        """Scores tend to fall, so one past a failure is expected to fail by more."""
+        self._foresee(trial)
+        shorter = [each for each in self._trials if each.observations and each.length < trial.length]
+        if shorter:
+            margin = shorter[-1].guess.mean - self._rule.threshold
+            trial.bets.favour(margin * _KEEP, _FALL - _FM * margin)
 
     def _foresee(self, trial: Trial) -> None:
         """Other lengths hint at which tasks are noisy, the nearer ones more."""
@@ -200,8 +211,11 @@ class Search:
             return True
         if trial.pending >= max(2 * len(self._tasks), _FIRST_WAVE, trial.observations):
             return False
+        return trial.pending * _EAGER < self._draws_to_go(trial)
+
+    def _draws_to_go(self, trial: Trial) -> float:
         gain = (self._gap(trial) / trial.guess.deviation) ** 2 / 2
-        return trial.pending * gain < self._shortfall(trial, trial.guess.mean > self._rule.threshold)
+        return self._shortfall(trial, trial.guess.mean > self._rule.threshold) / max(gain, 1e-9)
 
     def _plan(self) -> None:
         """Plan enough that the server stays busy while the oldest batch waits for its last reply."""
@@ -213,9 +227,9 @@ class Search:
             if not trial.observations:
                 self._foresee(trial)
             if trial is self._rule.base:
-                batch = trial.plan(trial.guess.mean, self._tolerance)
+                batch = trial.plan(trial.guess.mean, self._tolerance, math.inf)
             else:
-                batch = trial.plan(self._rule.threshold, self._gap(trial))
+                batch = trial.plan(self._rule.threshold, self._gap(trial), self._draws_to_go(trial))
             if batch is None:
                 self._judge()
             else:

@@ -12,7 +12,7 @@ _BASE_SCORES = np.linspace(0, 1, 401)
 def _gaps(tolerance: float) -> Floats:
     """From the width of the undecided zone, where the samples go, to a collapse."""
     smallest = max(2 * tolerance, 0.01)
-    return np.geomspace(smallest, max(0.16, 2 * smallest), 6)
+    return np.geomspace(smallest, max(0.24, 2 * smallest), 7)
 
 
 class FixedRule:

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from longrule.analysis.search.allocation import Forecast, forecast, shares
+from longrule.analysis.search.allocation import forecast, shares
 from longrule.analysis.search.betting import Bets, Floats, Round
 from longrule.core.seeds import Rng
 
 Outcome = Literal["pass", "fail", "too close", "open", "unmeasured"]
 
-_SMALLEST_BATCH, _LARGEST_BATCH = 8, 32
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 48
+_PARTS = 5
 _MOST_FAILURES_IN_A_ROW = 10
 
 
@@ -30,7 +31,6 @@ class Batch:
     picks: NDArray[np.intp]
     """The task of each draw."""
     shares: Floats
-    guess: Forecast
     draws: list[Draw]
     scores: dict[Draw, float | None] = field(default_factory=dict)
 
@@ -59,12 +59,11 @@ class Trial:
         return self.observations + self.pending
 
     @property
-    def batch_size(self) -> int:
-        if not self.planned:
-            return len(self._tasks)
-        return min(max(_SMALLEST_BATCH, self.planned // 10), _LARGEST_BATCH)
+    def spent(self) -> float:
+        """Counting the least that its next batch costs."""
+        return (self.planned + _SMALLEST_BATCH if self.planned else len(self._tasks)) * self.price
 
-    def plan(self, threshold: float, gap: float) -> Batch | None:
+    def plan(self, threshold: float, gap: float, wanted: float) -> Batch | None:
         """None if a task has no samples left. The first batch takes one of each task."""
         count = len(self._tasks)
         left = self._most - max(self._drawn)
@@ -77,14 +76,14 @@ class Trial:
                 # The test ends when one task runs out, so spare those that are about to.
                 thrift = thrift * np.minimum(1, 2 - 2 * np.array(self._drawn) / self._most)
             chances = shares(self.guess, threshold, gap, thrift)
-            size = min(self.batch_size, left)
+            size = int(min(max(_SMALLEST_BATCH, min(wanted, self.planned) / _PARTS), _LARGEST_BATCH, left))
             # One independent pick from each equal slice: more even than free picks, and as fair a bet.
             places = (np.arange(size) + self._rng.raw(size) / 2.0**64) / size
             picks = np.minimum(chances.cumsum().searchsorted(places), count - 1)
         else:
             chances, picks = np.full(count, 1 / count), np.arange(count)
         self.pending += len(picks)
-        return Batch(self, picks, chances, self.guess, [self._draw(pick) for pick in picks.tolist()])
+        return Batch(self, picks, chances, [self._draw(pick) for pick in picks.tolist()])
 
     def redraw(self, batch: Batch) -> list[Draw] | None:
         """Replace failed draws within their task: skipping them would reweight the tasks. None gives up."""
@@ -107,7 +106,7 @@ class Trial:
 
     def absorb(self, batch: Batch) -> None:
         scores = np.array([batch.scores[draw] for draw in batch.draws], dtype=float)
-        count, picks, guess = len(self._tasks), batch.picks, batch.guess
+        count, picks, guess = len(self._tasks), batch.picks, self.guess
         # Only the surprise is weighted by the task's rarity, so differences between tasks add no noise.
         weights = 1 / (count * batch.shares)
         at_zero = guess.mean - guess.means * weights
