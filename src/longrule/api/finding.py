@@ -19,7 +19,7 @@ from longrule.runner.dispatch import concurrency
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
 from longrule.runner.ledger import Done
-from longrule.runner.plan import Plan, plan_run
+from longrule.runner.plan import Plan, Subject, plan_run
 from longrule.runner.searching import SearchSchedule
 from longrule.runner.session import RunSession
 
@@ -29,7 +29,7 @@ _GUESSED_SAMPLES = 20
 """A search seldom costs more than a grid of so many samples; with --strict, twice that."""
 
 
-def _plan(model: str, options: RunOptions, events: Events) -> Plan:
+def _plan(model: str | Subject, options: RunOptions, events: Events) -> Plan:
     """Its `samples` is the most that one cell may get."""
     plan = plan_run(model, options, events)
     if "samples" in options.model_fields_set:
@@ -110,7 +110,7 @@ def _finding(
     )
 
 
-def find(model: str, options: RunOptions, settings: SearchOptions, events: Events) -> Run:
+def find(model: str | Subject, options: RunOptions, settings: SearchOptions, events: Events) -> Run:
     plan, folder = _within_the_questions(_plan(model, options, events)), run_folder(model, options)
     with closing(plan.backend):
         asked = plan.manifest()

@@ -18,6 +18,7 @@ from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key, Sample
 from longrule.core.seeds import digest
 from longrule.core.thinking import Thinking
+from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.fitting.framing import Framing
 from longrule.runner.prompting import choose_prefix
@@ -26,13 +27,13 @@ from longrule.tasks.suites import TaskSpec, select
 from longrule.tokenizers import load_tokenizer
 
 
-def sample_maker(options: GenerateOptions, events: Events) -> SampleMaker:
+def sample_maker(options: GenerateOptions, events: Events, tokenizer: Tokenizer | None = None) -> SampleMaker:
     specs = select(options.suite, options.tasks, options.set)
-    if options.tokenizer is None:
+    if tokenizer is None and options.tokenizer is None:
         raise UsageError(
             "Lengths are counted in the model's own tokens. Name its tokenizer with --tokenizer."
         )
-    tokenizer = load_tokenizer(options.tokenizer, options)
+    tokenizer = tokenizer or load_tokenizer(str(options.tokenizer), options)
     framing = Framing(
         tokenizer, options.prompt, choose_prefix(options.prefix, options.thinking), options.thinking
     )

@@ -15,7 +15,7 @@ from longrule.core.options import RuleOptions, RunOptions
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
 from longrule.runner.ledger import Done, resume
-from longrule.runner.plan import plan_run, split_model
+from longrule.runner.plan import Subject, plan_run, split_model
 from longrule.runner.schedule import GridSchedule
 from longrule.runner.session import RunSession
 from longrule.tasks.suites import TaskSpec
@@ -23,9 +23,10 @@ from longrule.tasks.suites import TaskSpec
 _LARGE_RUN = 100_000_000
 
 
-def run_folder(model: str, options: RunOptions) -> Path:
+def run_folder(model: str | Subject, options: RunOptions) -> Path:
     suite = "" if options.suite == "ruler" else options.suite
-    name = "-".join([*split_model(model), suite, options.label or ""])
+    parts = split_model(model) if isinstance(model, str) else (model.scheme, model.backend.name)
+    name = "-".join([*parts, suite, options.label or ""])
     return options.out or Path("runs") / re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
 
 
@@ -45,7 +46,9 @@ def dry_run(
         return forecast(plan, asked, done)
 
 
-def run(model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None) -> Run:
+def run(
+    model: str | Subject, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
+) -> Run:
     """Run what the folder lacks, and score what was asked for."""
     plan, folder = plan_run(model, options, events, specs), run_folder(model, options)
     with closing(plan.backend):

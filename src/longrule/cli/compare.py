@@ -1,8 +1,9 @@
 from pathlib import Path
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents, stdout
+from longrule.cli.console import stdout
 from longrule.core.options import RuleOptions
+from longrule.report.progress import ConsoleEvents
 
 
 def compare(

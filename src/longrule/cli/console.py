@@ -1,87 +1,20 @@
-"""Progress and warnings on standard error; results on standard output."""
+"""Results, on standard output."""
 
 import sys
-import time
-from datetime import timedelta
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
-from rich.text import Text
 
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions
-from longrule.core.text import printable
 
 if TYPE_CHECKING:
     from longrule.analysis.result import Summary
-
-_LOG_SECONDS = 30
-"""Between progress lines, where standard error is a file."""
 
 
 def stdout() -> Console:
     # A file has no width to fit.
     return Console(width=None if sys.stdout.isatty() else 200, highlight=False, markup=False, emoji=False)
-
-
-class ConsoleEvents(Events):
-    def __init__(self) -> None:
-        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        self._bars = Progress(*columns, console=self._console, transient=True, redirect_stdout=False)
-        self._bar: TaskID | None = None
-        self._said: set[str] = set()
-        self._started: float | None = None
-        self._logged = time.monotonic()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar is not None:
-            self._bars.stop()
-            self._bars.remove_task(self._bar)
-            self._bar = None
-
-    def note(self, text: str) -> None:
-        self._console.print(Text(printable(text)))
-
-    def warn(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._console.print(Text.assemble(("warning: ", "yellow"), printable(text)))
-
-    def confirm(self, question: str) -> bool:
-        if not sys.stdin or not sys.stdin.isatty():
-            return False
-        self.__exit__()
-        self._console.print(Text(f"{question} Go on? [y/N] "), end="")
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-    def download(self, name: str, done: int, total: int) -> None:
-        self._show(f"Downloading {name}, {total / 1e6:.1f} MB", done, total)
-
-    def progress(self, samples: int, tokens: int, tokens_left: int) -> None:
-        if self._started is None:
-            self._started = time.monotonic()
-        # Samples are interleaved, so the tokens so far cost what the rest will.
-        left = (time.monotonic() - self._started) * tokens_left / tokens if tokens else None
-        estimate = "" if left is None else f", about {timedelta(seconds=round(left))} left"
-        self._show(f"{samples:,} samples done{estimate}", tokens, tokens + tokens_left)
-
-    def status(self, text: str) -> None:
-        self._show(text, 1, None)
-
-    def _show(self, text: str, done: int, total: int | None) -> None:
-        if self._console.is_terminal:
-            if self._bar is None:
-                self._bars.start()
-                self._bar = self._bars.add_task(text)
-            self._bars.update(self._bar, description=text, completed=done, total=total)
-        elif done and time.monotonic() - self._logged > _LOG_SECONDS:
-            self._logged = time.monotonic()
-            self.note(f"{done / total:.0%}: {text}" if total else text)
 
 
 def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_json: bool) -> int:

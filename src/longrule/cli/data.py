@@ -3,8 +3,8 @@ from json import dumps
 from pathlib import Path
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents
 from longrule.core.text import printable
+from longrule.report.progress import ConsoleEvents
 
 
 def data(*, data_dir: Path | None = None, check: bool = False, json: flags.Json = False) -> int:

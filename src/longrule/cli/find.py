@@ -1,6 +1,7 @@
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents, print_summary
+from longrule.cli.console import print_summary
 from longrule.core.options import RunOptions, SearchOptions
+from longrule.report.progress import ConsoleEvents
 
 
 def find(

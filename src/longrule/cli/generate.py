@@ -2,10 +2,10 @@ from json import dumps
 from pathlib import Path
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents
 from longrule.core.lengths import STANDARD_LENGTHS
 from longrule.core.options import GenerateOptions
 from longrule.core.text import format_tokens
+from longrule.report.progress import ConsoleEvents
 
 
 def generate(

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from longrule.cli.console import ConsoleEvents, print_summary
+from longrule.cli.console import print_summary
 from longrule.core.options import RunOptions
+from longrule.report.progress import ConsoleEvents
 
 if TYPE_CHECKING:
     from longrule.tasks.suites import TaskSpec

@@ -1,10 +1,10 @@
 from pathlib import Path
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents
 from longrule.core.errors import UsageError
 from longrule.core.options import RuleOptions
 from longrule.core.text import printable
+from longrule.report.progress import ConsoleEvents
 
 
 def report(

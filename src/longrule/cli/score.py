@@ -1,8 +1,9 @@
 from pathlib import Path
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents, print_summary
+from longrule.cli.console import print_summary
 from longrule.core.options import RuleOptions
+from longrule.report.progress import ConsoleEvents
 
 
 def score(path: Path, /, *, json: flags.Json = False, rules: flags.Rules = None) -> int:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter, validators
 
 from longrule.cli import flags
-from longrule.cli.console import ConsoleEvents
 from longrule.core.options import GenerateOptions, PromptOptions
 from longrule.core.text import printable
+from longrule.report.progress import ConsoleEvents
 
 if TYPE_CHECKING:
     from longrule.api.prompts import Shown

@@ -12,7 +12,7 @@ def tasks(*, suite: str = "ruler", json: flags.Json = False) -> int:
     """List the tasks and their settings.
 
     Args:
-        suite: The set of tasks.
+        suite: ruler, hard, recall or quick.
     """
     from longrule.corpora import Corpora
     from longrule.tasks.suites import select
@@ -26,6 +26,8 @@ def tasks(*, suite: str = "ruler", json: flags.Json = False) -> int:
                 "family": spec.family,
                 "category": task.category,
                 "about": spec.about,
+                "metric": task.metric,
+                "chance": task.chance,
                 "reply_budget": task.reply_budget,
                 "settings": task.settings.model_dump(mode="json"),
             }
@@ -37,6 +39,7 @@ def tasks(*, suite: str = "ruler", json: flags.Json = False) -> int:
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     for spec, task in listed:
         settings = " ".join(f"{name}={value}" for name, value in task.settings if value is not None)
-        table.add_row(spec.name, task.category, spec.about, settings)
+        chance = "" if task.chance is None else f" (chance {task.chance:.1f})"
+        table.add_row(spec.name, task.category, spec.about + chance, settings)
     stdout().print(table)
     return 0

@@ -36,7 +36,7 @@ class ModelInfo:
     stand_in: str | None = None
     """For `messages`: the tokenizer to calibrate on the server's counts, where `tokenizer` is not known."""
     remote: bool = False
-    """A server: `complete` is called from several threads at once."""
+    """A server, which takes several requests at once."""
     slots: int | None = None
     """How many requests the server works on at once, where more would only wait."""
     shared_tokens: int | None = None
@@ -46,6 +46,11 @@ class ModelInfo:
     simulated: bool = False
     paid: bool = False
     """Requests go to a vendor's own address."""
+
+    @property
+    def threads(self) -> bool:
+        """Whether `complete` is called from several threads at once."""
+        return self.remote or (self.slots or 1) > 1
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,8 @@ class ModelOptions(HubOptions):
     """hf: stretch the window by this factor with YaRN."""
     yarn_original: int | None = Field(None, gt=0)
     """hf: the trained window that --yarn stretches. Default: from the model's config."""
+    fast_path: Literal["auto", "on", "off"] = "auto"
+    """hf: decode several prompts together. `auto` does so on the CPU only, as GPUs are unmeasured."""
     beyond_window: bool = False
     """Also run lengths past the model's window."""
 

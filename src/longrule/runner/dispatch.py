@@ -27,7 +27,7 @@ _INTERRUPT_GRACE, _ERROR_GRACE = 2, 30
 
 def concurrency(plan: Plan) -> int:
     info = plan.info
-    if not info.remote:
+    if not info.threads:
         return 1
     return plan.options.concurrency or min(_DEFAULT_CONCURRENCY, info.slots or _DEFAULT_CONCURRENCY)
 
@@ -89,7 +89,7 @@ class Dispatcher:
         self._when_free(lambda: self._caller.limits.reserve(most))
         self._flying[sample.key] = size
         work = (sample, most, len(self._flying))
-        if self._caller.plan.info.remote:
+        if self._caller.plan.info.threads:
             # Daemon threads, so that Ctrl-C need not wait for a stalled server.
             threading.Thread(target=self._fly, args=work, daemon=True).start()
         else:

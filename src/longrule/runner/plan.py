@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from longrule.core import registry
 from longrule.core.backend import Backend, ModelInfo
@@ -18,6 +18,7 @@ from longrule.core.records import Manifest, Protocol
 from longrule.core.samples import NO_CONTEXT, Key
 from longrule.core.secrets import public_fields, public_options
 from longrule.core.seeds import digest
+from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.runner.prices import Pricer, Tokens, find_pricer
 from longrule.runner.prompting import choose_framing
@@ -152,8 +153,22 @@ def split_model(model: str) -> tuple[str, str]:
     return scheme, name
 
 
+class Subject(NamedTuple):
+    """The model to measure."""
+
+    scheme: str
+    backend: Backend
+    tokenizer: Tokenizer | None = None
+    """One that the caller has loaded."""
+
+
+def named_subject(model: str, options: RunOptions) -> Subject:
+    scheme, name = split_model(model)
+    return Subject(scheme, registry.load("backends", scheme)(name, options))
+
+
 def plan_run(
-    model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
+    model: str | Subject, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
 ) -> Plan:
     started = time.monotonic()
     specs = specs or select(options.suite, options.tasks, options.set)
@@ -161,15 +176,15 @@ def plan_run(
     # Making the tasks refuses a wrong setting before anything slow.
     if "qa" not in {spec.task(corpora).category for spec in specs} and options.no_context:
         raise UsageError("--no-context is for the QA tasks. Add qa_1 or qa_2 to --tasks.")
-    scheme, name = split_model(model)
+    scheme, backend, tokenizer = named_subject(model, options) if isinstance(model, str) else model
+    name = backend.name
     _refuse_idle_options(scheme, options)
-    backend: Backend = registry.load("backends", scheme)(name, options)
     retries = min(options.retries, _SETUP_RETRIES)
     info = with_retries(backend.describe, retries)
     if options.window:
         info = replace(info, window=min(options.window, info.window or options.window))
     lengths, too_long = _lengths(options, info)
-    framing = with_retries(lambda: choose_framing(backend, info, options), retries)
+    framing = with_retries(lambda: choose_framing(backend, info, options, tokenizer), retries)
     maker = SampleMaker(specs, corpora, framing, options.seed, options.share)
     pricer = find_pricer(name, info.provider, options.price)
     return Plan(f"{scheme}:{name}", options, backend, info, maker, lengths, too_long, pricer, started)
@@ -177,11 +192,16 @@ def plan_run(
 
 def _refuse_idle_options(scheme: str, options: RunOptions) -> None:
     """A user who passes --yarn to a server must not believe that it was applied."""
-    local = ("dtype", "device_map", "attention", "yarn", "yarn_original")
+    local = ("dtype", "device_map", "attention", "yarn", "yarn_original", "fast_path")
     served = ("base_url", "api_key_env", "header", "extra_body")
-    for name in served if scheme == "hf" else local:
+    # A model that the caller has loaded is decoded by us, but was set up by them.
+    for name in served if scheme == "hf" else (*local[:-1], *served) if scheme == "loaded" else local:
         if getattr(options, name) != RunOptions.model_fields[name].default:
-            fix = "Name the server's scheme, as in openai:NAME" if scheme == "hf" else "Set it on the server"
+            fix = (
+                "Name the server's scheme, as in openai:NAME"
+                if scheme == "hf"
+                else "Set it where the model is loaded"
+            )
             raise UsageError(f"{flag(name)} has no effect on {scheme}: models. {fix}, or drop it.")
 
 

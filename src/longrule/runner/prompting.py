@@ -39,10 +39,16 @@ def _tokenizer(backend: Backend, info: ModelInfo, options: RunOptions) -> Tokeni
     return load_tokenizer(name, HubOptions(revision=revision, trust_remote_code=options.trust_remote_code))
 
 
-def choose_framing(backend: Backend, info: ModelInfo, options: RunOptions) -> Framing:
+def choose_framing(
+    backend: Backend, info: ModelInfo, options: RunOptions, given: Tokenizer | None
+) -> Framing:
     prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
-    tokenizer = _tokenizer(backend, info, options)
-    if tokenizer.server_side_template and info.takes != "messages" and not info.simulated:
+    tokenizer = given or _tokenizer(backend, info, options)
+    if (
+        tokenizer.server_side_template
+        and info.takes != "messages"
+        and not (info.simulated or (given and info.takes == "text"))
+    ):
         raise UsageError(
             f"{tokenizer.name} is not this model's tokenizer. Give --tokenizer its Hugging Face name or folder."
         )

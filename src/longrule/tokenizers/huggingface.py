@@ -19,9 +19,9 @@ _MARKUP = re.compile(r"[<\[].+[>\]]", re.DOTALL)
 
 
 class HuggingFaceTokenizer(Tokenizer):
-    def __init__(self, name: str, options: HubOptions) -> None:
+    def __init__(self, name: str, options: HubOptions, loaded: Any = None) -> None:
         super().__init__(name, options)
-        self._inner = inner = _load(name, options)
+        self.inner = inner = _load(name, options) if loaded is None else loaded
         probe = self.encode(PROBE)
         if len(probe) < 8:
             raise UsageError(f"{name} has no usable tokenizer files. Name another with --tokenizer.")
@@ -38,7 +38,7 @@ class HuggingFaceTokenizer(Tokenizer):
         self.fingerprint = digest(json.dumps([vocabulary, probe, self.bos]))
 
     def encode(self, text: str) -> list[int]:
-        encoded = self._inner(
+        encoded = self.inner(
             text,
             add_special_tokens=False,
             truncation=False,
@@ -51,7 +51,7 @@ class HuggingFaceTokenizer(Tokenizer):
 
     def render(self, message: str, **variables: Any) -> str:
         try:
-            text: str = self._inner.apply_chat_template(
+            text: str = self.inner.apply_chat_template(
                 [{"role": "user", "content": message}],
                 tokenize=False,
                 add_generation_prompt=True,

@@ -8,7 +8,7 @@ from longrule.backends.hf.failures import explained, is_out_of_memory
 from longrule.backends.hf.plan import Plan, make_plan
 from longrule.backends.hf.prefix_cache import PrefixCache
 from longrule.backends.hf.quiet import quiet
-from longrule.backends.hf.vocabulary import Vocabulary
+from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.backends.hf.weights import load_model
 from longrule.core.backend import Backend, Finish, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError, first_line
@@ -27,8 +27,11 @@ class HuggingFaceBackend(Backend):
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         checkpoint = self._plan.checkpoint
+        assert checkpoint is not None
         override = self.options.tokenizer
-        return Vocabulary(checkpoint, checkpoint.end_ids(self._plan.config), override)
+        return Vocabulary(
+            own_tokenizer(checkpoint, override), checkpoint.end_ids(self._plan.config), override
+        )
 
     def describe(self) -> ModelInfo:
         return self._plan.info

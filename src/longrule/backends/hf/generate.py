@@ -35,7 +35,8 @@ def generate(
         return logits
 
     prompt = torch.tensor([ids], device=model.device)
-    with torch.inference_mode(), ExitStack() as stack:
+    # Not inference_mode: what a model caches there could not be trained on afterwards.
+    with torch.no_grad(), ExitStack() as stack:
         if "logits_to_keep" not in inspect.signature(model.forward).parameters:
             _keep_last_position(model, stack)
         if has_rope(model, "dynamic"):

@@ -16,7 +16,8 @@ from longrule.core.options import ModelOptions
 
 @dataclass(frozen=True)
 class Plan:
-    checkpoint: Checkpoint
+    checkpoint: Checkpoint | None
+    """None for a model that the caller has loaded."""
     config: Any
     device: str | None
     dtype: str
@@ -50,7 +51,7 @@ def make_plan(name: str, options: ModelOptions) -> Plan:
         tokenizer=checkpoint.source,
         build=json.loads(json.dumps(build, default=str)),  # As it will be read back on resume.
         decoding={"greedy": True, "repetition_penalty": 1.0},
-        environment=_environment(where),
+        environment=environment(where),
         warnings=tuple(warnings),
     )
     return Plan(checkpoint, config, where, dtype, positions.has_fixed_positions(text), info)
@@ -99,11 +100,11 @@ def _window_fix(text: Any, options: ModelOptions) -> str:
     return f"{stretch}, or pass --beyond-window to run past it."
 
 
-def _environment(where: str | None) -> dict[str, Any]:
-    environment: dict[str, Any] = {"device": where}
+def environment(where: str | None) -> dict[str, Any]:
+    found: dict[str, Any] = {"device": where}
     if gpus := device.gpu_names(where):
-        environment["gpus"] = gpus
+        found["gpus"] = gpus
     for library in ("torch", "transformers", "accelerate"):
         with suppress(metadata.PackageNotFoundError):
-            environment[library] = metadata.version(library)
-    return environment
+            found[library] = metadata.version(library)
+    return found

@@ -11,10 +11,10 @@ _TAIL = 400
 
 
 class Vocabulary:
-    def __init__(self, checkpoint: Checkpoint, end_ids: set[int], override: str | None) -> None:
+    def __init__(self, tokenizer: Any, end_ids: set[int], override: str | None) -> None:
         """`override` is `--tokenizer`, which serves a checkpoint that has no tokenizer of its own."""
         self._override = override
-        self._tokenizer = tokenizer = _load(checkpoint, override)
+        self._tokenizer = tokenizer
         self.end_ids = sorted({*end_ids, tokenizer.eos_token_id} - {None})
         self._hidden = {*self.end_ids, tokenizer.bos_token_id, tokenizer.pad_token_id}
         self._anchor = self._encode("a")
@@ -43,7 +43,7 @@ class Vocabulary:
         return str(self._tokenizer.decode(ids, skip_special_tokens=False, clean_up_tokenization_spaces=False))
 
 
-def _load(checkpoint: Checkpoint, override: str | None) -> Any:
+def own_tokenizer(checkpoint: Checkpoint, override: str | None) -> Any:
     from transformers import AutoTokenizer, TokenizersBackend
 
     reason = "it has no vocabulary"

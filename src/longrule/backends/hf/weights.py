@@ -13,6 +13,7 @@ from longrule.core.options import ModelOptions
 def load_model(plan: Plan, options: ModelOptions) -> Any:
     import transformers
 
+    assert plan.checkpoint is not None
     source = plan.checkpoint.source
     _check_quantization(source, quantization(plan.config))
     model, report = getattr(transformers, str(auto_class(plan.config))).from_pretrained(

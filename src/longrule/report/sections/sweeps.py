@@ -54,6 +54,7 @@ def by_setting(run: Run) -> Section | None:
     summary = run.summary
     blocks: list[Chart | Table] = []
     for place in range(len(summary.sweeps)):
-        # The first chart leads the page.
-        blocks += [chart(summary, place), _table(summary, place)][place == 0 :]
+        if place:  # the first chart leads the page
+            blocks.append(chart(summary, place))
+        blocks.append(_table(summary, place))
     return Section("Settings", blocks=blocks) if blocks else None

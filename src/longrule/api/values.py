@@ -1,0 +1,125 @@
+"""What the library returns."""
+
+import html
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import PrivateAttr
+from rich.console import Console
+
+from longrule import scoring, store
+from longrule.analysis.result import Summary
+from longrule.analysis.summary import Run
+from longrule.api import reporting
+from longrule.core.errors import LongruleError
+from longrule.core.records import Record
+from longrule.core.samples import Metric, Sample
+from longrule.report import phrases, terminal
+from longrule.scoring.answer import split_thinking
+
+_TEXT_WIDTH = 140
+
+
+class Result(Summary):
+    """A scored run. Its attributes are the keys of `--json`."""
+
+    _run: Run = PrivateAttr()
+    _source: Path | Sequence[Record] = PrivateAttr()
+
+    @classmethod
+    def _of(cls, run: Run, source: Path | Sequence[Record]) -> "Result":
+        result = cls(**dict(run.summary))
+        result._run, result._source = run, source
+        return result
+
+    @property
+    def folder(self) -> Path | None:
+        """None for a model in memory that was run without `out`."""
+        return self._source if isinstance(self._source, Path) else None
+
+    def records(self) -> Iterator[Record]:
+        """Every attempt, with its reply."""
+        return store.read_records(self._source) if isinstance(self._source, Path) else iter(self._source)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def to_dataframe(self) -> Any:
+        """A pandas DataFrame with a row for each task and length."""
+        try:
+            import pandas
+        except ImportError:
+            raise LongruleError(
+                "A DataFrame needs pandas: `pip install pandas`. `to_dict()` needs nothing."
+            ) from None
+        first = ["model", "simulated", "task", "length"]
+        rows = [
+            {"model": self.model, "simulated": self.simulated, **cell.model_dump()} for cell in self.cells
+        ]
+        frame = pandas.DataFrame(rows)
+        return frame[[*first, *frame.columns.drop(first)]].astype(
+            dict.fromkeys(("score", "low", "high"), float)
+        )
+
+    def write_report(self, path: str | Path) -> None:
+        reporting.write_report([self._run], Path(path))
+
+    def __str__(self) -> str:
+        text = io.StringIO()
+        console = Console(file=text, width=_TEXT_WIDTH, force_jupyter=False, color_system=None, markup=False)
+        for part in terminal.render(self, _TEXT_WIDTH):
+            console.print(part)
+        return text.getvalue() + "".join(f"warning: {warning}\n" for warning in self.warnings)
+
+    def __repr__(self) -> str:
+        return f"<Result of {phrases.title(self)}: effective length {phrases.effective(self)}>"
+
+    def _repr_html_(self) -> str:
+        from longrule.report import contents, page
+
+        # A frame keeps the report's styles and the notebook's apart.
+        document = html.escape(page.render(contents.assemble([self._run], [])))
+        return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:640px;border:0"></iframe>'
+
+
+@dataclass(frozen=True)
+class Example:
+    """One generated problem. The model reads `input + answer_prefix`."""
+
+    task: str
+    length: int
+    index: int
+    input: str
+    """With the chat template applied, unless `prompt="base"`."""
+    context: str
+    """The instructions and the haystack. `context + question` is the user's message."""
+    question: str
+    answer_prefix: str
+    answers: tuple[str, ...]
+    max_new_tokens: int
+    prompt_tokens: int
+    depths: tuple[float, ...]
+    metric: Metric
+
+    @classmethod
+    def _of(cls, sample: Sample, metric: Metric, room: int) -> "Example":
+        prompt, end = sample.prompt, sample.context[1]
+        return cls(
+            *sample.key,
+            input=prompt.text.removesuffix(prompt.prefix),
+            context=prompt.message[:end],
+            question=prompt.message[end:],
+            answer_prefix=prompt.prefix,
+            answers=sample.answers,
+            max_new_tokens=sample.budget + room,
+            prompt_tokens=sample.tokens,
+            depths=tuple(needle.depth for needle in sample.needles),
+            metric=metric,
+        )
+
+    def score(self, reply: str) -> float:
+        """From 0 to 100. Thinking in tags is not scored."""
+        return 100 * scoring.score(self.metric, split_thinking(reply).answer, self.answers)

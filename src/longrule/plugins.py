@@ -1,0 +1,21 @@
+"""What a task or a back end in another package needs. docs/plugins.md builds one of each."""
+
+from longrule.core.backend import Backend, ModelInfo, Reply, Request
+from longrule.core.errors import RetryError, SampleError
+from longrule.core.samples import Draft
+from longrule.tasks.base import Task, TaskSettings
+from longrule.tasks.haystacks import Fact, Lines
+
+__all__ = [
+    "Backend",
+    "Draft",
+    "Fact",
+    "Lines",
+    "ModelInfo",
+    "Reply",
+    "Request",
+    "RetryError",
+    "SampleError",
+    "Task",
+    "TaskSettings",
+]
