@@ -8,7 +8,6 @@ from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import tally
 from longrule.core.options import RuleOptions
 from longrule.core.records import Finding, Manifest, Record
-from longrule.tasks.suites import SUITES
 
 _NO_SCORES = dict.fromkeys(("score", "low", "high", "strict"))
 
@@ -44,8 +43,6 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
                     length=row.length, note=unvisited if row.note in (None, "incomplete") else row.note
                 )
             )
-    suite = SUITES.get(manifest.protocol.suite, ())
-    partial = [f"{len(found.tasks)} of {len(suite)} tasks"] * (len(found.tasks) < len(suite))
     summary = grid.model_copy(
         update={
             **found.model_dump(include={"threshold", "effective_length", "effective_range", "at_least"}),
@@ -55,7 +52,7 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
             "cells": [cell.model_copy(update=_NO_SCORES) for cell in grid.cells if cell.planned],
             "lengths": lengths,
             "complete": found.finished and found.effective_length is not None and not manifest.too_long,
-            "partial": partial + ["the search has not finished"] * (not found.finished),
+            "partial": notes.missing_tasks(view) + ["the search has not finished"] * (not found.finished),
             "protocol": grid.protocol | {"samples": "adaptive"},
             "warnings": [*notes.warnings(view, cells, grid.usage), *_advice(found)],
         }

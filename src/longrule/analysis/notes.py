@@ -18,10 +18,16 @@ def listed(lengths: Iterable[int]) -> str:
     return ", ".join(map(format_length, sorted(lengths)))
 
 
+def missing_tasks(manifest: Manifest) -> list[str]:
+    """`--tasks` may name tasks from outside the suite, which do not count toward it."""
+    suite = [spec.name for spec in SUITES.get(manifest.protocol.suite, ())]
+    held = sum(name in manifest.grid for name in suite)
+    return [f"{held} of {len(suite)} tasks"] * (0 < held < len(suite))
+
+
 def partial(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     suite = SUITES.get(manifest.protocol.suite, ())
-    if len(manifest.grid) < len(suite):
-        yield f"{len(manifest.grid)} of {len(suite)} tasks"
+    yield from missing_tasks(manifest)
     if suite and (missing := set(default_lengths(manifest.window)) - set(manifest.lengths)):
         yield f"not run at {listed(missing)}"
     runnable = [cell for (_, length), cell in cells.items() if length not in manifest.too_long]

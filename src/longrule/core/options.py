@@ -59,7 +59,7 @@ class PromptOptions(Options):
     suite: str = "ruler"
     """ruler, hard, recall or quick."""
     tasks: Names | None = None
-    """Only these tasks of the suite, as a,b. `longrule tasks` lists them."""
+    """Only these tasks, as a,b, from any suite or another package. `longrule tasks` lists them."""
     set: Names | None = None
     """Change a task's setting, as vt.num_hops=8. May be repeated."""
     lengths: Lengths | None = None

@@ -1,6 +1,6 @@
 """Named sets of tasks, and the rules that depend on the length."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -92,25 +92,40 @@ RECALL = (
 QUICK = _of_ruler("niah_single_1", "niah_multikey_2", "vt", "cwe", "fwe")
 SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER, "hard": HARD, "recall": RECALL, "quick": QUICK}
 OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
+_BUILT_IN_FAMILIES = {spec.family for specs in SUITES.values() for spec in specs} | {"needle_at_depth"}
+
+
+def named_tasks() -> dict[str, TaskSpec]:
+    """The tasks of every suite, then each family of an outside package with its default settings."""
+    specs = {spec.name: spec for suite in SUITES.values() for spec in suite}
+    outside = [name for name in registry.names("tasks") if name not in {*_BUILT_IN_FAMILIES, *specs}]
+    return specs | {name: TaskSpec(name, name, {}, "from another package") for name in outside}
 
 
 def select(
     suite: str, names: Sequence[str] | None = None, changes: Sequence[str] | None = None
 ) -> list[TaskSpec]:
-    """A suite's tasks in its order, or some of them, with changes written as TASK.SETTING=VALUE."""
+    """A suite's tasks in its order, or the named ones of any suite."""
     if suite not in SUITES and suite != "own":
         raise unknown("suite", suite, SUITES)
     specs = {spec.name: spec for spec in SUITES.get(suite, OWN)}
+    return narrow(specs | named_tasks() if names and suite != "own" else specs, names, changes)
+
+
+def narrow(
+    specs: Mapping[str, TaskSpec], names: Sequence[str] | None, changes: Sequence[str] | None
+) -> list[TaskSpec]:
+    """The named tasks, or all, with changes written as TASK.SETTING=VALUE."""
     for name in names or ():
         if name not in specs:
             raise unknown("task", name, specs)
-    specs = {name: spec for name, spec in specs.items() if not names or name in names}
+    chosen = {name: spec for name, spec in specs.items() if not names or name in names}
     for change in changes or ():
         target, _, value = change.partition("=")
         name, _, setting = target.partition(".")
         if not (setting and value):
             raise UsageError(f"--set {change}: write TASK.SETTING=VALUE, such as vt.num_hops=8.")
-        if name not in specs:
-            raise unknown("task in this run named", name, specs)
-        specs[name] = replace(specs[name], changed={**specs[name].changed, setting: value})
-    return list(specs.values())
+        if name not in chosen:
+            raise unknown("task in this run named", name, chosen)
+        chosen[name] = replace(chosen[name], changed={**chosen[name].changed, setting: value})
+    return list(chosen.values())

@@ -9,6 +9,7 @@ from longrule.analysis.summary import Run
 from longrule.report import phrases
 from longrule.report.blocks import Passage, Section, Table
 from longrule.report.literal import clipped
+from longrule.tasks.suites import SUITES
 
 _PREFIX = {
     "assistant": "The answer prefix started the assistant's turn",
@@ -40,7 +41,10 @@ def _what_ran(run: Run) -> Iterator[str]:
     else:
         suite = "RULER (Hsieh et al., 2024)" if protocol.suite == "ruler" else f"the {protocol.suite} suite"
         tasks = "all 13 tasks" if summary.comparable else ", ".join(manifest.grid)
-        test = f"{suite}, with {tasks}"
+        members = {spec.name for spec in SUITES.get(protocol.suite, ())}
+        test = (
+            f"the tasks {tasks}" if members and manifest.grid.keys() - members else f"{suite}, with {tasks}"
+        )
     yield f"We evaluated {model} using {tool} on {test}."
     counts = sorted({cell.planned for cell in summary.cells})
     samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
