@@ -61,4 +61,8 @@ class Rng:
         return [items[i] for i in islice(self.order(len(items)), count)]
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
-        return [items[i] for i in np.argsort(self.raw(len(items)), kind="stable").tolist()]
+        return [items[i] for i in self.permutation(len(items)).tolist()]
+
+    def permutation(self, count: int) -> NDArray[np.intp]:
+        # Keys of 64 bits as good as never tie, so any sorting method gives the same order.
+        return np.argsort(self.raw(count))

@@ -7,6 +7,8 @@ from longrule.core.options import HubOptions
 
 PROBE = "One of the special magic numbers for tame-bake is: 8710502.\n\n VAR ÉTÉ = 12, 日本語 ..."
 """A text on which two different tokenizers disagree."""
+TOKENIZER_ONLY = "LONGRULE_TOKENIZER_ONLY"
+"""The environment variable by which the command says that its processes will load no model."""
 
 
 class Tokenizer(ABC):
@@ -28,6 +30,10 @@ class Tokenizer(ABC):
     @abstractmethod
     def encode(self, text: str) -> list[int]:
         """The text's tokens: nothing added, nothing cut."""
+
+    def encode_quickly(self, text: str) -> list[int]:
+        """The same tokens, perhaps from a faster library that is checked against `encode`."""
+        return self.encode(text)
 
     def count(self, text: str) -> int:
         return len(self.encode(text))

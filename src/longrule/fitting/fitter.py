@@ -11,6 +11,7 @@ from longrule.fitting.framing import Framing
 _SLACK = 0.004
 """A prompt this close to its length is full."""
 _MAX_PROBES = 40
+_LONG_PIECE = 50_000
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,17 @@ def least_tokens(draft: Draft, framing: Framing) -> int:
     return _probe(_as_text(draft, framing), framing, 0).tokens
 
 
-def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int) -> Sample:
-    """The fullest prompt of at most `room` tokens."""
+def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int, rate: float = 0) -> Sample:
+    """The fullest prompt of at most `room` tokens. With the `filler_rate` of a like draft, one count often does."""
     draft = _as_text(draft, framing)
-    return _sample(key, draft, _search(key, draft, room, framing), budget, framing)
+    return _sample(key, draft, _search(key, draft, room, framing, rate), budget, framing)
+
+
+def filler_rate(key: Key, draft: Draft, framing: Framing, room: int) -> float:
+    """The haystack's units for each token, when it is full."""
+    draft = _as_text(draft, framing)
+    full = _search(key, draft, room, framing)
+    return full.size / max(1, full.tokens - _probe(draft, framing, 0).tokens)
 
 
 def fit_shared(
@@ -95,7 +103,7 @@ def _probe(draft: Draft, framing: Framing, size: int) -> _Probe:
     return _Probe(size, context, body, prompt, framing.count(prompt))
 
 
-def _search(key: Key, draft: Draft, room: int, framing: Framing) -> _Probe:
+def _search(key: Key, draft: Draft, room: int, framing: Framing, rate: float = 0) -> _Probe:
     """Tokens grow nearly in line with size, so two or three full counts usually settle it."""
     empty = under = best = _probe(draft, framing, 0)
     if empty.tokens > room:
@@ -110,7 +118,9 @@ def _search(key: Key, draft: Draft, room: int, framing: Framing) -> _Probe:
             over and over.size - under.size <= max(1, under.size * _SLACK / 2)
         ):
             break
-        if over is None:
+        if rate and not attempt:
+            size = int(rate * (room - slack / 2 - empty.tokens))
+        elif over is None:
             size = _extrapolate(empty, under, room - slack / 2)
         else:
             # Interpolation can crawl along a step in the count; halving cannot.
@@ -142,6 +152,14 @@ def _depths(draft: Draft, probe: _Probe, framing: Framing) -> list[float]:
         return []
     text = probe.context.text
     cuts = sorted({0, len(text), *(at for span in spans for at in span)})
-    sizes = (count(text[a:b]) for a, b in pairwise(cuts))
+    pieces = [text[a:b] for a, b in pairwise(cuts)]
+    longest = max(pieces, key=len, default="")
+    if len(longest) < _LONG_PIECE:
+        sizes = list(map(count, pieces))
+    else:
+        # It has what the others leave, give or take a token at each seam.
+        sizes = [0 if piece is longest else count(piece) for piece in pieces]
+        frame = framing.count(framing.prompt(draft.head + draft.tail, draft.prefix))
+        sizes[pieces.index(longest)] = probe.tokens - frame - sum(sizes)
     before = dict(zip(cuts, accumulate(sizes, initial=0), strict=True))
     return [round(before[a] / max(1, before[len(text)] - (before[b] - before[a])), 4) for a, b in spans]

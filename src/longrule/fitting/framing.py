@@ -86,8 +86,9 @@ class Framing:
         bos = self.tokenizer.bos
         return [bos[1]] if bos and not self._server_template and not text.startswith(bos[0]) else []
 
-    def ids(self, prompt: Prompt) -> list[int]:
-        return self._bos(prompt.text) + self.tokenizer.encode(prompt.text)
+    def ids(self, prompt: Prompt, *, quickly: bool = False) -> list[int]:
+        encode = self.tokenizer.encode_quickly if quickly else self.tokenizer.encode
+        return self._bos(prompt.text) + encode(prompt.text)
 
     def count(self, prompt: Prompt) -> int:
         return len(self._bos(prompt.text)) + self.tokenizer.count(prompt.text) + self.overhead

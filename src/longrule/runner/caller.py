@@ -43,7 +43,7 @@ class Caller:
     def request(self, prompt: Prompt, most: Tokens) -> Request:
         # A slow server reads 100 tokens a second and writes 5, and the request may wait behind others.
         timeout = self.plan.options.timeout or 600 + most.prompt / 100 + most.reply / 5
-        ids = cache(partial(self.plan.maker.framing.ids, prompt))
+        ids = cache(partial(self.plan.maker.framing.ids, prompt, quickly=self.plan.info.remote))
         return Request(prompt.message, prompt.prefix, prompt.text, ids, most.reply, timeout)
 
     def count(self, prompt: Prompt, most: Tokens) -> int | None:

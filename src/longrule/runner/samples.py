@@ -9,7 +9,7 @@ from longrule.core.lengths import format_length
 from longrule.core.records import Calibration, CorpusEntry, TaskEntry
 from longrule.core.samples import NO_CONTEXT, Draft, Key, Sample
 from longrule.corpora import Corpora
-from longrule.fitting.fitter import fit, fit_shared, least_tokens, without_context
+from longrule.fitting.fitter import filler_rate, fit, fit_shared, least_tokens, without_context
 from longrule.fitting.framing import Framing
 from longrule.tasks.base import AnyTask
 from longrule.tasks.suites import TaskSpec
@@ -17,6 +17,7 @@ from longrule.tasks.suites import TaskSpec
 _SEAM = 4
 """Tokens that may appear where our text meets a server's template."""
 _SCALE_MARGIN = 1.02
+_LONG = 16_384
 _WAITING_SAMPLES = 96
 _TRIAL_SAMPLES = 8
 _VARIATION = 1.25
@@ -33,6 +34,7 @@ class SampleMaker:
         self.seed = seed
         self.share = share
         self._shared: OrderedDict[Key, Sample] = OrderedDict()
+        self._rates: dict[Key, float] = {}
         self.calibration: Calibration | None = None
         self._tasks: dict[tuple[str, int | None], AnyTask] = {}
 
@@ -58,7 +60,16 @@ class SampleMaker:
         draft = self.task(key.task, key.length).draft(self.seed, key.number)
         if key.length == NO_CONTEXT:
             return replace(without_context(key, draft, budget, self.framing), scale=scale)
-        return replace(fit(key, draft, budget, self.framing, room), scale=scale)
+        return replace(fit(key, draft, budget, self.framing, room, self._rate(key)), scale=scale)
+
+    def _rate(self, key: Key) -> float:
+        """Always from sample 0, so that no prompt depends on which were made before it."""
+        task, cell = self.task(key.task, key.length), key._replace(number=0)
+        if key.length < _LONG or task.few_words:
+            return 0
+        if cell not in self._rates:
+            self._rates[cell] = filler_rate(cell, task.draft(self.seed, 0), self.framing, key.length)
+        return self._rates[cell]
 
     def _make_shared(self, key: Key, room: int, scale: float | None) -> Sample:
         """A haystack's samples are made together, and the others wait here for their turn."""
@@ -85,6 +96,7 @@ class SampleMaker:
 
     def calibrate(self, calibration: Calibration) -> None:
         self.calibration, self.framing.overhead = calibration, calibration.overhead
+        self._rates.clear()
 
     def expected(self, sample: Sample) -> int:
         """What the model should count."""

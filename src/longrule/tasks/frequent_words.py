@@ -52,8 +52,8 @@ class _CodedText:
     def build(self, size: int) -> Context:
         alpha = self._settings.alpha
         counts = _counts(_least_top(alpha) + size, alpha, self._settings.vocab_size)
-        words = np.repeat(np.array(self.ranked.take(len(counts)), dtype=object), counts).tolist()
-        return Context(" ".join(self._rng.child("shuffle").shuffled(words)))
+        words = np.repeat(np.array(self.ranked.take(len(counts)), dtype=object), counts)
+        return Context(" ".join(words[self._rng.child("shuffle").permutation(len(words))].tolist()))
 
 
 class FrequentWords(Task[FrequentWordsSettings]):

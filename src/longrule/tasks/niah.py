@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Literal
 
 from pydantic import Field
@@ -105,9 +105,10 @@ class Niah(Task[NiahSettings]):
 
     def _decoy_lines(self, reserved: list[str], rng: Rng) -> Iterator[str]:
         keys = values(self.settings.type_needle_k, rng.child("decoy keys"))
-        lines = map(self._needle, keys, values(self.settings.type_needle_v, rng.child("decoy values")))
-        clash = re.compile("|".join(map(re.escape, reserved)))
-        return (line for line in lines if not clash.search(line))
+        pairs = zip(keys, values(self.settings.type_needle_v, rng.child("decoy values")), strict=True)
+        before, between, after = self._needle("\0", "\0").split("\0")
+        lines = (f"{before}{key}{between}{value}{after}" for key, value in pairs)
+        return filterfalse(re.compile("|".join(map(re.escape, reserved))).search, lines)
 
     def solve(self, body: str) -> list[str]:
         asked = re.split(r", (?:and )?", _QUERY.findall(body)[-1])

@@ -1,10 +1,12 @@
 """Keys, values and word lists."""
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from longrule.core.seeds import Rng
 
@@ -38,14 +40,22 @@ def values(kind: Kind, rng: Rng) -> Iterator[str]:
     """An endless stream of needle keys or values. It may repeat one."""
     adjectives, nouns = _wonderwords("adjective"), _wonderwords("noun")
     while True:
-        bits = rng.raw(2 * _BLOCK).tolist()
-        for a, b in zip(bits[::2], bits[1::2], strict=True):
-            if kind == "words":
-                yield f"{adjectives[a % len(adjectives)]}-{nouns[b % len(nouns)]}"
-            elif kind == "numbers":
-                yield str(1_000_000 + a % 9_000_000)
-            else:
-                yield str(uuid.UUID(int=a << 64 | b, version=4))
+        bits = rng.raw(2 * _BLOCK)
+        if kind == "words":
+            firsts, seconds = (bits[::2] % len(adjectives)).tolist(), (bits[1::2] % len(nouns)).tolist()
+            yield from [f"{adjectives[a]}-{nouns[b]}" for a, b in zip(firsts, seconds, strict=True)]
+        elif kind == "numbers":
+            yield from map(str, (1_000_000 + bits[::2] % 9_000_000).tolist())
+        else:
+            yield from _uuids(bits)
+
+
+def _uuids(bits: NDArray[np.uint64]) -> list[str]:
+    """Version 4. The uuid module takes five times as long, and a long prompt has thousands."""
+    octets = bits.astype(">u8").view(np.uint8).reshape(-1, 16)
+    octets[:, 6], octets[:, 8] = octets[:, 6] & 0x0F | 0x40, octets[:, 8] & 0x3F | 0x80
+    digits = octets.tobytes().hex(" ", 16).split()
+    return [f"{h[:8]}-{h[8:12]}-{h[12:16]}-{h[16:20]}-{h[20:]}" for h in digits]
 
 
 def letters(alphabet: str, size: int, rng: Rng) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 from longrule.core.errors import UsageError, first_line
 from longrule.core.options import HubOptions
 from longrule.core.seeds import digest
-from longrule.core.tokenizer import PROBE, Tokenizer
+from longrule.core.tokenizer import PROBE, TOKENIZER_ONLY, Tokenizer
+from longrule.tokenizers.audited import AuditedEncoder
 
 # Some templates print today's date, which would change every prompt at midnight.
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
@@ -36,6 +38,16 @@ class HuggingFaceTokenizer(Tokenizer):
         self.template = inner.get_chat_template() if inner.chat_template else None
         vocabulary = sorted((number, str(token)) for token, number in inner.get_vocab().items())
         self.fingerprint = digest(json.dumps([vocabulary, probe, self.bos]))
+        # A tokenizer that is written in Python has no definition to give, and stays on the slow way.
+        self._fast = AuditedEncoder(lambda: inner.backend_tokenizer.to_str(), self.encode)
+
+    def count(self, text: str) -> int:
+        ids = self._fast.ids(text)
+        return len(self.encode(text) if ids is None else ids)
+
+    def encode_quickly(self, text: str) -> list[int]:
+        ids = self._fast.ids(text)
+        return self.encode(text) if ids is None else ids.tolist()
 
     def encode(self, text: str) -> list[int]:
         encoded = self.inner(
@@ -70,9 +82,24 @@ def _fixed_date(call: re.Match[str]) -> str:
     return json.dumps(date(2024, 7, 26).strftime(call[2]), ensure_ascii=False)
 
 
+def _import_transformers_without_torch() -> None:
+    """transformers imports torch if it finds it, which takes 3 seconds and 200 MB. It looks only once."""
+    if "torch" in sys.modules or "transformers" in sys.modules:
+        return
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        from transformers import is_torch_available
+
+        is_torch_available()
+    finally:
+        del sys.modules["torch"]
+
+
 def _load(name: str, options: HubOptions) -> Any:
     # Otherwise a core install is told on every run that torch is missing.
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    if os.environ.get(TOKENIZER_ONLY) and not options.trust_remote_code:
+        _import_transformers_without_torch()
     from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
     path = Path(name).expanduser()
