@@ -37,6 +37,7 @@ class Mode(NamedTuple):
     sharing: bool = False
     strict: bool = False
     relative: bool = False
+    paired: bool = False
     right: float = 97
     """The targets: percent of all runs, percent on the worst curve, and the median saving."""
     worst: float = 90
@@ -51,8 +52,11 @@ MODES = {
     "random": Mode("falling", "random", worst=0),
     "dips": Mode("dipping", "random", worst=0),
     "relative": Mode("falling", "random", relative=True, worst=0),
+    "paired": Mode("falling", "random", paired=True, worst=0),
+    "paired, relative": Mode("falling", "random", relative=True, paired=True, worst=0),
     "flat": Mode("flat", "random", right=0, worst=0),
     "flat, strict": Mode("flat", "random", strict=True, right=95, worst=0),
+    "flat, strict, paired": Mode("flat", "random", strict=True, paired=True, right=95, worst=0),
 }
 
 
@@ -107,7 +111,7 @@ class Model:
     def cost(self, task, length):
         return length * (1 + CACHED_PRICE * (questions(task, length) - 1)) if self.sharing else length
 
-    def score(self, task, length):
+    def score(self, task, length, number):
         if not (stock := self.stock.get((task, length))):
             mean = self.means[LENGTHS.index(length), TASKS.index(task)]
             parts, correlation = ANSWERS[task], ANSWER_CORRELATION
@@ -117,6 +121,18 @@ class Model:
             chances = mean if parts == 1 else self.rng.beta(mean * size, (1 - mean) * size, 32)
             stock = self.stock[task, length] = (self.rng.binomial(parts, chances, 32) / parts).tolist()
         return stock.pop()
+
+
+class PairedModel(Model):
+    """The bets assume fresh problems, but each length reuses them. Here a problem keeps all of its luck."""
+
+    def score(self, task, length, number):
+        if (luck := self.stock.get((task, number))) is None:
+            own, copies = self.rng.random((2, ANSWERS[task]))
+            luck = self.stock[task, number] = np.where(
+                copies < ANSWER_CORRELATION**0.5, self.rng.random(), own
+            )
+        return float((luck < self.means[LENGTHS.index(length), TASKS.index(task)]).mean())
 
 
 class Run(NamedTuple):
@@ -150,7 +166,7 @@ def run(model, mode, seed, budget=float("inf")):
         if not flying:
             return Run(search, tokens, work / now / CONCURRENCY)
         now, draw = heapq.heappop(flying)
-        search.add(draw, model.score(draw.task, draw.length))
+        search.add(draw, model.score(*draw))
 
 
 def right_answers(curve, relative):
@@ -170,7 +186,8 @@ def cases(mode, seeds):
             rng = np.random.default_rng(seed)
             curve = random_curve(mode.curves, rng) if published is None else published
             means = task_means(curve, mode.profile, profiles, rng)
-            yield f"{name} ({place + 1})" if name else seed, curve, seed, Model(means, mode.sharing, rng)
+            model = (PairedModel if mode.paired else Model)(means, mode.sharing, rng)
+            yield f"{name} ({place + 1})" if name else seed, curve, seed, model
 
 
 def measure(title, seeds):
@@ -186,6 +203,7 @@ def measure(title, seeds):
     rates = {name: 100 * np.mean(runs) for name, runs in rights.items()}
     right, worst = np.mean(list(rates.values())), min(rates, key=rates.get)
     savings = [FULL_PROTOCOL / np.mean(runs) for runs in tokens.values()]
+    grid = np.quantile(np.concatenate(list(tokens.values())), 0.9) / (len(TASKS) * sum(LENGTHS))
     met = right >= mode.right and rates[worst] >= mode.worst and np.median(savings) >= mode.saving
     cells = [
         title + " (MISSED)" * (not met),
@@ -194,6 +212,7 @@ def measure(title, seeds):
         f"{rates[worst]:.1f}%, {worst}" if mode.curves == "published" else "",
         f"{np.median(savings):.1f}x",
         f"{min(savings):.0f}x to {max(savings):.0f}x",
+        f"{grid:.0f}",
         f"{np.mean(busy):.0%}",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
@@ -222,7 +241,8 @@ def main():
     parser.add_argument("--seeds", type=int, default=200, help="runs for each published curve")
     parser.add_argument("--modes", nargs="+", choices=[*MODES, "budget"], default=[*MODES, "budget"])
     options = parser.parse_args()
-    print("| Mode | Runs | Right | Worst curve | Median saving | Range | Slots busy |\n" + "|---" * 7 + "|")
+    print("| Mode | Runs | Right | Worst curve | Median saving | Range | Grid, 90% under | Slots busy |")
+    print("|---" * 8 + "|")
     met = [measure(title, options.seeds) for title in options.modes if title in MODES]
     if "budget" in options.modes:
         print(

@@ -7,11 +7,10 @@ import numpy as np
 
 from longrule.analysis.search.betting import Floats
 
-_PROFILE_PRIOR = 0.5
+_PROFILE_PRIOR = 0.25
 """Samples' worth of belief that a task is like the others."""
 _LENGTH_PRIOR = 6.0
 """Samples' worth of belief that a task ranks here as it does at other lengths."""
-_R, _RMAX = 1.0, 1.0
 _LEAST_SHARE = 0.15
 """Of an even share. A task that looks perfect may not be."""
 
@@ -60,7 +59,7 @@ def shares(guess: Forecast, threshold: float, gap: float, thrift: Floats) -> Flo
     """
     passing = chance_above(guess, threshold)
     room = passing * guess.means**2 + (1 - passing) * (1 - guess.means) ** 2
-    weights = np.sqrt(guess.variances + min(_RMAX, _R * gap / guess.deviation) ** 2 * room) * thrift
+    weights = np.sqrt(guess.variances + min(1.0, gap / guess.deviation) ** 2 * room) * thrift
     weights = np.maximum(weights, _LEAST_SHARE * float(weights.sum()) / len(weights))
     result: Floats = weights / weights.sum()
     return result

@@ -15,8 +15,10 @@ Floats = NDArray[np.float64]
 ABOVE, BELOW = 0, 1
 _SIGNS = np.array([[1.0], [-1.0]])
 _MOST_AT_STAKE = 0.95
-_KP, _KF = 0.6, 0.0
-_USUAL_GAP, _GAP_DOUBT = 0.04, 0.6
+_LOSS_AVERSION = 0.5
+"""A rare large loss costs more than its variance suggests, so stakes shrink with the worst case."""
+_USUAL_GAP, _GAP_DOUBT = 0.035, 0.5
+"""Most samples go to gaps of about this size, give or take this much in the logarithm."""
 _LOG_CEILING = 300.0
 """The product of two wealths must not overflow."""
 
@@ -43,10 +45,10 @@ class Bets:
         self._logs = np.zeros((*nulls.shape, len(gaps)))
         self.wealth: Floats = np.ones(nulls.shape)
 
-    def favour(self, above: float, below: float) -> None:
-        """Before the first round, move each gambler's money toward the gap that is expected."""
+    def favour(self, below: float) -> None:
+        """Before the first round, move the money toward the usual gap above, and this gap below."""
         assert not self._rounds
-        expected = np.clip([[above], [below]], max(_USUAL_GAP, self._gaps[0]), self._gaps[-1])
+        expected = np.clip([[_USUAL_GAP], [below]], max(_USUAL_GAP, self._gaps[0]), self._gaps[-1])
         weights = np.exp(-0.5 * (np.log(self._gaps / expected) / _GAP_DOUBT) ** 2)
         self._split = (weights / weights.sum(axis=1, keepdims=True))[..., None]
 
@@ -81,4 +83,5 @@ class Bets:
 def _stakes(wanted: Floats, worst_loss: Floats) -> Floats:
     """No draw may bankrupt a gambler."""
     loss = np.maximum(worst_loss, 0)
-    return 1 / np.maximum(1 / wanted + np.array([[[_KP]], [[_KF]]]) * loss, loss / _MOST_AT_STAKE)
+    stakes: Floats = 1 / np.maximum(1 / wanted + _LOSS_AVERSION * loss, loss / _MOST_AT_STAKE)
+    return stakes

@@ -7,8 +7,8 @@ from longrule.analysis.headline import RELATIVE_SHARE
 from longrule.analysis.search.allocation import chance_above
 from longrule.analysis.search.trial import Trial
 
-_LEAST_CHANCE = 0.02
-_POWER, _FILL = 2, 0.3
+_LEAST_CHANCE = 0.5
+"""A length less likely than this to matter gets nothing, even if the server has room."""
 
 
 def undecided(trials: Sequence[Trial], base: Trial | None) -> list[Trial]:
@@ -29,10 +29,14 @@ def choose(needed: Sequence[Trial], threshold: float, wants_more: Callable[[Tria
     """
     best, least, matters = None, math.inf, 1.0
     for trial in needed:
-        spent = trial.spent / max(matters**_POWER, _LEAST_CHANCE)
-        if spent <= least and matters >= _FILL and not trial.exhausted and wants_more(trial):
+        if matters < _LEAST_CHANCE:
+            break
+        if trial.exhausted:
+            continue
+        spent = trial.spent / matters
+        if spent <= least and wants_more(trial):
             best, least = trial, spent
-        if trial.observations and not trial.exhausted:
+        if trial.observations:
             matters *= 1 - chance_above(trial.guess, threshold)
     return best
 

@@ -22,7 +22,8 @@ from longrule.analysis.search.trial import Batch, Draw, Trial
 from longrule.core.seeds import Rng
 
 _STEP = 256
-_KEEP, _FALL, _FM, _EAGER = 0.5, 0.08, 1.0, 1.0
+_USUAL_FALL = 0.08
+"""From one length to the next, where a curve crosses the threshold."""
 _FIRST_WAVE = 16
 _RECOVERY_CAUTION = 4
 """A pass just after a length that seems to fail is more often luck, so it needs this much more evidence."""
@@ -138,7 +139,7 @@ class Search:
         shorter = [each for each in self._trials if each.observations and each.length < trial.length]
         if shorter:
             margin = shorter[-1].guess.mean - self._rule.threshold
-            trial.bets.favour(margin * _KEEP, _FALL - _FM * margin)
+            trial.bets.favour(below=_USUAL_FALL - margin)
 
     def _foresee(self, trial: Trial) -> None:
         """Other lengths hint at which tasks are noisy, the nearer ones more."""
@@ -211,7 +212,7 @@ class Search:
             return True
         if trial.pending >= max(2 * len(self._tasks), _FIRST_WAVE, trial.observations):
             return False
-        return trial.pending * _EAGER < self._draws_to_go(trial)
+        return trial.pending < self._draws_to_go(trial)
 
     def _draws_to_go(self, trial: Trial) -> float:
         gain = (self._gap(trial) / trial.guess.deviation) ** 2 / 2

@@ -27,11 +27,13 @@ def guarantee(tolerance: float, *, strict: bool) -> str:
     if strict:
         promise = (
             f"With at least {1 - _STRICT_PASSES - _STRICT_FAIL:.0%} confidence for the whole search, the answer "
-            f"is right for some threshold within {points} of the stated one."
+            f"lies between the true effective lengths at {points} above and below the threshold."
         )
     else:
         promise = (
             f"A length {points} or more from the threshold has at most a {_EACH:.0%} chance of the wrong verdict, "
             f"and each end of an interval holds with {1 - _EACH:.0%} confidence."
         )
-    return f"{promise} A length that runs out of samples is marked too close and counted by its score alone."
+    return (
+        f"{promise} This excludes a length that runs out of samples: it is too close, and its score decides."
+    )

@@ -14,7 +14,8 @@ from longrule.core.seeds import Rng
 Outcome = Literal["pass", "fail", "too close", "open", "unmeasured"]
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 48
-_PARTS = 5
+_PARTS = 7
+"""A batch is this fraction of the draws still expected, so a test stops soon after it can."""
 _MOST_FAILURES_IN_A_ROW = 10
 
 
@@ -33,6 +34,8 @@ class Batch:
     shares: Floats
     draws: list[Draw]
     scores: dict[Draw, float | None] = field(default_factory=dict)
+    retried: list[int] = field(default_factory=list)
+    """The places whose draws were last replaced."""
 
 
 class Trial:
@@ -87,8 +90,9 @@ class Trial:
 
     def redraw(self, batch: Batch) -> list[Draw] | None:
         """Replace failed draws within their task: skipping them would reweight the tasks. None gives up."""
-        fresh = []
-        for place, pick in enumerate(batch.picks.tolist()):
+        places, batch.retried = batch.retried or range(len(batch.draws)), []
+        for place in places:
+            pick = int(batch.picks[place])
             if batch.scores[batch.draws[place]] is not None:
                 self._failures[pick] = 0
                 continue
@@ -97,8 +101,8 @@ class Trial:
                 return None
             del batch.scores[batch.draws[place]]
             batch.draws[place] = self._draw(pick)
-            fresh.append(batch.draws[place])
-        return fresh
+            batch.retried.append(place)
+        return [batch.draws[place] for place in batch.retried]
 
     @property
     def broken(self) -> bool:
