@@ -58,7 +58,7 @@ def timed(name, backend, requests):
 
 def main():
     requests = make_requests()
-    with closing(HuggingFaceBackend(MODEL, RunOptions(device_map="cpu"))) as backend:
+    with closing(HuggingFaceBackend(MODEL, RunOptions(device_map="cpu", share=QUESTIONS))) as backend:
         backend.start(LENGTH)
         # The cache goes first, so that warming up counts against it.
         shared, shared_cpu, shared_wall = timed("with the cache", backend, requests)

@@ -23,7 +23,7 @@ from transformers.models.llama import modeling_llama
 from longrule.backends.hf import HuggingFaceBackend, fingerprint
 from longrule.backends.hf.checkpoint import Checkpoint
 from longrule.backends.hf.device import choose_dtype
-from longrule.backends.hf.vocabulary import Vocabulary
+from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.core.backend import Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.options import RunOptions
@@ -145,7 +145,7 @@ def test_reply_keeps_its_leading_space_and_reasoning_markup(tmp_path):
     saved.add_special_tokens({"extra_special_tokens": ["<think>", "</think>"]})
     saved.save_pretrained(tmp_path)
     ids = saved.convert_tokens_to_ids(["▁42", "<think>", "▁a", "</think>", "▁.", "</s>"])
-    vocabulary = Vocabulary(Checkpoint(str(tmp_path), None, False), set(), None)
+    vocabulary = Vocabulary(own_tokenizer(Checkpoint(str(tmp_path), None, False), None), set(), None)
     assert vocabulary.reply_text(ids) == " 42<think> a</think> ."
 
 

@@ -1,10 +1,13 @@
 """The back end itself: checks a request, runs it, and sorts what goes wrong."""
 
-from functools import cached_property
-from typing import Any
+import threading
+from contextlib import nullcontext
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from longrule.backends.hf import device
 from longrule.backends.hf.failures import explained, is_out_of_memory
+from longrule.backends.hf.generate import Written
 from longrule.backends.hf.plan import Plan, make_plan
 from longrule.backends.hf.prefix_cache import PrefixCache
 from longrule.backends.hf.quiet import quiet
@@ -12,12 +15,23 @@ from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.backends.hf.weights import load_model
 from longrule.core.backend import Backend, Finish, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError, first_line
+from longrule.core.options import RunOptions
+
+if TYPE_CHECKING:
+    from longrule.backends.hf.worker import Worker
 
 
 class HuggingFaceBackend(Backend):
     model: Any = None
     """The transformers model, between `start` and `close`."""
     _prefixes: PrefixCache
+
+    def __init__(self, name: str, options: RunOptions) -> None:
+        super().__init__(name, options)
+        self._worker: Worker | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+        """For the tokenizer, and so that a late request cannot meet a half-closed model."""
 
     @cached_property
     def _plan(self) -> Plan:
@@ -49,26 +63,61 @@ class HuggingFaceBackend(Backend):
         with quiet(), explained(self.name, self.options.revision):
             _ = self._vocabulary  # Fail on the small files before fetching the large ones.
             self.model = load_model(plan, self.options)
-        self._prefixes = PrefixCache(self.model, self._vocabulary.end_ids)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        end_ids, self._closed = self._vocabulary.end_ids, False
+        self._prefixes = PrefixCache(self.model, end_ids)
+        if self._plan.info.threads:
+            from longrule.backends.hf.batch import Batch
+            from longrule.backends.hf.worker import Worker
+
+            with quiet():
+                self._worker = Worker(self.model, Batch(self.model, end_ids, self._prefixes.forget))
 
     def complete(self, request: Request) -> Reply:
         ids = request.ids()
         self._check_length(len(ids), request.max_tokens)
-        if self.model is None:
-            self.start(len(ids) + request.max_tokens)
-        with quiet():
+        # `quiet` changes the whole process, so threads must not enter and leave it out of turn.
+        hushed = nullcontext if self._plan.info.threads else quiet
+        with self._lock, hushed():
+            if self._closed:
+                raise LongruleError(f"{self.name} is closed.")
+            if self.model is None:
+                self.start(len(ids) + request.max_tokens)
             self._check_ids(ids)
             self._vocabulary.check_prompt(request.text, ids)
-            new, first, cached = self._generate(ids, request.max_tokens, request.message[: request.shared])
+        new, first, cached = self._write(ids, request.max_tokens, request.message[: request.shared])
+        with self._lock, hushed():
             text = self._vocabulary.reply_text(new)
         finish: Finish = "stop" if new[-1] in self._vocabulary.end_ids else "length"
         return Reply(text, finish, len(ids), len(new), cached_tokens=cached, first_token_seconds=first)
 
     def close(self) -> None:
-        if self.model is not None:
-            self.model = None
-            del self._prefixes
-            device.free_memory()
+        with self._lock:
+            self._closed, worker, self._worker = True, self._worker, None
+        try:
+            if worker:
+                worker.close()
+        finally:
+            del worker  # It holds the model.
+            if self.model is not None:
+                self._release()
+
+    def _release(self) -> None:
+        self.model = None
+        del self._prefixes
+        device.free_memory()
+
+    def _write(self, ids: list[int], budget: int, haystack: str) -> Written:
+        plain = partial(self._generate, ids, budget, haystack)
+        if not self._plan.info.threads:
+            return plain()
+        from longrule.backends.hf.batch import Job
+
+        if (worker := self._worker) is None:
+            raise LongruleError(f"{self.name} is closed.")
+        return worker.run(Job(ids, budget, plain, alone=bool(haystack)))
 
     def _check_length(self, prompt: int, budget: int) -> None:
         info = self._plan.info
@@ -91,9 +140,10 @@ class HuggingFaceBackend(Backend):
                 f"({size:,} tokens). Use the tokenizer that the model was trained with."
             )
 
-    def _generate(self, ids: list[int], budget: int, haystack: str) -> tuple[list[int], float, int | None]:
+    def _generate(self, ids: list[int], budget: int, haystack: str) -> Written:
         try:
-            return self._prefixes.generate(ids, budget, haystack)
+            with quiet():
+                return self._prefixes.generate(ids, budget, haystack)
         except LongruleError:
             raise
         except Exception as error:

@@ -1,4 +1,4 @@
-"""The one call that runs the model: plain greedy decoding of one prompt."""
+"""The plain path: greedy decoding of one prompt by transformers' `generate`."""
 
 import inspect
 import time
@@ -7,13 +7,21 @@ from typing import Any
 
 from longrule.core.errors import LongruleError
 
+Written = tuple[list[int], float, int | None]
+"""The new tokens, the seconds to the first, and the prompt tokens that were not read again."""
+
 
 def generate(
-    model: Any, ids: list[int], max_tokens: int, end_ids: list[int], cache: Any = None
+    model: Any,
+    ids: list[int],
+    max_tokens: int,
+    end_ids: list[int],
+    cache: Any = None,
+    seen: list[Any] | None = None,
 ) -> tuple[list[int], float]:
     """The new tokens, with the end-of-sequence token if one came, and the seconds to the first.
 
-    A `cache` holds the start of the prompt, or nothing, and is filled in place.
+    A `cache` holds the start of the prompt, or nothing, and is filled in place. `seen` gets each step's logits.
     """
     import torch
     from transformers import GenerationConfig, LogitsProcessorList
@@ -30,7 +38,10 @@ def generate(
     times = [time.perf_counter()]
 
     def watch(ids: Any, logits: Any) -> Any:
-        _require_numbers(ids, logits)  # also waits for the device
+        if not logits.max().isfinite():  # also waits for the device
+            raise not_numbers(ids.shape[1])
+        if seen is not None:
+            seen.append(logits)
         times.append(time.perf_counter())
         return logits
 
@@ -65,11 +76,16 @@ def has_rope(model: Any, *kinds: str) -> bool:
     return any(kind in str(getattr(module, "rope_type", "")) for module in model.modules() for kind in kinds)
 
 
-def _require_numbers(ids: Any, logits: Any) -> None:
+def is_close(found: Any, expected: Any, dtype: Any) -> bool:
+    """Kernels sum in another order for another shape, so two right results differ by rounding."""
+    tolerance = 1e-3 if dtype.itemsize >= 4 else 0.1
+    return bool((found - expected).norm() <= tolerance * expected.norm())
+
+
+def not_numbers(length: int) -> LongruleError:
     """The argmax of NaN is a token like any other, and would be scored as a wrong answer."""
-    if not logits.max().isfinite():
-        raise LongruleError(
-            f"The model's logits are NaN or infinite at {ids.shape[1]:,} tokens. "
-            "In float16 that is overflow: use --dtype bfloat16 or float32. "
-            "Otherwise try another --attention, and check the weights."
-        )
+    return LongruleError(
+        f"The model's logits are NaN or infinite at {length:,} tokens. "
+        "In float16 that is overflow: use --dtype bfloat16 or float32. "
+        "Otherwise try another --attention, and check the weights."
+    )

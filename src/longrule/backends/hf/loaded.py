@@ -5,11 +5,10 @@ import json
 from functools import cached_property
 from typing import Any
 
-from longrule.backends.hf import positions
+from longrule.backends.hf import positions, suitability
 from longrule.backends.hf.backend import HuggingFaceBackend
 from longrule.backends.hf.checkpoint import text_config
 from longrule.backends.hf.plan import Plan, environment, quantization
-from longrule.backends.hf.prefix_cache import PrefixCache
 from longrule.backends.hf.vocabulary import Vocabulary
 from longrule.core.backend import ModelInfo
 from longrule.core.errors import UsageError
@@ -69,6 +68,10 @@ class LoadedModelBackend(HuggingFaceBackend):
             environment=environment(str(model.device)),
             warnings=tuple(positions.window_warnings(text)),
         )
+        # It may be patched in ways that only show on long prompts, or rely on the caller's thread.
+        if self.options.fast_path == "on":
+            one_device = len({tensor.device for tensor in model.parameters()}) == 1
+            info = suitability.with_fast_path(info, model, self.options, one_device)
         return Plan(None, model.config, str(model.device), dtype, positions.has_fixed_positions(text), info)
 
     @cached_property
@@ -86,14 +89,14 @@ class LoadedModelBackend(HuggingFaceBackend):
         return Vocabulary(self._given_tokenizer, ids, None)
 
     def start(self, length: int) -> None:
-        end_ids, self.model = self._vocabulary.end_ids, self._given
+        _ = self._vocabulary
+        self.model = self._given
         self._found = self.model.generation_config, [(part, part.training) for part in self.model.modules()]
         self.model.eval()
-        self._prefixes = PrefixCache(self.model, end_ids)
+        self._prepare()
 
-    def close(self) -> None:
-        if self.model is not None:
-            self.model.generation_config, modes = self._found
-            for part, training in modes:
-                part.training = training
-        super().close()
+    def _release(self) -> None:
+        self.model.generation_config, modes = self._found
+        for part, training in modes:
+            part.training = training
+        super()._release()

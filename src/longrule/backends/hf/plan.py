@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
-from longrule.backends.hf import device, positions, yarn
+from longrule.backends.hf import device, positions, suitability, yarn
 from longrule.backends.hf.checkpoint import Checkpoint, auto_class, locate, text_config
 from longrule.core.backend import ModelInfo
 from longrule.core.errors import UsageError, unknown
-from longrule.core.options import ModelOptions
+from longrule.core.options import ModelOptions, RunOptions
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Plan:
     info: ModelInfo
 
 
-def make_plan(name: str, options: ModelOptions) -> Plan:
+def make_plan(name: str, options: RunOptions) -> Plan:
     if options.yarn_original and not options.yarn:
         raise UsageError("--yarn-original does nothing without --yarn. Give the factor too, as --yarn 4.")
     where = device.choose(options.device_map)
@@ -54,6 +54,9 @@ def make_plan(name: str, options: ModelOptions) -> Plan:
         environment=environment(where),
         warnings=tuple(warnings),
     )
+    wanted = options.fast_path == "on" or (options.fast_path == "auto" and suitability.is_exact(where, dtype))
+    if wanted and device.can_run():
+        info = suitability.with_fast_path(info, _skeleton(config, options), options, where != "auto")
     return Plan(checkpoint, config, where, dtype, positions.has_fixed_positions(text), info)
 
 
@@ -73,8 +76,6 @@ def _attention(config: Any, options: ModelOptions) -> str:
         return wanted
     if not device.can_run():
         return wanted or "auto"
-    import torch
-    import transformers
     from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
     if wanted is not None:
@@ -82,12 +83,19 @@ def _attention(config: Any, options: ModelOptions) -> str:
         if wanted not in known:
             raise unknown("attention implementation", wanted, known)
         return wanted
-    # The default depends on the architecture. A model on the meta device has no weights.
+    # The default depends on the architecture.
+    return str(text_config(_skeleton(config, options).config)._attn_implementation)
+
+
+def _skeleton(config: Any, options: ModelOptions) -> Any:
+    """The model on the meta device, where it has no weights."""
+    import torch
+    import transformers
+
     with torch.device("meta"):
-        skeleton = getattr(transformers, str(auto_class(config))).from_config(
+        return getattr(transformers, str(auto_class(config))).from_config(
             copy.deepcopy(config), trust_remote_code=options.trust_remote_code
         )
-    return str(text_config(skeleton.config)._attn_implementation)
 
 
 def _window_fix(text: Any, options: ModelOptions) -> str:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from longrule.backends.hf.generate import generate, has_rope
+from longrule.backends.hf.generate import Written, generate, is_close
+from longrule.backends.hf.suitability import has_plain_cache
 
 _TRIAL_SHARED = 16
 _TRIAL_QUESTION = 8
@@ -23,7 +24,7 @@ class PrefixCache:
         self._end_ids = end_ids
         self._kept: _Kept | None = None
 
-    def generate(self, ids: list[int], budget: int, haystack: str) -> tuple[list[int], float, int | None]:
+    def generate(self, ids: list[int], budget: int, haystack: str) -> Written:
         """As `generate`, and the tokens that were not read again. `haystack` is empty if none is shared."""
         # Nothing is held here during the call, so a failure leaves no half-written cache behind.
         kept, self._kept = self._kept, None
@@ -41,18 +42,13 @@ class PrefixCache:
         self._kept = _Kept(haystack, ids, cache)
         return new, first, reused
 
+    def forget(self) -> None:
+        self._kept = None
+
     @cached_property
     def _is_safe(self) -> bool:
-        from transformers import DynamicLayer
-
-        model = self._model
-        # These rotate a token by the length of the whole prompt, as remote code may without saying so.
-        if has_rope(model, "dynamic", "longrope") or not type(model).__module__.startswith("transformers."):
-            return False
         try:
-            # Sliding-window, recurrent and compressed layers cannot go back to an earlier token.
-            plain = all(type(layer) is DynamicLayer for layer in _empty_cache(model).layers)
-            return plain and _resumes_faithfully(model)
+            return has_plain_cache(self._model) and _resumes_faithfully(self._model)
         except Exception:
             return False  # It takes no such cache. Any other fault shows again on the plain path.
 
@@ -75,8 +71,6 @@ def _common_length(first: list[int], second: list[int]) -> int:
 
 def _resumes_faithfully(model: Any) -> bool:
     """A trial on a short prompt. It finds state outside the cache, and attention that looks ahead."""
-    import torch
-
     size = model.get_input_embeddings().weight.shape[0]
     tokens = [(size // 8 + 7 * step) % size for step in range(_TRIAL_SHARED + 2 * _TRIAL_QUESTION)]
     before, prompt = tokens[:-_TRIAL_QUESTION], tokens[:_TRIAL_SHARED] + tokens[-_TRIAL_QUESTION:]
@@ -86,10 +80,7 @@ def _resumes_faithfully(model: Any) -> bool:
     generate(model, prompt, 1, [], _cropped(resumed, _TRIAL_SHARED))
     if not whole.get_seq_length() == resumed.get_seq_length() == len(prompt):
         return False
-    expected, found = _states(whole), _states(resumed)
-    # Kernels sum in another order for another shape, so the two differ by rounding.
-    tolerance = 1e-3 if model.dtype == torch.float32 else 0.1
-    return bool((found - expected).norm() <= tolerance * expected.norm())
+    return is_close(_states(resumed), _states(whole), model.dtype)
 
 
 def _states(cache: Any) -> Any:

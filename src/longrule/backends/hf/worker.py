@@ -1,0 +1,42 @@
+"""The one thread that runs the model while the runner's threads wait, and how it is stopped."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import torch
+
+from longrule.backends.hf.batch import Batch, Job
+from longrule.backends.hf.generate import Written
+from longrule.core.errors import LongruleError
+
+
+class Worker:
+    def __init__(self, model: Any, batch: Batch) -> None:
+        self._batch = batch
+        # Not a daemon thread: one that is inside torch while Python exits aborts the process.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="longrule-model")
+        self._closed = False
+        self._lock = threading.Lock()
+        stacks = (part for part in model.modules() if isinstance(part, torch.nn.ModuleList))
+        parts = [model, *(part for stack in stacks for layer in stack for part in (layer, *layer.children()))]
+        self._hooks = [part.register_forward_pre_hook(self._require_open) for part in parts]
+
+    def run(self, job: Job) -> Written:
+        with self._lock:
+            self._require_open()
+            self._batch.waiting.append(job)
+            self._thread.submit(self._batch.drain)
+        return job.outcome.result()
+
+    def close(self) -> None:
+        """Waits for the part of a layer that is being computed, and fails every unfinished job."""
+        with self._lock:
+            self._closed = True
+        self._thread.shutdown()
+        for hook in self._hooks:
+            hook.remove()
+
+    def _require_open(self, *_: Any) -> None:
+        if self._closed:
+            raise LongruleError("The model was closed before it replied.")
