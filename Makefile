@@ -9,7 +9,7 @@ SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[hf,pdf,dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[hf,parquet,pdf,ray,dev]"
 	touch $@
 
 test: lint
