@@ -77,7 +77,12 @@ def _row(length: int, found: Column, lengths: int, margin: float) -> LengthChang
 
 
 def _settings(a: Run, b: Run) -> list[SettingChange]:
-    changes = store.differences(a.manifest.protocol, b.manifest.protocol)
+    one, other = a.manifest.protocol, b.manifest.protocol
+    if a.manifest.imported or b.manifest.imported:
+        known = ["unknown" if run.manifest.imported else "recorded" for run in (a, b)]
+        models = [SettingChange(name="model", a=one.model, b=other.model)] * (one.model != other.model)
+        return [*models, SettingChange(name="protocol", a=known[0], b=known[1])]
+    changes = store.differences(one, other.model_copy(update={"files": one.files}))
     settings = [SettingChange(name=name, a=old, b=new) for name, old, new in changes]
     if a.manifest.snapshot != b.manifest.snapshot:
         settings.append(SettingChange(name="snapshot", a=a.manifest.snapshot, b=b.manifest.snapshot))

@@ -61,6 +61,9 @@ def shared_tasks(a: Manifest, b: Manifest) -> list[str]:
 def _mismatches(a: Manifest, b: Manifest, tasks: list[str]) -> Iterator[str]:
     """Another tokenizer, template or essay corpus changes only what surrounds the same needle."""
     one, other = a.protocol, b.protocol
+    if a.has_foreign_prompts or b.has_foreign_prompts:
+        # The prompts themselves decide, in `column`.
+        return map(str, store.differences(one, one.model_copy(update={"share": other.share})))
     problems = {
         "seed": other.seed,
         "share": other.share,
@@ -82,6 +85,10 @@ def column(a: Run, b: Run, tasks: list[str], length: int) -> Column:
     for task in tasks:
         one, other = (run.cells.get((task, length), CellTally()) for run in (a, b))
         ours, theirs = one.observations, other.observations
+        if a.manifest.has_foreign_prompts or b.manifest.has_foreign_prompts:
+            pairs[task] = _same_prompts(one, other, f"{task} at {listed([length])}")
+            unpaired += max(one.planned, other.planned) - len(pairs[task])
+            continue
         pairs[task] = {index: (ours[index], theirs[index]) for index in sorted(ours.keys() & theirs.keys())}
         unpaired += max(one.planned, other.planned) - len(one.scores.keys() & other.scores.keys())
     sides = {"A": a, "B": b}
@@ -89,6 +96,20 @@ def column(a: Run, b: Run, tasks: list[str], length: int) -> Column:
     if not obstacles and (lacking := [task for task in tasks if not pairs[task]]):
         obstacles = [f"no sample of {lacking[0]} was scored in both"]
     return Column(pairs, unpaired, "; ".join(obstacles) or None)
+
+
+def _same_prompts(one: CellTally, other: CellTally, cell: str) -> Pairs:
+    """Files may repeat ids and hold their rows in any order, so only a prompt names a sample."""
+    theirs = {prompt: other.scores[index] for index, prompt in other.prompts.items()}
+    ours = {prompt: index for index, prompt in one.prompts.items()}
+    pairs = {index: (one.scores[index], theirs[prompt]) for prompt, index in ours.items() if prompt in theirs}
+    if one.scores and other.scores and not pairs:
+        cause = "they have no prompt in common" if ours and theirs else "the rows of one hold no input"
+        raise UsageError(
+            f"The samples of {cell} cannot be paired: {cause}. Run both on the same prompt files, "
+            "as with `longrule run MODEL --from DIR`, or read each alone with `longrule score`."
+        )
+    return pairs
 
 
 def _obstacle(run: Run, tasks: list[str], length: int) -> str | None:

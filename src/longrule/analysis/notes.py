@@ -118,6 +118,11 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         if (changed := protocol.tasks[name].changed) and protocol.suite != "sweep":
             settings = ", ".join(f"{setting}={value}" for setting, value in changed.items())
             yield f"{name} was changed ({settings}), so it is not comparable with published scores."
+    if protocol.files:
+        yield (
+            "The prompts came from files and were sent unchanged. Their tasks are known by name, "
+            "and are not checked against the prompts."
+        )
     if protocol.prefix != "assistant":
         where = "in the user's turn" if protocol.prefix == "user" else "left out"
         yield f"The answer prefix was {where}. The paper starts the assistant's turn with it, so scores may differ."
@@ -140,6 +145,11 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     ]
     if beyond:
         yield f"Run past the model's window of {manifest.window:,} tokens on request: {listed(beyond)}."
+
+
+def on_threshold(manifest: Manifest, rule: Rule) -> list[str]:
+    assumed = "The threshold is RULER's for chat models. For a base model, pass --threshold 79.4."
+    return [assumed] * (rule == "ruler" and manifest.imported is not None)
 
 
 def advice(rule: Rule, effective: int | None, lengths: Sequence[int], base: float | None) -> list[str]:

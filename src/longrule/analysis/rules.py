@@ -10,7 +10,8 @@ def is_ruler(manifest: Manifest) -> bool:
     """All 13 tasks, unchanged, and no others."""
     tasks = manifest.protocol.tasks
     unchanged = not any(tasks[name].changed for name in manifest.grid)
-    return unchanged and set(manifest.grid) == {spec.name for spec in RULER}
+    families = {name: tasks[name].family for name in manifest.grid}
+    return unchanged and families == {spec.name: spec.family for spec in RULER}
 
 
 def has_ruler_corpora(manifest: Manifest) -> bool:
@@ -19,6 +20,8 @@ def has_ruler_corpora(manifest: Manifest) -> bool:
 
 def is_comparable(manifest: Manifest) -> bool:
     """Without its prefix or with thinking, the model has another task than the published ones had."""
+    if manifest.has_foreign_prompts:
+        return False
     protocol = manifest.protocol
     prompted = not protocol.simulated and protocol.prefix != "none" and protocol.reasoning.get("mode") != "on"
     return is_ruler(manifest) and has_ruler_corpora(manifest) and prompted and manifest.lengths[-1] >= 4096

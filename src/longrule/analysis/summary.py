@@ -49,6 +49,8 @@ class Run:
     @property
     def misses(self) -> list[Miss]:
         """A few of each failure mode in each cell."""
+        if self.manifest.imported:
+            return []
         return [
             miss for (_, length), cell in self.cells.items() if length != NO_CONTEXT for miss in cell.misses
         ]
@@ -80,7 +82,8 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     if manifest.protocol.suite == "sweep":
         advice = []
     rows = [_cell(manifest, cells, task, length) for task, length in cells]
-    usage = usage_by_length({key: cell.usage for key, cell in tallies.items()})
+    # Another tool's files keep neither usage nor the evidence that diagnosis and the strict score need.
+    usage = [] if manifest.imported else usage_by_length({key: cell.usage for key, cell in tallies.items()})
     return Summary(
         label=manifest.label,
         search=manifest.finding,
@@ -89,7 +92,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         simulated=manifest.protocol.simulated,
         depths=[] if manifest.protocol.suite == "niah" else depth_scores(cells),
         heatmap=heatmap(manifest, cells) if manifest.protocol.suite == "niah" else None,
-        failures=_failures(manifest, cells),
+        failures=[] if manifest.imported else _failures(manifest, cells),
         no_context=no_context,
         model=manifest.protocol.model,
         cells=rows,
@@ -112,6 +115,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         protocol=protocol_block(manifest),
         warnings=[
             *notes.warnings(manifest, cells, usage),
+            *notes.on_threshold(manifest, rule),
             *advice,
         ],
     )
@@ -119,7 +123,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
 
 def protocol_block(manifest: Manifest) -> dict[str, Any]:
     """All that a paper must report."""
-    return {
+    block = {
         **manifest.protocol.model_dump(mode="json"),
         "snapshot": manifest.snapshot,
         "tokenizer": manifest.tokenizer,
@@ -127,6 +131,12 @@ def protocol_block(manifest: Manifest) -> dict[str, Any]:
         "samples": max(samples for row in manifest.grid.values() for samples in row.values()),
         "sessions": [session.model_dump(mode="json") for session in manifest.sessions],
     }
+    if manifest.imported:
+        known = {
+            name: block[name] for name in ("model", "simulated", "tasks", "corpora", "samples", "sessions")
+        }
+        return dict.fromkeys(block) | known | {"imported": manifest.imported}
+    return block | {"seed": None} if manifest.protocol.files else block
 
 
 def _rounded(value: float | None) -> float | None:
@@ -140,9 +150,9 @@ def _mean(cells: Tallies, tasks: Sequence[str], length: int) -> Estimate | None:
     return percent_estimate(strata)
 
 
-def _strict(cells: Tallies, tasks: Sequence[str], length: int) -> float | None:
+def _strict(manifest: Manifest, cells: Tallies, tasks: Sequence[str], length: int) -> float | None:
     column = [cells[task, length] for task in tasks]
-    if not all(cell.scores for cell in column):
+    if manifest.imported or not all(cell.scores for cell in column):
         return None
     return _rounded(100 * sum(cell.counts["strict"] / len(cell.scores) for cell in column) / len(column))
 
@@ -162,7 +172,7 @@ def _cell(manifest: Manifest, cells: Tallies, task: str, length: int) -> Cell:
     return Cell(
         task=task,
         length=length,
-        strict=_strict(cells, [task], length),
+        strict=_strict(manifest, cells, [task], length),
         chance=manifest.protocol.tasks[task].chance,
         planned=cell.planned,
         scored=len(cell.scores),
@@ -185,7 +195,7 @@ def _length(manifest: Manifest, cells: Tallies, length: int, score: Estimate | N
     return LengthScore(
         length=length,
         note=note,
-        strict=_strict(cells, list(manifest.grid), length) if score else None,
+        strict=_strict(manifest, cells, list(manifest.grid), length) if score else None,
         **bounds(score),
     )
 

@@ -33,6 +33,8 @@ class CellTally:
     """For each haystack of a retrieval task: each needle's depth, and whether it was found."""
     haystacks: dict[int, int] = field(default_factory=dict)
     """Of the samples that share one."""
+    prompts: dict[int, int] = field(default_factory=dict)
+    """A hash of each scored prompt and its answers. It pairs samples whose indices mean nothing."""
 
     @property
     def observations(self) -> dict[int, float]:
@@ -47,6 +49,8 @@ class CellTally:
     def add(self, record: Record, task: TaskEntry) -> None:
         score = self.scores[record.index] = scoring.score(task.metric, record.reply, record.answers)
         self.problems.pop(record.index, None)
+        if record.prompt_sha256:
+            self.prompts[record.index] = hash((record.prompt_sha256, record.answers))
         if record.haystack is not None:
             self.haystacks[record.index] = record.haystack
         cut = record.finish == "length"

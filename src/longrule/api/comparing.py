@@ -9,9 +9,11 @@ from longrule.api.running import score
 from longrule.core.options import RuleOptions
 
 
-def compare(a: Path, b: Path, margin: float, options: RuleOptions) -> Comparison:
+def compare(
+    a: Path, b: Path, margin: float, options: RuleOptions, tasks_file: Path | None = None
+) -> Comparison:
     """Compare two run folders. The rule is that of A's latest command unless `options` gives one."""
-    first, second = score(a, options), score(b, options)
+    first, second = score(a, options, tasks_file), score(b, options, tasks_file)
     result = comparison.compare(first, second, margin)
     if a.samefile(b):
         result.warnings.insert(0, "A and B are one folder. For a noise floor, run again with another --out.")

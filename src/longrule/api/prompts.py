@@ -1,9 +1,9 @@
 """`generate` and `show`: prompts without a model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,16 @@ from longrule import scoring, store
 from longrule.analysis.finding import drawn_view
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
-from longrule.core.files import replacing, write_text
+from longrule.core.files import write_text
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
-from longrule.core.options import DataOptions, GenerateOptions, HubOptions
+from longrule.core.options import (
+    DataOptions,
+    FileFormat,
+    GenerateOptions,
+    HubOptions,
+    PrefixMode,
+    PromptStyle,
+)
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key, Sample
 from longrule.core.seeds import digest
@@ -21,14 +28,18 @@ from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.fitting.framing import Framing
+from longrule.interop.prompt_files import PromptFiles
+from longrule.interop.prompt_formats import prompt_format
+from longrule.interop.task_file import choose_tasks
+from longrule.runner.file_samples import FileSampleMaker
 from longrule.runner.prompting import choose_prefix
 from longrule.runner.samples import SampleMaker
-from longrule.tasks.suites import TaskSpec, select
+from longrule.tasks.suites import TaskSpec
 from longrule.tokenizers import load_tokenizer
 
 
 def sample_maker(options: GenerateOptions, events: Events, tokenizer: Tokenizer | None = None) -> SampleMaker:
-    specs = select(options.suite, options.tasks, options.set)
+    specs = choose_tasks(options)
     if tokenizer is None and options.tokenizer is None:
         raise UsageError(
             "Lengths are counted in the model's own tokens. Name its tokenizer with --tokenizer."
@@ -40,44 +51,54 @@ def sample_maker(options: GenerateOptions, events: Events, tokenizer: Tokenizer 
     return SampleMaker(specs, Corpora(options, events.download), framing, options.seed, options.share)
 
 
-def upstream_row(sample: Sample) -> dict[str, Any]:
-    """NVIDIA's fields. The model reads `input` and then `answer_prefix`."""
-    prompt, length = sample.prompt, sample.tokens + sample.budget
-    return {
-        "index": sample.key.number,
-        "input": prompt.text.removesuffix(prompt.prefix),
-        "outputs": sample.answers,
-        "length": length,
-        "length_w_model_temp": length,
-        "answer_prefix": prompt.prefix,
-        "depths": [needle.depth for needle in sample.needles],
-    }
+def make_samples(maker: SampleMaker, keys: Iterable[Key]) -> Iterator[Sample]:
+    """In the order of the keys."""
+    for key in keys:
+        yield maker.make(key)
 
 
-def generate(options: GenerateOptions, folder: Path, events: Events, *, dry_run: bool = False) -> list[Path]:
-    maker = sample_maker(options, events)
+def generate(
+    options: GenerateOptions,
+    folder: Path,
+    events: Events,
+    *,
+    dry_run: bool = False,
+    kind: FileFormat = "nvidia",
+) -> list[Path]:
+    form, maker = prompt_format(kind), sample_maker(options, events)
     names, lengths = list(maker.specs), options.lengths or STANDARD_LENGTHS
     maker.check(maker.ready(offline=dry_run), lengths, options.samples)
     if dry_run:
         return []
-    paths, made, tokens = [], 0, 0
+    keys = (Key(name, length, n) for length, name, n in product(lengths, names, range(options.samples)))
+    repeating: set[tuple[str, int]] = set()
     total = sum(lengths) * len(names) * options.samples
+    samples = _watched(make_samples(maker, keys), total, repeating, events)
+    paths = []
     for length, name in product(lengths, names):
-        paths.append(folder / str(length) / "data" / name / "validation.jsonl")
-        repeats = False
-        with replacing(paths[-1]) as file:
-            for number in range(options.samples):
-                sample = maker.make(Key(name, length, number))
-                file.write(json.dumps(upstream_row(sample)).encode() + b"\n")
-                repeats, made, tokens = repeats or sample.repeats, made + 1, tokens + length
-                events.progress(made, tokens, total - tokens)
+        path, about_path = form.paths(folder, name, length)
+        form.write(path, islice(samples, options.samples), options.room)
         about = _about(maker, options, name)
-        if repeats:
+        if (name, length) in repeating:
             about["warnings"].append(f"The corpus ran out, so {name} repeats it at {format_length(length)}.")
-        write_text(paths[-1].with_name("settings.json"), json.dumps(about, indent=2) + "\n")
+        write_text(about_path, json.dumps(about, indent=2) + "\n")
         for warning in about["warnings"]:
             events.warn(warning)
+        paths.append(path)
     return paths
+
+
+def _watched(
+    samples: Iterable[Sample], total: int, repeating: set[tuple[str, int]], events: Events
+) -> Iterator[Sample]:
+    """Reports progress, and notes the cells whose corpus ran out."""
+    tokens = 0
+    for made, sample in enumerate(samples, 1):
+        tokens += sample.key.length
+        events.progress(made, tokens, total - tokens)
+        if sample.repeats:
+            repeating.add(sample.key[:2])
+        yield sample
 
 
 def _about(maker: SampleMaker, options: GenerateOptions, name: str) -> dict[str, Any]:
@@ -130,17 +151,26 @@ def show_recorded(folder: Path, options: GenerateOptions, number: int, events: E
         100 * scoring.score(metric, record.reply, record.answers) if record and not record.problem else None
     )
     try:
-        sample = _recorded_maker(manifest, name, options, events).make(key, record.scale if record else None)
-        if record and digest(sample.prompt.text) != record.prompt_sha256:
-            raise UsageError("the corpus, tokenizer or task has changed since the run.")
+        sample = remake(recorded_maker(manifest, name, length, options, events), key, record)
     except UsageError as error:
         events.warn(f"The prompt cannot be made again: {error}")
         return Shown(None, record, score)
     return Shown(sample, record, score)
 
 
-def _recorded_maker(manifest: Manifest, name: str, given: GenerateOptions, events: Events) -> SampleMaker:
+def remake(maker: SampleMaker, key: Key, record: Record | None) -> Sample:
+    sample = maker.make(key, record.scale if record else None)
+    if record and digest(sample.prompt.text) != record.prompt_sha256:
+        raise UsageError("the corpus, tokenizer, task or prompt file has changed since the run.")
+    return sample
+
+
+def recorded_maker(
+    manifest: Manifest, name: str, length: int, given: GenerateOptions, events: Events
+) -> SampleMaker:
     protocol, entry = manifest.protocol, manifest.protocol.tasks[name]
+    if protocol.files:
+        return _recorded_files(manifest, name, length, given)
     origins = {role: corpus.origin for role, corpus in protocol.corpora.items()}
     origin = origins.get(entry.settings.get("dataset", "essays"))
     data = DataOptions.parse(
@@ -149,19 +179,39 @@ def _recorded_maker(manifest: Manifest, name: str, given: GenerateOptions, event
         haystack=(given.haystack or manifest.options.get("haystack")) if origin == "own" else None,
         qa=given.qa or manifest.options.get("qa"),
     )
-    if not given.tokenizer and manifest.tokenizer.startswith("llamacpp:"):
-        raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
-    # A run folder can come from anyone, so only the command line can allow remote code.
-    hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
-    framing = Framing(
-        load_tokenizer(given.tokenizer or manifest.tokenizer, hub),
-        protocol.prompt,
-        protocol.prefix,
-        Thinking(protocol.reasoning.get("mode", "default"), protocol.reasoning.get("effort")),
-        server_template=protocol.template is None,
-    )
     spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
+    framing = _recorded_framing(manifest, protocol.prompt, protocol.prefix, given)
     maker = SampleMaker([spec], Corpora(data, events.download), framing, protocol.seed, protocol.share)
     if manifest.calibration:
         maker.calibrate(manifest.calibration)
     return maker
+
+
+def _recorded_files(manifest: Manifest, name: str, length: int, given: GenerateOptions) -> SampleMaker:
+    tasks_file = given.tasks_file or manifest.options.get("tasks_file")
+    files = PromptFiles(
+        Path(str(manifest.options.get("from_dir"))),
+        tasks=[name],
+        lengths=[length],
+        tasks_file=Path(str(tasks_file)) if tasks_file else None,
+    )
+    # Only a back end that takes messages is calibrated, and only there can the prefix be left out.
+    prefix = manifest.protocol.prefix if manifest.calibration else "assistant"
+    return FileSampleMaker(files, _recorded_framing(manifest, "base", prefix, given))
+
+
+def _recorded_framing(
+    manifest: Manifest, style: PromptStyle, prefix: PrefixMode, given: GenerateOptions
+) -> Framing:
+    if not given.tokenizer and manifest.tokenizer.startswith("llamacpp:"):
+        raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
+    # A run folder can come from anyone, so only the command line can allow remote code.
+    hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
+    reasoning = manifest.protocol.reasoning
+    return Framing(
+        load_tokenizer(given.tokenizer or manifest.tokenizer, hub),
+        style,
+        prefix,
+        Thinking(reasoning.get("mode", "default"), reasoning.get("effort")),
+        server_template=manifest.protocol.template is None,
+    )

@@ -9,6 +9,9 @@ from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError, unknown
 from longrule.core.files import replacing, write_text
+from longrule.core.options import RuleOptions
+from longrule.interop import kamradt
+from longrule.interop.results import holds_replies
 from longrule.report.blocks import Chart, Report, Table
 from longrule.report.table_formats import TABLE_FORMATS
 
@@ -36,9 +39,33 @@ def write_report(
     check_request(path, export, margin)
     if not runs:
         raise UsageError("Name at least one run to report on.")
-    from longrule.report import contents, page
+    from longrule.report import contents
 
-    report = contents.assemble(runs, [_outcome(runs[0], run, margin) for run in runs[1:]])
+    return _write(contents.assemble(runs, [_outcome(runs[0], run, margin) for run in runs[1:]]), path, export)
+
+
+def write_judged(
+    sources: Sequence[Path], path: Path, export: Sequence[str], rules: RuleOptions
+) -> list[Path] | None:
+    """As `write_report`, for the result files of Greg Kamradt's test. None if the folders hold none."""
+    found = [[] if holds_replies(source) else kamradt.result_files(source) for source in sources]
+    if not any(found):
+        return None
+    if not all(found):
+        raise UsageError("A judge's scores cannot be set beside scored replies. Report on each path alone.")
+    if rules != RuleOptions():
+        raise UsageError(
+            "A judge's scores give no effective length. Drop --rule, --threshold and --fail-under."
+        )
+    from longrule.report import judged
+
+    files = list(dict.fromkeys(file for files in found for file in files))
+    return _write(judged.assemble(kamradt.read_judged(files)), path, export)
+
+
+def _write(report: Report, path: Path, export: Sequence[str]) -> list[Path]:
+    from longrule.report import page
+
     write_text(path, page.render(report))
     return [path, *_export(report, path.with_name(f"{path.stem}-files"), list(dict.fromkeys(export)))]
 

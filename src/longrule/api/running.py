@@ -12,10 +12,13 @@ from longrule.analysis.summary import Run, analyse
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions, RunOptions
+from longrule.core.records import Manifest
+from longrule.interop.results import open_results
+from longrule.runner.file_plan import open_files
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
 from longrule.runner.ledger import Done, resume
-from longrule.runner.plan import Subject, plan_run, split_model
+from longrule.runner.plan import Plan, Subject, plan_run, split_model
 from longrule.runner.schedule import GridSchedule
 from longrule.runner.session import RunSession
 from longrule.tasks.suites import TaskSpec
@@ -26,15 +29,29 @@ _LARGE_RUN = 100_000_000
 def run_folder(model: str | Subject, options: RunOptions) -> Path:
     suite = "" if options.suite == "ruler" else options.suite
     parts = split_model(model) if isinstance(model, str) else (model.scheme, model.backend.name)
-    name = "-".join([*parts, suite, options.label or ""])
+    source = f"from-{options.from_dir.resolve().name}" if options.from_dir else ""
+    name = "-".join([*parts, suite, source, options.label or ""])
     return options.out or Path("runs") / re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
+
+
+def _plan(
+    model: str | Subject, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None
+) -> Plan:
+    return plan_run(model, options, events, specs, None if specs else open_files(options))
+
+
+def _forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
+    """Prompt files need not all have the same number of rows."""
+    ahead = forecast(plan, asked, done)
+    ahead.done = sum(plan.samples(*cell) for cell in plan.cells) - ahead.samples
+    return ahead
 
 
 def dry_run(
     model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
 ) -> Forecast:
     """Loads no weights, downloads no corpus, sends no prompt and writes nothing."""
-    plan, folder = plan_run(model, options, events, specs), run_folder(model, options)
+    plan, folder = _plan(model, options, events, specs), run_folder(model, options)
     with closing(plan.backend):
         asked = plan.manifest(offline=True)
         choose_rule(asked, options)
@@ -43,24 +60,24 @@ def dry_run(
         except UsageError as error:
             done = Done()
             asked.warnings.append(str(error))
-        return forecast(plan, asked, done)
+        return _forecast(plan, asked, done)
 
 
 def run(
     model: str | Subject, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
 ) -> Run:
     """Run what the folder lacks, and score what was asked for."""
-    plan, folder = plan_run(model, options, events, specs), run_folder(model, options)
+    plan, folder = _plan(model, options, events, specs), run_folder(model, options)
     with closing(plan.backend):
         asked = plan.manifest()
         choose_rule(asked, options)
         with store.RunWriter(folder) as writer:
             session = RunSession(plan, asked, writer)
-            ahead = forecast(plan, asked, session.done)
+            ahead = _forecast(plan, asked, session.done)
             events.note(f"{ahead} Saving to {folder}")
             for warning in ahead.warnings:
                 events.warn(warning)
-            if ahead.tokens > _LARGE_RUN and len(plan.lengths) > 2 and specs is None:
+            if ahead.tokens > _LARGE_RUN and len(plan.lengths) > 2 and not (specs or options.from_dir):
                 events.note("If only the effective length matters, `longrule find` needs far fewer tokens.")
             if ahead.samples:
                 confirm_cost(plan, ahead, events)
@@ -96,16 +113,16 @@ def leave_report(result: Run, folder: Path, options: RunOptions, events: Events)
         events.warn(str(error))  # the scores are worth printing all the same
 
 
-def score(folder: Path, options: RuleOptions) -> Run:
-    """Score a whole folder, by the rule of its latest command unless `options` gives one."""
-    manifest = store.read_manifest(folder)
+def score(folder: Path, options: RuleOptions, tasks_file: Path | None = None) -> Run:
+    """Score a whole folder, ours or another tool's, by the rule of its latest command unless `options` gives one."""
+    manifest, records = open_results(folder, tasks_file)
     if not manifest.grid:
         if options.rule or options.threshold is not None:
             raise UsageError(
                 "`find` chose these samples for its own threshold. Repeat `longrule find` with the new one."
             )
-        return analyse_search(manifest, store.read_records(folder))
+        return analyse_search(manifest, records)
     if options.rule is None and options.threshold is None:
         stored = {name: manifest.options.get(name) for name in ("rule", "threshold")}
         options = RuleOptions.parse(**stored)
-    return analyse(manifest, store.read_records(folder), options)
+    return analyse(manifest, records, options)

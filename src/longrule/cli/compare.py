@@ -7,7 +7,14 @@ from longrule.report.progress import ConsoleEvents
 
 
 def compare(
-    a: Path, b: Path, /, *, margin: float = 2, json: flags.Json = False, rules: flags.Rules = None
+    a: Path,
+    b: Path,
+    /,
+    *,
+    margin: float = 2,
+    tasks_file: flags.TasksFile = None,
+    json: flags.Json = False,
+    rules: flags.Rules = None,
 ) -> int:
     """Is B worse than A? A paired verdict at each length. A "worse" verdict exits with 3.
 
@@ -19,7 +26,7 @@ def compare(
     from longrule.api import comparing
     from longrule.report.terminal_comparison import render
 
-    result = comparing.compare(a, b, margin, rules or RuleOptions())
+    result = comparing.compare(a, b, margin, rules or RuleOptions(), tasks_file)
     if json:
         print(result.model_dump_json(indent=2))
     else:

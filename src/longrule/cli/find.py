@@ -1,13 +1,15 @@
 from longrule.cli import flags
+from longrule.cli.config import Given
 from longrule.cli.console import print_summary
 from longrule.core.options import RunOptions, SearchOptions
 from longrule.report.progress import ConsoleEvents
 
 
 def find(
-    model: str,
+    model: str | None = None,
     /,
     *,
+    config: flags.Config = None,
     json: flags.Json = False,
     output: flags.Output = None,
     search: flags.Search = None,
@@ -28,8 +30,9 @@ def find(
     """
     from longrule.api import finding
 
-    options = flags.merged(RunOptions, output, prompts, data, loading, server, reasoning, load, rules)
-    settings = search or SearchOptions()
+    groups = search, output, prompts, data, loading, server, reasoning, load, rules
+    given = Given(config, [RunOptions, SearchOptions], *groups, model=model)
+    model, options, settings = given.model, given.options(RunOptions), given.options(SearchOptions)
     if options.dry_run:
         with ConsoleEvents() as events:
             guess = finding.dry_run(model, options, settings, events)

@@ -1,5 +1,6 @@
 """The groups of flags that commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from cyclopts import Group, Parameter
@@ -14,6 +15,7 @@ def _group(title: str) -> Parameter:
 
 
 Output = Annotated[o.OutputOptions | None, _group("Output")]
+Files = Annotated[o.WriteOptions | None, _group("The files")]
 Needles = Annotated[o.NeedleOptions | None, _group("The grid and the needles")]
 Search = Annotated[o.SearchOptions | None, _group("The search")]
 Sweep = Annotated[o.SweepOptions | None, _group("The sweep")]
@@ -26,6 +28,13 @@ Load = Annotated[o.LoadOptions | None, _group("Load, money and time")]
 Hub = Annotated[o.HubOptions | None, _group("Tokenizer")]
 Rules = Annotated[o.RuleOptions | None, _group("Effective length")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.", show_default=False)]
+Config = Annotated[
+    Path | None, Parameter(help="A YAML or TOML file of options, named as the flags. Flags win.")
+]
+TasksFile = Annotated[
+    Path | None,
+    Parameter(help="The synthetic.yaml of another tool's predictions, if they have custom tasks."),
+]
 
 
 def merged(kind: type[T], *groups: o.Options | None, **values: Any) -> T:

@@ -1,12 +1,14 @@
 from longrule.cli import flags
+from longrule.cli.config import Given
 from longrule.cli.measuring import measure
 from longrule.core.options import NeedleOptions, RunOptions
 
 
 def niah(
-    model: str,
+    model: str | None = None,
     /,
     *,
+    config: flags.Config = None,
     json: flags.Json = False,
     output: flags.Output = None,
     needles: flags.Needles = None,
@@ -25,5 +27,8 @@ def niah(
     """
     from longrule.api.niah import as_run
 
-    options = flags.merged(RunOptions, output, prompts, data, loading, server, reasoning, load, rules)
-    return measure(model, *as_run(needles or NeedleOptions(), options), as_json=json)
+    groups = needles, output, prompts, data, loading, server, reasoning, load, rules
+    given = Given(config, [RunOptions, NeedleOptions], *groups, model=model)
+    return measure(
+        given.model, *as_run(given.options(NeedleOptions), given.options(RunOptions)), as_json=json
+    )

@@ -8,12 +8,17 @@ from longrule.report.progress import ConsoleEvents
 
 
 def report(
-    *paths: Path, out: Path | None = None, export: str = "", margin: float = 2, rules: flags.Rules = None
+    *paths: Path,
+    out: Path | None = None,
+    export: str = "",
+    margin: float = 2,
+    tasks_file: flags.TasksFile = None,
+    rules: flags.Rules = None,
 ) -> int:
     """Write one HTML page that opens offline.
 
     Args:
-        paths: Run folders. Those after the first are compared with it.
+        paths: What `score` reads, or gkamradt's result files. Those after the first are compared with it.
         out: The page to write. Default: report.html in the first folder.
         export: Also write every figure and table beside the page, as any of png,svg,pdf,md,csv,tex.
         margin: The fall in score, in points, that still counts as no worse.
@@ -24,10 +29,14 @@ def report(
     if not paths:
         raise UsageError("Name the folder that `longrule run` wrote: longrule report PATH.")
     options = rules or RuleOptions()
-    page = out or paths[0] / "report.html"
+    page = out or (paths[0].parent if paths[0].is_file() else paths[0]) / "report.html"
     formats = export.lower().replace(",", " ").split()
     reporting.check_request(page, formats, margin)
-    runs = [running.score(path, options) for path in paths]
+    if judged := reporting.write_judged(paths, page, formats, options):
+        print(*(printable(str(written)) for written in judged), sep="\n")
+        ConsoleEvents().warn("The scores are a judge model's, from 1 to 10, as the files give them.")
+        return 0
+    runs = [running.score(path, options, tasks_file) for path in paths]
     for written in reporting.write_report(runs, page, export=formats, margin=margin):
         print(printable(str(written)))
 

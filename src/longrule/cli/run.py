@@ -1,17 +1,21 @@
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from longrule.cli import flags
+from longrule.cli.config import Given
 from longrule.cli.measuring import measure
 from longrule.core.options import RunOptions
 
 
 def run(
-    model: str,
+    model: str | None = None,
     /,
     *,
+    from_dir: Annotated[Path | None, Parameter(name="--from")] = None,
     no_context: Annotated[bool, Parameter(show_default=False)] = False,
+    config: flags.Config = None,
     json: flags.Json = False,
     output: flags.Output = None,
     prompts: flags.Prompts = None,
@@ -26,7 +30,9 @@ def run(
 
     Args:
         model: SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct.
+        from_dir: Send this folder's prompt files, in NVIDIA's layout, unchanged; by default all their rows.
         no_context: Also ask the QA questions without their documents, to show how much of the score is memory.
     """
     groups = output, prompts, data, loading, server, reasoning, load, rules
-    return measure(model, flags.merged(RunOptions, *groups, no_context=no_context), as_json=json)
+    given = Given(config, [RunOptions], *groups, model=model, no_context=no_context, from_dir=from_dir)
+    return measure(given.model, given.options(RunOptions), as_json=json)

@@ -6,13 +6,15 @@ from longrule.core.options import RuleOptions
 from longrule.report.progress import ConsoleEvents
 
 
-def score(path: Path, /, *, json: flags.Json = False, rules: flags.Rules = None) -> int:
-    """Score a run folder.
+def score(
+    path: Path, /, *, tasks_file: flags.TasksFile = None, json: flags.Json = False, rules: flags.Rules = None
+) -> int:
+    """Score a run folder, or another tool's predictions.
 
     Args:
-        path: The folder that `longrule run` wrote, finished or not.
+        path: The folder that `longrule run` wrote, finished or not; NVIDIA's predictions; or lm-eval's samples.
     """
     from longrule.api import running
 
     rules = rules or RuleOptions()
-    return print_summary(running.score(path, rules).summary, ConsoleEvents(), rules, as_json=json)
+    return print_summary(running.score(path, rules, tasks_file).summary, ConsoleEvents(), rules, as_json=json)

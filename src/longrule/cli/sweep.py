@@ -1,12 +1,14 @@
 from longrule.cli import flags
+from longrule.cli.config import Given
 from longrule.cli.measuring import measure
 from longrule.core.options import RunOptions, SweepOptions
 
 
 def sweep(
-    model: str,
+    model: str | None = None,
     /,
     *,
+    config: flags.Config = None,
     json: flags.Json = False,
     output: flags.Output = None,
     varied: flags.Sweep = None,
@@ -25,5 +27,6 @@ def sweep(
     """
     from longrule.api.sweep import as_run
 
-    options = flags.merged(RunOptions, output, prompts, data, loading, server, reasoning, load, rules)
-    return measure(model, *as_run(varied or SweepOptions(), options), as_json=json)
+    groups = varied, output, prompts, data, loading, server, reasoning, load, rules
+    given = Given(config, [RunOptions, SweepOptions], *groups, model=model)
+    return measure(given.model, *as_run(given.options(SweepOptions), given.options(RunOptions)), as_json=json)

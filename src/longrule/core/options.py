@@ -12,10 +12,11 @@ from longrule.core.values import Bars, Count, JsonObject, Length, Lengths, Names
 PromptStyle = Literal["chat", "base"]
 PrefixMode = Literal["assistant", "user", "none"]
 Rule = Literal["ruler", "relative", "custom"]
+FileFormat = Literal["nvidia", "parquet", "kvpress", "kvpress-parquet"]
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--from" if name == "from_dir" else "--" + name.replace("_", "-")
 
 
 def explain(error: ValidationError) -> str:
@@ -60,6 +61,8 @@ class PromptOptions(Options):
     """ruler, hard, recall or quick."""
     tasks: Names | None = None
     """Only these tasks, as a,b, from any suite or another package. `longrule tasks` lists them."""
+    tasks_file: Path | None = None
+    """NVIDIA's synthetic.yaml, in place of a suite. It may hold tasks of your own."""
     set: Names | None = None
     """Change a task's setting, as vt.num_hops=8. May be repeated."""
     lengths: Lengths | None = None
@@ -215,6 +218,17 @@ class GenerateOptions(ReasoningOptions, HubOptions, TaskOptions):
     """All that `generate` takes."""
 
 
+class WriteOptions(Options):
+    """The files"""
+
+    out: Path = Path("prompts")
+    """Prompts go to OUT/LENGTH/data/TASK/validation.jsonl, or in other formats to OUT/LENGTH/test/."""
+    format: FileFormat = "nvidia"
+    """`parquet` has NVIDIA's fields, for `datasets`. `kvpress` has that tool's columns, as JSONL or Parquet."""
+    dry_run: bool = False
+    """Print the token count and stop."""
+
+
 class OutputOptions(Options):
     """Output"""
 
@@ -282,3 +296,5 @@ class RunOptions(
 
     no_context: bool = False
     """Also ask the QA questions without their documents."""
+    from_dir: Path | None = None
+    """Send the prompt files of this folder, in NVIDIA's layout, unchanged."""

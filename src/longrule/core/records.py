@@ -13,7 +13,8 @@ FORMAT = 1
 
 
 class Problem(BaseModel):
-    cause: Cause
+    cause: Cause | Literal["missing"]
+    """`missing`: another tool's file has no prediction for the sample."""
     message: str
 
 
@@ -115,6 +116,8 @@ class Protocol(BaseModel):
     """Most questions asked about one haystack."""
     corpora: dict[str, CorpusEntry]
     tasks: dict[str, TaskEntry]
+    files: dict[str, str] = {}
+    """With `--from`: the hash of each prompt file, by LENGTH/TASK."""
 
 
 class Session(BaseModel):
@@ -177,6 +180,8 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     protocol: Protocol
+    imported: str | None = None
+    """Whose files the replies were read from. Of the protocol, only the tasks and `simulated` then hold."""
     label: str | None = None
     snapshot: str | None = None
     """The build that the replies name."""
@@ -202,6 +207,11 @@ class Manifest(BaseModel):
     @property
     def lengths(self) -> list[int]:
         return sorted({length for cells in self.grid.values() for length in cells})
+
+    @property
+    def has_foreign_prompts(self) -> bool:
+        """They came from files, and not from the seed."""
+        return bool(self.imported or self.protocol.files)
 
     @model_validator(mode="after")
     def _grid_is_whole(self) -> Self:

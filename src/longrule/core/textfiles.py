@@ -54,9 +54,12 @@ class NotTextError(UsageError):
     """The file is binary, so a reader of whole folders may skip it."""
 
 
-def read_text(path: Path) -> str:
-    """The file's text, without a byte-order mark and with `\\n` line ends."""
-    return _clean(_decode(read_bytes(path), path))
+def read_text(path: Path, most: int | None = None) -> str:
+    """The file's text, without a byte-order mark and with `\\n` line ends. `most` lowers the limit in bytes."""
+    raw = read_bytes(path, most and most + 1)
+    if most and len(raw) > most:
+        raise UsageError(f"{path} is over the limit of {most:,} bytes. Check that it is the right file.")
+    return _clean(_decode(raw, path))
 
 
 def read_start(path: Path, limit: int) -> tuple[str, bool]:

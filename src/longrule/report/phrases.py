@@ -84,7 +84,8 @@ def allowed_range(summary: Summary) -> str:
 
 def rule(summary: Summary) -> str:
     if summary.rule == "ruler":
-        return f"above {summary.threshold:g}, RULER's threshold for {summary.protocol['prompt']} models"
+        kind = summary.protocol["prompt"] or "chat"
+        return f"above {summary.threshold:g}, RULER's threshold for {kind} models"
     if summary.rule == "custom":
         return f"above {summary.threshold:g}, your threshold"
     above = "" if summary.threshold is None else f", so above {summary.threshold:.1f}"

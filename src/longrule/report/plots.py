@@ -215,6 +215,7 @@ def heat(
     rows: Sequence[str],
     score: Callable[[int, int], float | None],
     label: str,
+    scale: tuple[int, int] = (0, 100),
 ) -> None:
     """`score` takes a row and a length. Columns are equally wide, whatever their lengths."""
     axes = single_axes(figure, left=0.3 + 0.092 * max(3, *map(len, rows)), right=0.62)
@@ -222,7 +223,9 @@ def heat(
     boxes = {(x, y): _box(x - 0.5, x + 0.5, y - 0.5, y + 0.5) for x, y in cells}
     scored = {place: value for place, value in cells.items() if value is not None}
     roomy = len(lengths) <= 12 and len(rows) <= 16
-    fills = [colours.shade(value) for value in scored.values()]
+    least, most = scale
+    percent = {place: 100 * (value - least) / (most - least) for place, value in scored.items()}
+    fills = [colours.shade(value) for value in percent.values()]
     axes.add_collection(
         PolyCollection(
             [boxes[place] for place in scored],
@@ -234,19 +237,18 @@ def heat(
     _gaps(axes, [box for place, box in boxes.items() if place not in scored])
     for (x, y), value in scored.items() if roomy else ():
         # Rounding must not turn a miss into 100, or a hit into 0.
-        shown = value if value in (0, 100) else min(max(value, 1), 99)
-        axes.text(
-            x, y, f"{shown:.0f}", ha="center", va="center_baseline", size=9, color=colours.ink_on(value)
-        )
+        shown = value if value in scale else min(max(value, least + 1), most - 1)
+        ink = colours.ink_on(percent[x, y])
+        axes.text(x, y, f"{shown:.0f}", ha="center", va="center_baseline", size=9, color=ink)
     _column_axis(axes, lengths, share=0.86)
     kept = range(0, len(rows), math.ceil(len(rows) / 18))
     axes.set_yticks(kept, [rows[at] for at in kept])
     axes.set(ylim=(len(rows) - 0.5, -0.5), ylabel=label)
     axes.spines[:].set_visible(False)
-    _colour_bar(figure, axes)
+    _colour_bar(figure, axes, scale)
 
 
-def _colour_bar(figure: Figure, beside: Axes) -> None:
+def _colour_bar(figure: Figure, beside: Axes, scale: tuple[int, int]) -> None:
     """In steps of vector boxes: matplotlib's own would embed a bitmap."""
     place = beside.get_position()
     bar = figure.add_axes((place.x1 + 0.018, place.y0, 0.022, place.height), xticks=[], ylim=(0, 100))
@@ -255,5 +257,5 @@ def _colour_bar(figure: Figure, beside: Axes) -> None:
     bar.add_collection(PolyCollection([_box(0, 1, at, at + 2) for at in steps], color=fills, linewidths=1))
     bar.set_xlim(0, 1)
     bar.yaxis.tick_right()
-    bar.set_yticks([0, 50, 100])
+    bar.set_yticks([0, 50, 100], [f"{value:g}" for value in (scale[0], sum(scale) / 2, scale[1])])
     bar.spines[:].set_visible(False)

@@ -48,13 +48,29 @@ def new_session(info: ModelInfo) -> Session:
     )
 
 
+def _refuse_other_files(folder: Path, old: dict[str, str], new: dict[str, str]) -> None:
+    if bool(old) != bool(new):
+        kind = "prompt files (--from)" if old else "generated prompts"
+        raise UsageError(
+            f"{folder} holds a run of {kind}, and the two kinds must not mix. Choose another --out."
+        )
+    if changed := [name for name in new if old.get(name, new[name]) != new[name]]:
+        raise UsageError(
+            f"{folder} holds a run of other prompts: the file for {changed[0]} has changed. "
+            "Use the old files to go on, or choose another --out."
+        )
+
+
 def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
     """The manifest that covers both the folder and this command, and the samples that need no run."""
     old = store.read_manifest(folder) if store.is_run(folder) else None
     done = Done(store.read_records(folder) if old else ())
     if old is None or not done:
         return asked.model_copy(deep=True), done
-    if changed := store.differences(old.protocol, asked.protocol):
+    _refuse_other_files(folder, old.protocol.files, asked.protocol.files)
+    if changed := store.differences(
+        old.protocol.model_copy(update={"files": asked.protocol.files}), asked.protocol
+    ):
         raise UsageError(
             f"{folder} holds a run with other settings: {'; '.join(map(str, changed))}. "
             "Use the old settings to go on, or choose another --out."
@@ -62,6 +78,7 @@ def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
     merged = asked.model_copy(deep=True)
     merged.protocol.tasks = old.protocol.tasks | asked.protocol.tasks
     merged.protocol.corpora = old.protocol.corpora | asked.protocol.corpora
+    merged.protocol.files = old.protocol.files | asked.protocol.files
     merged.grid = {task: dict(cells) for task, cells in old.grid.items()}
     for task, cells in asked.grid.items():
         row = merged.grid.setdefault(task, {})

@@ -20,11 +20,14 @@ from longrule.core.secrets import public_fields, public_options
 from longrule.core.seeds import digest
 from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
+from longrule.interop.prompt_files import PromptFiles
+from longrule.interop.task_file import choose_tasks
+from longrule.runner.file_plan import file_maker, with_files
 from longrule.runner.prices import Pricer, Tokens, find_pricer
 from longrule.runner.prompting import choose_framing
 from longrule.runner.retries import with_retries
 from longrule.runner.samples import SampleMaker
-from longrule.tasks.suites import TaskSpec, select
+from longrule.tasks.suites import TaskSpec
 
 _BARE_QUESTION_TOKENS = 300
 _SETUP_RETRIES = 3
@@ -60,15 +63,22 @@ class Plan:
 
     @property
     def cells(self) -> list[tuple[str, int]]:
-        grid = [(task, length) for length in self.lengths for task in self.maker.specs]
+        grid = [
+            (task, length)
+            for length in self.lengths
+            for task in self.maker.specs
+            if self.samples(task, length)
+        ]
         return [*((task, NO_CONTEXT) for task in self.no_context), *grid]
+
+    def samples(self, task: str, length: int) -> int:
+        return self.maker.planned(task, length, self.options.samples)
 
     def order(self) -> Iterator[Key]:
         """One sample of every cell, then the next, so that any start of the run is a fair smaller run."""
-        cells = [(task, length, self.maker.questions(task, length)) for task, length in self.cells]
-        samples = self.options.samples
-        for first in range(samples):
-            for task, length, questions in cells:
+        cells = [(*cell, self.maker.questions(*cell), self.samples(*cell)) for cell in self.cells]
+        for first in range(self.options.samples):
+            for task, length, questions, samples in cells:
                 # A haystack's questions go together, while the cache still holds it.
                 if first % questions == 0:
                     yield from (Key(task, length, n) for n in range(first, min(samples, first + questions)))
@@ -105,10 +115,12 @@ class Plan:
             tokenizer_revision=tokenizer.revision,
             window=self.info.window,
             options=public_options(options) | paths,
-            grid={name: dict.fromkeys(lengths, options.samples) for name in maker.specs},
+            grid={
+                name: {n: size for n in lengths if (size := self.samples(name, n))} for name in maker.specs
+            },
             no_context=dict.fromkeys(self.no_context, options.samples),
             too_long=self.too_long,
-            warnings=[*self.info.warnings, *maker.corpora.warnings, *idle],
+            warnings=[*self.info.warnings, *maker.warnings(), *idle],
         )
 
     def _protocol(self, ready: Sequence[str]) -> Protocol:
@@ -127,8 +139,8 @@ class Plan:
             build=self.info.build,
             suite=options.suite,
             seed=options.seed,
-            prompt=framing.style,
-            prefix=framing.prefix,
+            prompt=self.maker.style,
+            prefix=self.maker.prefix,
             tokenizer_sha256=framing.tokenizer.fingerprint,
             template=framing.template,
             template_sha256=digest(framing.tokenizer.template or "") if framing.template else None,
@@ -138,6 +150,7 @@ class Plan:
             reply_room=options.reply_room,
             corpora=self.maker.corpus_entries(ready),
             tasks=self.maker.task_entries(),
+            files=self.maker.file_hashes(),
         )
 
 
@@ -168,10 +181,20 @@ def named_subject(model: str, options: RunOptions) -> Subject:
 
 
 def plan_run(
-    model: str | Subject, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
+    model: str | Subject,
+    options: RunOptions,
+    events: Events,
+    specs: Sequence[TaskSpec] | None = None,
+    files: PromptFiles | None = None,
 ) -> Plan:
     started = time.monotonic()
-    specs = specs or select(options.suite, options.tasks, options.set)
+    if options.from_dir and files is None:
+        raise UsageError("Only `run` can send prompt files; this command makes its own. Drop --from.")
+    if specs and options.tasks_file:
+        raise UsageError("This command has tasks of its own. Drop --tasks-file, or use `longrule run`.")
+    if files:
+        specs, options = list(files.specs.values()), with_files(options, files)
+    specs = specs or choose_tasks(options)
     corpora = Corpora(options, events.download)
     # Making the tasks refuses a wrong setting before anything slow.
     if "qa" not in {spec.task(corpora).category for spec in specs} and options.no_context:
@@ -184,8 +207,14 @@ def plan_run(
     if options.window:
         info = replace(info, window=min(options.window, info.window or options.window))
     lengths, too_long = _lengths(options, info)
-    framing = with_retries(lambda: choose_framing(backend, info, options, tokenizer), retries)
-    maker = SampleMaker(specs, corpora, framing, options.seed, options.share)
+
+    def new_maker() -> SampleMaker:
+        if files:
+            return file_maker(files, backend, info, options, tokenizer)
+        framing = choose_framing(backend, info, options, tokenizer)
+        return SampleMaker(specs, corpora, framing, options.seed, options.share)
+
+    maker = with_retries(new_maker, retries)
     pricer = find_pricer(name, info.provider, options.price)
     return Plan(f"{scheme}:{name}", options, backend, info, maker, lengths, too_long, pricer, started)
 
@@ -216,10 +245,11 @@ def _lengths(options: RunOptions, info: ModelInfo) -> tuple[tuple[int, ...], dic
         )
     asked = options.lengths or (*(n for n in short if n < most), *default_lengths(most))
     room = f", and {options.room:,} more for the reply" if options.room else ""
+    whole = "" if options.from_dir else f"Pass --lengths {most} to test the whole window. "
     too_long = {
         length: (
             f"{format_length(length)} ({length:,} tokens{room}) does not fit the window of {info.window:,}. "
-            f"Pass --lengths {most} to test the whole window. {info.window_fix}"
+            f"{whole}{info.window_fix}"
         ).strip()
         for length in asked
         if length > most

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
+from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.records import Calibration, CorpusEntry, TaskEntry
 from longrule.core.samples import NO_CONTEXT, Draft, Key, Sample
 from longrule.corpora import Corpora
@@ -111,22 +112,27 @@ class SampleMaker:
         return overhead + int((tokens - overhead - _SEAM) / (scale * _SCALE_MARGIN if scale else 1))
 
     def task_entries(self) -> dict[str, TaskEntry]:
-        entries = {}
-        for name, spec in self.specs.items():
-            task = self.task(name)
-            settings = task.settings.model_dump(mode="json")
-            entries[name] = TaskEntry(
-                family=spec.family,
-                version=task.version,
-                category=task.category,
-                metric=task.metric,
-                settings=settings,
-                changed={setting: settings[setting] for setting in spec.real_changes(self.corpora)},
-                reply_budget=task.reply_budget,
-                examples=task.examples,
-                chance=getattr(task, "chance", None),
-            )
-        return entries
+        return {name: spec.entry(self.corpora) for name, spec in self.specs.items()}
+
+    # What follows differs where the samples come from files.
+
+    @property
+    def style(self) -> PromptStyle:
+        return self.framing.style
+
+    @property
+    def prefix(self) -> PrefixMode:
+        return self.framing.prefix
+
+    def planned(self, name: str, length: int, samples: int) -> int:
+        """How many there are of the samples that were asked for."""
+        return samples
+
+    def file_hashes(self) -> dict[str, str]:
+        return {}
+
+    def warnings(self) -> list[str]:
+        return list(self.corpora.warnings)
 
     def ready(self, *, offline: bool) -> list[str]:
         """The tasks; if `offline`, only those that need no download."""

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from longrule.core import registry
 from longrule.core.errors import UsageError, unknown
+from longrule.core.records import TaskEntry
 from longrule.corpora import Corpora
 from longrule.tasks.base import AnyTask
 
@@ -32,6 +33,21 @@ class TaskSpec:
             problem = error.errors()[0]
             where = f"{self.name}.{problem['loc'][0]}: " if problem["loc"] else ""
             raise UsageError(f"{where}{problem['msg'].removeprefix('Value error, ')}.") from None
+
+    def entry(self, corpora: Corpora) -> TaskEntry:
+        task = self.task(corpora)
+        settings = task.settings.model_dump(mode="json")
+        return TaskEntry(
+            family=self.family,
+            version=task.version,
+            category=task.category,
+            metric=task.metric,
+            settings=settings,
+            changed={setting: settings[setting] for setting in self.real_changes(corpora)},
+            reply_budget=task.reply_budget,
+            examples=task.examples,
+            chance=task.chance,
+        )
 
     def real_changes(self, corpora: Corpora) -> list[str]:
         """The changed settings, less those that were set to the value that they have at every length."""

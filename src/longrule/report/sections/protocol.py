@@ -50,18 +50,25 @@ def _what_ran(run: Run) -> Iterator[str]:
     samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
     if summary.adaptive:
         samples = "as many as an adaptive search needed"
+    source = "the prompts came from files, unchanged" if protocol.files else f"seed: {protocol.seed}"
     yield (
         f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
         f"{manifest.tokenizer}; samples a {'depth' if summary.heatmap else 'task'} and length: {samples}; "
-        f"seed: {protocol.seed}."
+        f"{source}."
     )
 
 
-def _paragraph(run: Run) -> Iterator[str]:
-    summary, protocol = run.summary, run.manifest.protocol
-    if summary.simulated:
-        yield "SIMULATED: no model was run."
-    yield from _what_ran(run)
+def _what_was_read(run: Run) -> Iterator[str]:
+    manifest = run.manifest
+    yield (
+        f"We scored the replies of {manifest.protocol.model}, from {manifest.imported}, using longrule with the "
+        f"metrics of RULER (Hsieh et al., 2024), on {', '.join(manifest.grid)} at {listed(manifest.lengths)} tokens."
+    )
+    yield "The files do not record the tokenizer, chat template, answer prefix, decoding or corpora."
+
+
+def _how_it_ran(run: Run) -> Iterator[str]:
+    protocol = run.manifest.protocol
     if protocol.prompt == "chat":
         yield f"Prompts used the chat template. {_PREFIX[protocol.prefix]}."
     else:
@@ -74,6 +81,13 @@ def _paragraph(run: Run) -> Iterator[str]:
         yield f"Reasoning: {setting_text(protocol.reasoning)}."
     if protocol.reply_room:
         yield f"Replies had {protocol.reply_room:,} tokens beyond each task's budget."
+
+
+def _paragraph(run: Run) -> Iterator[str]:
+    summary, protocol = run.summary, run.manifest.protocol
+    if summary.simulated:
+        yield "SIMULATED: no model was run."
+    yield from _what_was_read(run) if run.manifest.imported else (*_what_ran(run), *_how_it_ran(run))
     for name in run.manifest.grid:
         if (changed := protocol.tasks[name].changed) and not summary.heatmap:
             yield f"{name} was changed: {setting_text(changed)}."

@@ -25,6 +25,8 @@ def obstacles(run: Run) -> list[str]:
     protocol = manifest.protocol
     causes = {
         "the run is simulated": summary.simulated,
+        "the replies were imported, and their protocol is unknown": manifest.imported,
+        "the prompts came from files, whose settings and corpora are unchecked": protocol.files,
         "the tasks are not RULER's 13, unchanged": not is_ruler(manifest),
         "the corpora are not RULER's": not has_ruler_corpora(manifest),
         "the answer prefix was left out": protocol.prefix == "none",

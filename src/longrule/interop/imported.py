@@ -1,0 +1,150 @@
+"""Another tool's replies as a run. What its files do not say stays unknown."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from longrule.core.lengths import format_length
+from longrule.core.records import CorpusEntry, Manifest, Problem, Protocol, Record, TaskEntry
+from longrule.core.rows import Row
+from longrule.core.seeds import digest
+from longrule.interop import fields
+from longrule.interop.task_file import no_corpora
+from longrule.scoring.answer import split_thinking
+from longrule.tasks.suites import TaskSpec
+
+_UNCHECKED = (
+    "These replies come from {tool}, and are scored here with RULER's metrics. Unknown or unchecked: the tokenizer, "
+    "chat template, answer prefix, decoding and reply budget; the tasks' settings and corpora; and whether the "
+    "model read each whole prompt."
+)
+
+
+class Results(NamedTuple):
+    manifest: Manifest
+    records: list[Record]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    row: Row
+    name: Any
+    """The file's id for it, which need not be unique."""
+    prompt: str
+    answers: tuple[str, ...]
+    reply: Any
+    tokens: int
+    """Of prompt and reply budget, by the other tool's count; 0 if it gives none."""
+    cut: str | None = None
+    """Why the model cannot have read the whole prompt."""
+
+
+@dataclass
+class Import:
+    tool: str
+    model: str
+    specs: dict[str, TaskSpec]
+    simulated: bool = False
+    corpora: dict[str, CorpusEntry] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    _cells: dict[tuple[str, int], list[Record]] = field(default_factory=dict)
+    _counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, task: str, length: int, predictions: list[Record]) -> None:
+        self._cells[task, length] = [
+            record.model_copy(update={"task": task, "length": length, "index": index})
+            for index, record in enumerate(predictions)
+        ]
+
+    def records(self, predictions: Iterator[Prediction]) -> list[Record]:
+        """Without their keys. A sample that is there twice counts once, by its first reply."""
+        records: dict[object, Record] = {}
+        for place, each in enumerate(predictions):
+            record = self._record(each)
+            # Ids repeat in NVIDIA's needle tasks, so only the same prompt makes a row a repeat.
+            sample = (str(each.name), record.prompt_sha256, each.answers) if each.prompt else place
+            self._counts["repeats"] += sample in records
+            if sample not in records or records[sample].problem:
+                records[sample] = record
+        return list(records.values())
+
+    def _record(self, given: Prediction) -> Record:
+        row, reply = given.row, given.reply
+        while isinstance(reply, list) and len(reply) == 1:
+            reply = reply[0]
+        text = fields.text_of(row, "the prediction", reply).encode("utf-8", "replace").decode()
+        record = Record(task="", length=0, index=0, answers=given.answers, prompt_tokens=given.tokens)
+        record.prompt_sha256 = digest(given.prompt) if given.prompt else ""
+        where = f"{row.path}, line {row.line}"
+        if reply is None:
+            record.problem = missing(f"{where} has no prediction.")
+        elif given.cut:
+            record.problem = Problem(cause="cut", message=f"{where}: {given.cut}")
+        elif _is_echo(text, given.prompt):
+            record.problem = Problem(cause="echo", message=f"{where}: the reply holds the whole prompt.")
+        else:
+            parts = split_thinking(text)
+            record.reply, record.cut_thinking = parts.answer, parts.unfinished
+            self._counts["thought"] += bool(parts.thinking)
+        return record
+
+    def results(self) -> Results:
+        grid: dict[str, dict[int, int]] = {}
+        for name in self.specs:
+            if row := {n: len(cell) for (task, n), cell in sorted(self._cells.items()) if task == name}:
+                grid[name] = row
+        protocol = Protocol(
+            model=self.model,
+            simulated=self.simulated,
+            build={},
+            suite="ruler",
+            seed=0,
+            prompt="chat",
+            prefix="assistant",
+            tokenizer_sha256="",
+            template=None,
+            template_sha256=None,
+            decoding={},
+            corpora=self.corpora,
+            tasks={name: self._entry(name) for name in grid},
+        )
+        manifest = Manifest(
+            protocol=protocol,
+            imported=self.tool,
+            tokenizer="unknown",
+            window=None,
+            options={},
+            grid=grid,
+            warnings=[_UNCHECKED.format(tool=self.tool), *self.warnings, *self._notes(grid)],
+        )
+        return Results(manifest, [record for cell in self._cells.values() for record in cell])
+
+    def _entry(self, name: str) -> TaskEntry:
+        cells = (cell for (task, _), cell in self._cells.items() if task == name)
+        counts = {len(record.answers) for cell in cells for record in cell if record.answers}
+        return fields.with_answer_counts(self.specs[name].entry(no_corpora()), counts)
+
+    def _notes(self, grid: dict[str, dict[int, int]]) -> Iterator[str]:
+        if self.simulated:
+            yield "These replies are a simulated model's: their scores follow a rule, and measure nothing."
+        if repeats := self._counts["repeats"]:
+            yield f"{repeats:,} rows repeat an earlier row's id and prompt. Each sample counts once."
+        if thought := self._counts["thought"]:
+            yield f"{thought:,} replies hold thinking. Only what follows it is scored, unlike in {self.tool}."
+        sizes = [(size, task, length) for task, row in grid.items() for length, size in row.items()]
+        if (least := min(sizes))[0] < (most := max(sizes)[0]):
+            yield (
+                f"{least[1]} has {least[0]:,} samples at {format_length(least[2])}, where others have {most:,}. "
+                "Its run may not have finished."
+            )
+
+
+def missing(message: str) -> Problem:
+    return Problem(cause="missing", message=message)
+
+
+def _is_echo(reply: str, prompt: str) -> bool:
+    # Decoding drops a template's tokens, so the ends of the prompt are left out.
+    inner = prompt[len(prompt) // 10 : -len(prompt) // 10]
+    return len(reply) > len(inner) / 2 > 100 and "".join(inner.split()) in "".join(reply.split())

@@ -1,0 +1,106 @@
+"""The samples that lm-eval logs with `--log_samples`: samples_TASK_TIME.jsonl, beside results_TIME.json."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from longrule.core.errors import UsageError
+from longrule.core.lengths import MAX_LENGTH, format_length
+from longrule.core.rows import Row, read_rows
+from longrule.core.textfiles import read_json
+from longrule.interop import fields, layout
+from longrule.interop.imported import Import, Prediction, Results
+from longrule.interop.task_file import known_tasks
+
+TOOL = "lm-eval"
+_FILE = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+))?")
+_NAMES = {
+    "ruler_vt": "vt",
+    "ruler_cwe": "cwe",
+    "ruler_fwe": "fwe",
+    "ruler_qa_squad": "qa_1",
+    "ruler_qa_hotpot": "qa_2",
+}
+
+
+def log_files(files: Sequence[Path]) -> list[Path]:
+    return [file for file in files if _FILE.fullmatch(layout.stem(file))]
+
+
+def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
+    layout.require_one((file.parent for file in files), "lm-eval samples")
+    run = Import(TOOL, f"imported:{layout.folder_of(files[0]).name}", known_tasks(tasks_file))
+    sources: dict[tuple[str, int], Path] = {}
+    models, skipped = set(), []
+    for file in files:
+        name, time = _parts(file)
+        if (task := _NAMES.get(name, name)) not in run.specs:
+            skipped.append(name)
+            continue
+        about = _results(file.with_name(f"results_{time}.json"))
+        models.add(str(about.get("model_name") or ""))
+        for length, predictions in _by_length(run, file, about.get("max_length")).items():
+            what = f"replies to {task} at {format_length(length)}"
+            layout.require_one([sources.setdefault((task, length), file), file], what)
+            run.add(task, length, run.records(iter(predictions)))
+    if not sources:
+        raise UsageError(f"{files[0].parent} has no samples of a RULER task. Run lm-eval with --tasks ruler.")
+    if len(named := sorted(models - {""})) > 1:
+        raise UsageError(f"{files[0].parent} has samples of {' and '.join(named)}. Give each its own folder.")
+    run.model = f"imported:{named[0]}" if named else run.model
+    run.warnings += _notes(skipped, {task for task, _ in sources})
+    return run.results()
+
+
+def _parts(file: Path) -> tuple[str, str | None]:
+    found = _FILE.fullmatch(layout.stem(file))
+    assert found is not None
+    return found[1], found[2]
+
+
+def _results(path: Path) -> dict[str, Any]:
+    about = read_json(path) if path.is_file() else None
+    return about if isinstance(about, dict) else {}
+
+
+def _by_length(run: Import, path: Path, window: Any) -> dict[int, list[Prediction]]:
+    found: dict[int, list[Prediction]] = {}
+    expected = "doc and filtered_resps"
+    for row in read_rows(
+        path, lambda names: "doc" in names, expected, run.warnings.append, numbers_as_text=True
+    ):
+        doc = row.values.get("doc")
+        length = fields.count_of(row, "max_length", doc.get("max_length")) if isinstance(doc, dict) else 0
+        if not isinstance(doc, dict) or not 0 < length <= MAX_LENGTH:
+            raise row.error(
+                "there is no doc with a max_length. Use the file as lm-eval's RULER tasks log it."
+            )
+        found.setdefault(length, []).append(_prediction(row, doc, length, window))
+    return found
+
+
+def _prediction(row: Row, doc: dict[str, Any], length: int, window: Any) -> Prediction:
+    tokens = fields.count_of(row, "length", doc.get("length"))
+    cut = None
+    if isinstance(window, int) and (tokens or length) > window:
+        cut = f"lm-eval cuts prompts to its max_length, which was {window:,}. Raise that in --model_args."
+    request = row.values.get("arguments")
+    sent = request.get("gen_args_0") if isinstance(request, dict) else None
+    prompt = sent.get("arg_0") if isinstance(sent, dict) else None
+    return Prediction(
+        row,
+        name=row.values.get("doc_id"),
+        prompt=prompt if isinstance(prompt, str) else fields.text_of(row, "input", doc.get("input")),
+        answers=fields.answers_of(row, doc.get("outputs")),
+        reply=row.values.get("filtered_resps", row.values.get("resps")) or None,
+        tokens=tokens,
+        cut=cut,
+    )
+
+
+def _notes(skipped: Sequence[str], tasks: set[str]) -> Iterator[str]:
+    if skipped:
+        yield f"Left out, as they are not RULER's tasks: {', '.join(dict.fromkeys(skipped))}."
+    if tasks & {"qa_1", "qa_2"}:
+        yield "QA is scored as RULER does, by any reference. lm-eval takes the share of references, which is lower."

@@ -1,0 +1,197 @@
+"""`--from`: prompt files in NVIDIA's layout."""
+
+import hashlib
+import json
+import tempfile
+import threading
+import weakref
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from longrule.core.errors import UsageError, unknown
+from longrule.core.files import writing
+from longrule.core.lengths import format_length
+from longrule.core.records import CorpusEntry, TaskEntry
+from longrule.core.rows import Row, read_rows
+from longrule.core.samples import Key
+from longrule.core.textfiles import read_json
+from longrule.interop import fields, layout
+from longrule.interop.task_file import known_tasks
+from longrule.tasks.suites import TaskSpec
+
+ABOUT = "settings.json"
+Cell = tuple[str, int]
+
+
+class About(BaseModel):
+    """What `generate` leaves beside a file."""
+
+    task: TaskEntry
+    corpora: dict[str, CorpusEntry] = {}
+
+    def spec(self, name: str) -> TaskSpec:
+        return TaskSpec(name, self.task.family, self.task.settings, changed=self.task.changed)
+
+
+def read_about(file: Path) -> About | None:
+    path = file.with_name(ABOUT)
+    if layout.stem(file) not in layout.SPLITS or not path.is_file():
+        return None
+    try:
+        return About.model_validate(read_json(path))
+    except ValidationError:
+        raise UsageError(
+            f"{path} is not as `longrule generate` wrote it. Generate the files again."
+        ) from None
+
+
+class GivenPrompt(NamedTuple):
+    body: str
+    prefix: str
+    answers: Sequence[str]
+
+
+@dataclass
+class PromptFile:
+    path: Path
+    sha256: str = ""
+    """Of every row's prompt and answers, so that it does not depend on how the file was saved."""
+    places: list[tuple[int, int]] = field(default_factory=list)
+    """Of the chosen rows, in the spool."""
+    longest: int = 0
+    answer_counts: set[int] = field(default_factory=set)
+
+
+class PromptFiles:
+    """A run visits all files in turn, and they may hold gigabytes, so their prompts wait in a temporary file."""
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        tasks: Sequence[str] | None = None,
+        lengths: Sequence[int] | None = None,
+        samples: int | None = None,
+        tasks_file: Path | None = None,
+    ) -> None:
+        self.path = path
+        self.specs: dict[str, TaskSpec] = {}
+        self.corpora: dict[str, CorpusEntry] = {}
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
+        self._lock = threading.Lock()
+        found, known = _chosen(_find(path, lengths), tasks, lengths), known_tasks(tasks_file)
+        for (name, _), file in found.items():
+            self._describe(name, file, known)
+        places = {name: place for place, name in enumerate(known)}
+        self.specs = dict(sorted(self.specs.items(), key=lambda item: places.get(item[0], len(places))))
+        self.cells = {cell: self._read(file, samples) for cell, file in found.items()}
+        self.lengths = tuple(sorted({length for _, length in found}))
+        for length in self.lengths:
+            files = [file for (_, at), file in self.cells.items() if at == length]
+            longest = max(files, key=lambda file: file.longest)
+            layout.check_stated_length(length, longest.longest, longest.path)
+
+    def prompt(self, key: Key) -> GivenPrompt:
+        places = self.cells[key.task, key.length].places
+        if key.number >= len(places):
+            raise UsageError(f"{self.path} has no sample {key.number} of {key.task}. Restore the files.")
+        with self._lock:
+            self._spool.seek(places[key.number][0])
+            packed = self._spool.read(places[key.number][1])
+        return GivenPrompt(*json.loads(zlib.decompress(packed)))
+
+    def _describe(self, name: str, file: Path, known: dict[str, TaskSpec]) -> None:
+        about = read_about(file)
+        if about is None and name not in known:
+            raise layout.unknown_task(file, name, known)
+        spec = about.spec(name) if about else known[name]
+        if self.specs.setdefault(name, spec) != spec:
+            raise UsageError(
+                f"{file} has other settings than {name} at another length. Choose with --lengths."
+            )
+        for role, corpus in about.corpora.items() if about else ():
+            # Of two corpora in one role, the one that is not RULER's decides the rule.
+            if role not in self.corpora or corpus.origin not in ("official", "copy"):
+                self.corpora[role] = corpus
+
+    def _read(self, path: Path, samples: int | None) -> PromptFile:
+        file, hashed = PromptFile(path), hashlib.sha256()
+        for row in prompt_rows(path):
+            prompt = _prompt(row)
+            data = json.dumps(prompt).encode()
+            hashed.update(data)
+            file.longest = max(file.longest, fields.count_of(row, "length", row.values.get("length")))
+            file.answer_counts.add(len(prompt.answers))
+            if samples is None or len(file.places) < samples:
+                with writing(Path(tempfile.gettempdir())):
+                    file.places.append((self._spool.tell(), self._spool.write(zlib.compress(data, 1))))
+        if not file.places:
+            raise UsageError(f"{path} has no rows. It needs some with input and outputs.")
+        file.sha256 = hashed.hexdigest()
+        return file
+
+
+def prompt_rows(path: Path) -> Iterator[Row]:
+    return read_rows(
+        path, lambda names: "input" in names, "input and outputs", _no_titles, numbers_as_text=True
+    )
+
+
+def _no_titles(problem: str) -> None:
+    raise UsageError(f"{problem} Remove it.")
+
+
+def _prompt(row: Row) -> GivenPrompt:
+    text, prefix = (fields.text_of(row, name, row.values.get(name)) for name in ("input", "answer_prefix"))
+    if not text.strip():
+        raise row.error("input is missing or empty. Each row needs its prompt there, as NVIDIA's files have.")
+    try:
+        (text + prefix).encode()
+    except UnicodeEncodeError:
+        raise row.error("the prompt holds half a surrogate pair, which no model reads. Remove it.") from None
+    body, prefix = (text, prefix) if prefix else fields.split_prefix(text)
+    return GivenPrompt(body, prefix, fields.answers_of(row, row.values.get("outputs")))
+
+
+def _find(path: Path, lengths: Sequence[int] | None) -> dict[Cell, Path]:
+    files = layout.files_under(path)
+    files = [file for file in files if layout.stem(file) in layout.SPLITS] or [
+        file for file in files if layout.folder_of(file).name != "pred"
+    ]
+    if not files:
+        raise UsageError(
+            f"{path} holds no prompts. --from takes a folder of LENGTH/data/TASK/validation.jsonl, or of TASK.jsonl."
+        )
+    found: dict[Cell, Path] = {}
+    roots = []
+    for file in files:
+        name, folder = layout.stem(file), layout.folder_of(file)
+        if name in layout.SPLITS:
+            name, folder = folder.name, folder.parent
+        length = layout.named_length(folder) or (lengths[0] if lengths and len(lengths) == 1 else None)
+        if length is None:
+            raise UsageError(
+                f"No folder above {file} is named for its length. Give that one length, as --lengths 4k."
+            )
+        layout.require_one([found.setdefault((name, length), file), file], f"prompts of {name}")
+        roots.append(layout.root_of(folder))
+    layout.require_one(roots, "prompts")
+    return found
+
+
+def _chosen(
+    found: dict[Cell, Path], tasks: Sequence[str] | None, lengths: Sequence[int] | None
+) -> dict[Cell, Path]:
+    for name in set(tasks or ()) - (names := {task for task, _ in found}):
+        raise unknown("file for the task", name, sorted(names))
+    found = {cell: file for cell, file in found.items() if not tasks or cell[0] in tasks}
+    for length in set(lengths or ()) - (held := {length for _, length in found}):
+        raise unknown("file for the length", format_length(length), map(format_length, sorted(held)))
+    chosen = {cell: file for cell, file in found.items() if not lengths or cell[1] in lengths}
+    return dict(sorted(chosen.items()))

@@ -1,0 +1,115 @@
+"""The files that `generate` can write: which columns, in which container, and where."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from longrule.core.errors import UsageError
+from longrule.core.files import replacing
+from longrule.core.options import FileFormat
+from longrule.core.samples import Sample
+from longrule.interop.prompt_files import ABOUT
+
+Columns = dict[str, Any]
+_GROUP_CHARACTERS = 2**25
+"""Of a Parquet row group, which is held in memory."""
+
+
+def upstream_row(sample: Sample, room: int = 0) -> Columns:
+    """NVIDIA's fields. The model reads `input` and then `answer_prefix`."""
+    prompt, length = sample.prompt, sample.tokens + sample.budget
+    return {
+        "index": sample.key.number,
+        "input": prompt.text.removesuffix(prompt.prefix),
+        "outputs": sample.answers,
+        "length": length,
+        "length_w_model_temp": length,
+        "answer_prefix": prompt.prefix,
+        "depths": [needle.depth for needle in sample.needles],
+    }
+
+
+def _dataset_row(sample: Sample, room: int) -> Columns:
+    """A dataset joins the tasks' files, so each row names its own."""
+    return upstream_row(sample) | {"task": sample.key.task, "max_new_tokens": sample.budget + room}
+
+
+def _kvpress_row(sample: Sample, room: int) -> Columns:
+    """Without the chat template, which kvpress applies."""
+    message, end = sample.prompt.message, sample.context[1]
+    return {
+        "context": message[:end],
+        "question": message[end:],
+        "answer_prefix": sample.prompt.prefix,
+        "answer": sample.answers,
+        "task": sample.key.task,
+        "max_new_tokens": sample.budget + room,
+    }
+
+
+def _write_jsonl(file: BinaryIO, rows: Iterable[Columns]) -> None:
+    file.writelines(json.dumps(row).encode() + b"\n" for row in rows)
+
+
+def _groups(rows: Iterable[Columns]) -> Iterator[list[Columns]]:
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        if (size := size + sum(len(v) for v in row.values() if isinstance(v, str))) > _GROUP_CHARACTERS:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _write_parquet(file: BinaryIO, rows: Iterable[Columns]) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    groups = _groups(rows)
+    first = next(groups)
+    schema = pa.Table.from_pylist(first[:1]).schema
+    # A task without needles has only empty lists, and all files of a dataset must have one schema.
+    if "depths" in schema.names:
+        schema = schema.set(schema.get_field_index("depths"), pa.field("depths", pa.list_(pa.float64())))
+    with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+        writer.write_table(pa.Table.from_pylist(first, schema))
+        for group in groups:
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+@dataclass(frozen=True)
+class PromptFormat:
+    row: Callable[[Sample, int], Columns]
+    file: str
+    about: str = "{length}/settings/{task}.json"
+    """Outside the split's folder, where `datasets` would take it for data."""
+
+    def paths(self, folder: Path, task: str, length: int) -> tuple[Path, Path]:
+        """Of the prompts, and of the settings that made them."""
+        file, about = (folder / name.format(task=task, length=length) for name in (self.file, self.about))
+        return file, about
+
+    def write(self, path: Path, samples: Iterable[Sample], room: int) -> None:
+        write = _write_parquet if path.suffix == ".parquet" else _write_jsonl
+        with replacing(path) as file:
+            write(file, (self.row(sample, room) for sample in samples))
+
+
+_FORMATS: dict[FileFormat, PromptFormat] = {
+    "nvidia": PromptFormat(
+        upstream_row, "{length}/data/{task}/validation.jsonl", "{length}/data/{task}/" + ABOUT
+    ),
+    "parquet": PromptFormat(_dataset_row, "{length}/test/{task}.parquet"),
+    "kvpress": PromptFormat(_kvpress_row, "{length}/test/{task}.jsonl"),
+    "kvpress-parquet": PromptFormat(_kvpress_row, "{length}/test/{task}.parquet"),
+}
+
+
+def prompt_format(name: FileFormat) -> PromptFormat:
+    if _FORMATS[name].file.endswith(".parquet") and find_spec("pyarrow") is None:
+        raise UsageError("Parquet needs pyarrow: pip install '.[parquet]' in longrule's folder.")
+    return _FORMATS[name]

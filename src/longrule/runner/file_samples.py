@@ -1,0 +1,179 @@
+"""Samples that come from files, and are sent as they are."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+
+from longrule.core.errors import UsageError
+from longrule.core.lengths import format_length
+from longrule.core.options import PrefixMode, PromptStyle
+from longrule.core.records import CorpusEntry, TaskEntry
+from longrule.core.samples import Key, Needle, Sample, Span
+from longrule.fitting.framing import Framing
+from longrule.interop import fields
+from longrule.interop.prompt_files import PromptFiles
+from longrule.interop.task_file import no_corpora
+from longrule.runner.samples import SampleMaker
+from longrule.tasks import wording
+from longrule.tasks.base import AnyTask
+from longrule.tasks.qa import QuestionAnswering
+
+_AROUND_CONTEXT = {
+    "niah": (wording.NIAH_ONE_HEAD[-13:], wording.NIAH_ONE_TAIL[:6]),
+    "variable_tracking": (wording.VT_HEAD, wording.VT_TAIL[:11]),
+    "common_words_extraction": (wording.CWE_HEAD, wording.CWE_TAIL[:11]),
+    "freq_words_extraction": (wording.FWE_HEAD, wording.FWE_TAIL[:11]),
+    "qa": (wording.QA_HEAD, wording.QA_TAIL[:40]),
+}
+_NEEDLE_START = wording.NEEDLE.partition("{")[0]
+_TRIAL_SAMPLES = 3
+_PLAUSIBLE = (0.4, 1.5)
+"""Of the length. NVIDIA's QA prompts may fill only half, and the files may be made for another tokenizer."""
+
+
+class _GivenQuestions(QuestionAnswering):
+    """Needs no corpus. A simulated model gets the file's answer."""
+
+    answers: dict[int, str]
+
+    def solve(self, body: str) -> list[str]:
+        return [self.answers[hash(body)]]
+
+
+class FileSampleMaker(SampleMaker):
+    def __init__(self, files: PromptFiles, framing: Framing) -> None:
+        super().__init__(list(files.specs.values()), no_corpora(), framing, seed=0)
+        self.files = files
+        self._answers: dict[int, str] = {}
+        firsts = {cell: files.prompt(Key(*cell, 0)) for cell in files.cells}
+        self._templated = {
+            cell: p.body[:2000] + p.body[-400:] for cell, p in firsts.items() if fields.has_template(p.body)
+        }
+        self._without_prefix = [fields.has_prefix_in_turn(p.body) for p in firsts.values() if not p.prefix]
+        self._warnings: list[str] = []
+
+    @property
+    def has_template(self) -> bool:
+        return bool(self._templated)
+
+    @property
+    def style(self) -> PromptStyle:
+        return "chat" if self._templated else self.framing.style
+
+    @property
+    def prefix(self) -> PrefixMode:
+        if self._without_prefix:
+            return "user" if all(self._without_prefix) else "none"
+        return self.framing.prefix
+
+    def task(self, name: str, length: int | None = None) -> AnyTask:
+        task = super().task(name, length)
+        if type(task) is QuestionAnswering:
+            task = self._tasks[name, length] = given = _GivenQuestions(name, task.settings, self.corpora)
+            given.answers = self._answers
+        return task
+
+    def planned(self, name: str, length: int, samples: int) -> int:
+        file = self.files.cells.get((name, length))
+        return min(samples, len(file.places)) if file else 0
+
+    def make(self, key: Key, scale: float | None = None) -> Sample:
+        body, prefix, answers = self.files.prompt(key)
+        prompt, family = self.framing.prompt(body, prefix), self.specs[key.task].family
+        context = _context(body, family)
+        self._answers[hash(body)] = answers[0]
+        return Sample(
+            key=key,
+            body=body,
+            context=context,
+            prompt=prompt,
+            tokens=self.framing.count(prompt),
+            budget=self.budget(key.task, key.length),
+            answers=tuple(answers),
+            needles=self._needles(body, context, answers) if family == "niah" else (),
+            example=(),
+            repeats=False,
+            facts="each",
+            scale=scale,
+        )
+
+    def _needles(self, body: str, context: Span, answers: Sequence[str]) -> tuple[Needle, ...]:
+        """None unless each is found."""
+        spans = []
+        for answer in answers:
+            end = body.find(ending := f" is: {answer}.", *context)
+            if end < 0 or (start := body.rfind(_NEEDLE_START, context[0], end)) < 0:
+                return ()
+            spans.append((start, end + len(ending)))
+        cuts = sorted({*context, *(at for span in spans for at in span)})
+        sizes = (self.framing.tokenizer.count(body[a:b]) for a, b in pairwise(cuts))
+        before = dict(zip(cuts, accumulate(sizes, initial=0), strict=True))
+        others = [max(1, before[context[1]] - before[b] + before[a]) for a, b in spans]
+        return tuple(Needle(s, round(before[s[0]] / n, 4)) for s, n in zip(spans, others, strict=True))
+
+    def task_entries(self) -> dict[str, TaskEntry]:
+        entries = super().task_entries()
+        for (name, _), file in self.files.cells.items():
+            entries[name] = fields.with_answer_counts(entries[name], file.answer_counts)
+        return entries
+
+    def corpus_entries(self, names: Sequence[str]) -> dict[str, CorpusEntry]:
+        return self.files.corpora
+
+    def file_hashes(self) -> dict[str, str]:
+        return {f"{length}/{name}": file.sha256 for (name, length), file in self.files.cells.items()}
+
+    def check(self, names: Sequence[str], lengths: Sequence[int], samples: int) -> None:
+        """Holds the files' lengths against this model's tokens."""
+        for length in lengths:
+            keys = [
+                Key(name, length, n)
+                for name in names
+                for n in range(self.planned(name, length, _TRIAL_SAMPLES))
+            ]
+            most = max(sample.tokens + sample.budget for sample in map(self.make, keys))
+            fact = (
+                f"The first prompts of {self.files.path} at {format_length(length)} take up to {most:,} tokens of "
+                f"{self.framing.tokenizer.name}, with the reply"
+            )
+            if not _PLAUSIBLE[0] <= most / length <= _PLAUSIBLE[1]:
+                raise UsageError(
+                    f"{fact}. Correct the folder's name or --lengths, or use files made for this model."
+                )
+            if not 0.8 <= most / length <= 1.02:
+                self._warnings.append(f"{fact}. Scores are listed under the files' length all the same.")
+
+    def warnings(self) -> list[str]:
+        return [*self._on_templates(), *self._warnings]
+
+    def _on_templates(self) -> Iterator[str]:
+        tokenizer = self.framing.tokenizer
+        if not self._templated:
+            if self.framing.style == "chat":
+                yield "This back end takes only messages, so the server put each prompt in its chat template."
+            elif tokenizer.template:
+                yield "The files hold no chat template and none was added, so the model was run as a base model."
+            return
+        if bare := self.files.cells.keys() - self._templated.keys():
+            yield f"{self.files.cells[min(bare)].path} holds no chat template, although other files do."
+        frame = tokenizer.render("a") if tokenizer.template else ""
+        bos, text = tokenizer.bos[0] if tokenizer.bos else "", next(iter(self._templated.values()))
+        if lacking := sorted(
+            t for t in tokenizer.control_tokens if t in frame and t not in text and t != bos
+        ):
+            yield f"The files' chat template lacks {lacking[0]}, so it may not be this model's. It was sent as it is."
+
+
+def _context(body: str, family: str) -> Span:
+    """A worked example has the same instruction, and comes first."""
+    head, tail = _AROUND_CONTEXT.get(family, ("", "\n"))
+    # A chat template may end with lines of its own.
+    end = body.rfind(tail, 0, len(body) if head else _turn_end(body))
+    end = len(body) if end < 0 else end
+    start = body.find(head, 0, end) if family in ("niah", "qa") or not head else body.rfind(head, 0, end)
+    return 0 if start < 0 else start + len(head), end
+
+
+def _turn_end(body: str) -> int:
+    closing = re.compile(r"<[|\uff5c]|<end_of_turn>|\[/INST\]").search(body, max(0, len(body) - 120))
+    return closing.start() if closing else len(body)
