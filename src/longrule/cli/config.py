@@ -30,7 +30,7 @@ class Given:
     def model(self) -> str:
         if "model" not in self._values:
             raise UsageError(
-                "Name the model, as SCHEME:NAME after the command or as `model` in --config. See --help."
+                "MODEL is missing. Give it after the command, as SCHEME:NAME, or as `model` in --config."
             )
         return str(self._values["model"])
 

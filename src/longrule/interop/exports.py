@@ -17,6 +17,7 @@ from longrule.core.files import replacing, write_text, writing
 from longrule.core.records import Manifest, Record
 from longrule.core.rows import Row
 from longrule.core.samples import NO_CONTEXT, Key
+from longrule.core.tables import without_formulas
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
 from longrule.interop.imported import Results, missing
@@ -56,10 +57,16 @@ def write_export(
                     file.write(json.dumps(_row(manifest, record, prompt(record))).encode() + b"\n")
         for name, table in (("summary.csv", _summary), ("submission.csv", _submission)):
             paths.append(paths[-1].with_name(name))
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(table(manifest, cells))
-            write_text(paths[-1], text.getvalue())
+            write_text(paths[-1], _csv(table(manifest, cells)))
     return paths
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [without_formulas(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return text.getvalue()
 
 
 def _sorted_out(manifest: Manifest, records: Iterable[Record]) -> tuple[dict[int, Cells], list[Record]]:

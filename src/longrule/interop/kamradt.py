@@ -56,9 +56,11 @@ def read_judged(files: list[Path]) -> dict[str, list[Judged]]:
 
 def _judged(row: Row) -> Judged:
     values = row.values
+    # His GPT-4 files name no model, and have another name for the length.
+    length = "token_limit" if "token_limit" in values and "context_length" not in values else "context_length"
     return Judged(
-        model=str(values.get("model") or "unknown model"),
-        length=round(_number(row, "context_length", 1, MAX_LENGTH)),
+        model=str(values.get("model") or layout.folder_of(row.path).name),
+        length=round(_number(row, length, 1, MAX_LENGTH)),
         depth=_number(row, "depth_percent", 0, 100),
         needle=str(values.get("needle") or "").strip(),
         score=None if values.get("score") is None else _number(row, "score", 1, 10),

@@ -2,6 +2,7 @@
 
 import re
 
+from longrule.core.tables import without_formulas
 from longrule.core.text import printable
 
 # Direction overrides would reorder the text around them, and XML forbids the last two.
@@ -49,5 +50,4 @@ def latex(text: str) -> str:
 
 
 def spreadsheet(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, and some split cells at a semicolon."""
-    return re.sub(r"(^|;)(?=[\s\"]*[=+\-@])", r"\1'", one_line(text))
+    return without_formulas(one_line(text))
