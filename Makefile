@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-install test-servers docs pins
+.PHONY: test lint demo test-install test-servers test-harnesses docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -29,6 +29,9 @@ test-install: $(READY)
 
 test-servers: $(READY)
 	BIN=$(BIN) bash tests/integration/servers.sh
+
+test-harnesses:
+	PYTHON=$(PYTHON) bash tests/integration/harnesses.sh
 
 # make bench-faults, bench-find and so on run one file of benchmarks/.
 bench-%: $(READY)

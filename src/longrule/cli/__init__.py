@@ -21,6 +21,7 @@ COMMANDS = {
     "report": "Write a run, or several side by side, as one HTML page.",
     "compare": "Is B worse than A? A paired verdict at each length.",
     "export": "Write a run in NVIDIA's layout, with summary.csv and submission.csv.",
+    "harness": "Print lm-eval's include path, or write data and configs for OpenCompass.",
     "show": "Print one exact prompt and its reply.",
     "tasks": "List the tasks and their settings.",
     "data": "Fetch or check the corpora, for use offline.",

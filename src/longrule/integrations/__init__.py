@@ -1,0 +1,1 @@
+"""Our tasks and metrics inside other harnesses. Only the modules that a harness loads import it."""

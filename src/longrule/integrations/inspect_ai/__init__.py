@@ -1,0 +1,1 @@
+"""Inspect AI: `inspect eval longrule/ruler`. The entry point names `task.py`."""

@@ -1,0 +1,2 @@
+task: longrule_arithmetic
+class: !function longrule.integrations.lm_eval.task.LongruleTask

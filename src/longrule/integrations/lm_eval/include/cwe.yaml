@@ -1,0 +1,2 @@
+task: longrule_cwe
+class: !function longrule.integrations.lm_eval.task.LongruleTask

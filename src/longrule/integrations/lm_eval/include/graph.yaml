@@ -1,0 +1,2 @@
+task: longrule_graph
+class: !function longrule.integrations.lm_eval.task.LongruleTask

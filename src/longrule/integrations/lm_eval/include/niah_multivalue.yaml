@@ -1,0 +1,2 @@
+task: longrule_niah_multivalue
+class: !function longrule.integrations.lm_eval.task.LongruleTask

@@ -1,0 +1,2 @@
+task: longrule_paraphrase
+class: !function longrule.integrations.lm_eval.task.LongruleTask

@@ -1,0 +1,103 @@
+"""What every harness needs: its options, its problems, and the score of a reply."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from longrule import scoring
+from longrule.core.errors import LongruleError, UsageError
+from longrule.core.lengths import STANDARD_LENGTHS, format_length
+from longrule.core.options import GenerateOptions
+from longrule.core.samples import Key, Metric, Sample
+from longrule.runner.samples import SampleMaker
+from longrule.scoring.answer import split_thinking
+
+ECHO = "The reply is an echo of the whole prompt. Turn the server's echo setting off."
+
+
+class Refusal(UsageError, SystemExit):
+    """A SystemExit too, so that a harness's command prints the message and no traceback."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.code = f"longrule: {message}"
+
+
+@contextmanager
+def refusing(spelling: str) -> Iterator[None]:
+    """Our messages name our flags, so add how the harness spells them."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except LongruleError as error:
+        hint = f" In this harness, --NAME VALUE is {spelling}." if re.search(r"--[a-z]", str(error)) else ""
+        raise Refusal(f"{error}{hint}") from None
+
+
+def parse_options(values: Mapping[str, Any]) -> GenerateOptions:
+    options = GenerateOptions.parse(**values)
+    if options.reasoning is not None:
+        raise UsageError(
+            "Another harness cannot be held to a thinking budget. Use `longrule run` for that, "
+            "or give the model more tokens with --reply-room."
+        )
+    return options.model_copy(update={"lengths": options.lengths or STANDARD_LENGTHS})
+
+
+def keys(tasks: Sequence[str], options: GenerateOptions) -> list[Key]:
+    """Index by index, so that a harness's --limit takes evenly from every task and length."""
+    lengths = options.lengths or STANDARD_LENGTHS
+    return [Key(task, length, n) for n in range(options.samples) for length in lengths for task in tasks]
+
+
+class Problems:
+    """Makes samples, and remembers what the harness's log must say about them."""
+
+    def __init__(self, maker: SampleMaker, options: GenerateOptions) -> None:
+        maker.check(list(maker.specs), options.lengths or STANDARD_LENGTHS, options.samples)
+        self.maker, self.options = maker, options
+        self._repeating: dict[str, None] = {}
+
+    def make(self, key: Key) -> Sample:
+        sample = self.maker.make(key)
+        if sample.repeats:
+            self._repeating[f"{key.task} at {format_length(key.length)}"] = None
+        return sample
+
+    def metric(self, task: str) -> Metric:
+        return self.maker.task(task).metric
+
+    def warnings(self) -> list[str]:
+        corpora = self.maker.corpus_entries(list(self.maker.specs))
+        notes = [*self.maker.warnings(), *(entry.note for entry in corpora.values() if entry.note)]
+        if self._repeating:
+            notes.append(f"The corpus ran out, so it is repeated in {', '.join(self._repeating)}.")
+        return list(dict.fromkeys(notes))
+
+    def protocol(self) -> dict[str, Any]:
+        maker = self.maker
+        corpora = maker.corpus_entries(list(maker.specs))
+        return {
+            "version": version("longrule"),
+            "options": self.options.model_dump(mode="json"),
+            "tokenizer": maker.framing.tokenizer.name,
+            "tokenizer_sha256": maker.framing.tokenizer.fingerprint,
+            "template": maker.framing.template,
+            "prefix": maker.prefix,
+            "tasks": {name: entry.model_dump(mode="json") for name, entry in maker.task_entries().items()},
+            "corpora": {role: entry.model_dump(mode="json") for role, entry in corpora.items()},
+            "warnings": self.warnings(),
+        }
+
+
+def is_echo(body: str, reply: str) -> bool:
+    return len(reply) > len(body) / 2 and "".join(body.split()) in "".join(reply.split())
+
+
+def score_reply(metric: Metric, reply: str, answers: Sequence[str], prefix: str = "") -> float:
+    """From 0 to 100. Thinking earns nothing, nor does an answer prefix that the server sends back."""
+    answer = split_thinking(reply.lstrip().removeprefix(prefix.strip())).answer
+    return 100 * scoring.score(metric, answer, answers)
