@@ -9,17 +9,19 @@ import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from longrule.core.errors import UsageError
 from longrule.core.tables import IsHeader, table_rows
-from longrule.core.textfiles import MAX_NESTING, NotTextError, json_fix, nests_too_deep, read_text
+from longrule.core.textfiles import MAX_NESTING, NotTextError, json_fix, nests_too_deep, read_pieces, unfenced
+
+MAX_ROWS = 10**6
 
 _JSON_START = re.compile(r"""\s*(?:(?:\#|//|```|/\*)[^\n]*+\s*)*+(?:\{|\[\s*[\[\]{"])""")
 # Files that were joined keep their byte-order marks.
 _GAP = re.compile(r"[\s,\ufeff]*")
-_FENCE = re.compile(r"\s*```\w* *\n")
 _COLON = re.compile(r"\s*:\s*")
 
 
@@ -48,29 +50,34 @@ def read_rows(
     `is_header` knows a row's names, which finds them below title rows or inside `{"data": [...]}`.
     `expected` says them in words. `numbers_as_text` keeps 3.10 from becoming 3.1.
     """
+    pieces = read_pieces(path)
     try:
-        text = read_text(path)
+        _, text = next(pieces)
     except NotTextError as error:
         raise NotTextError(f"{error} In a spreadsheet, save as CSV UTF-8.") from None
-    text = _unfenced(text)
+    text = unfenced(text)
     if not text or text.isspace():
         raise UsageError(f"{path} is empty. It needs rows with {expected}.")
     if _JSON_START.match(text):
-        return json_rows(text, path, is_header, numbers_as_text=numbers_as_text)
-    return (Row(path, line, cells) for line, cells in table_rows(text, path, is_header, expected, warn))
+        readers = (
+            _JsonRows(piece, path, numbers_as_text, line) for line, piece in chain([(1, text)], pieces)
+        )
+        return _limited(row for reader in readers for row in reader.rows(is_header))
+    return _limited(
+        Row(path, line, cells) for line, cells in table_rows(text, path, is_header, expected, warn)
+    )
 
 
 def json_rows(text: str, path: Path, is_header: IsHeader, *, numbers_as_text: bool = False) -> Iterator[Row]:
     """Objects one after another, or in a list, which may be the one list of objects in an outer object."""
-    return _JsonRows(_unfenced(text), path, numbers_as_text).rows(is_header)
+    return _JsonRows(unfenced(text), path, numbers_as_text).rows(is_header)
 
 
-def _unfenced(text: str) -> str:
-    """Rows pasted from a chat come inside a Markdown fence. The lines keep their numbers."""
-    opening = _FENCE.match(text)
-    if opening and (inside := text[opening.end() :].rstrip()).endswith("\n```"):
-        return "\n" * opening[0].count("\n") + inside.removesuffix("```")
-    return text
+def _limited(rows: Iterator[Row]) -> Iterator[Row]:
+    for count, row in enumerate(rows, 1):
+        if count > MAX_ROWS:
+            raise row.error(f"over the limit of {MAX_ROWS:,} rows. Use a part of the file.")
+        yield row
 
 
 class _RepeatedNameError(Exception):
@@ -84,10 +91,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class _JsonRows:
-    def __init__(self, text: str, path: Path, numbers_as_text: bool) -> None:
+    def __init__(self, text: str, path: Path, numbers_as_text: bool, first_line: int = 1) -> None:
         self._text = text
         self._path = path
-        self._counted, self._line = 0, 1
+        self._counted, self._line = 0, first_line
         number = str if numbers_as_text else None
         # Python and pandas write NaN for a missing value.
         self._decoder = json.JSONDecoder(
@@ -154,7 +161,7 @@ class _JsonRows:
         if error.pos > at and (error.pos == len(self._text) or self._text.startswith("\n{", error.pos - 1)):
             return self._error(at, "the JSON that starts here is not closed. Complete or remove it.")
         return UsageError(
-            f"{self._path}, line {error.lineno}: not valid JSON at column {error.colno}: "
+            f"{self._path}, line {self._line_of(error.pos)}: not valid JSON at column {error.colno}: "
             f"{error.msg.removesuffix(' at')}. {json_fix(self._text, error)}"
         )
 

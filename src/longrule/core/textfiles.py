@@ -5,7 +5,9 @@ import gzip
 import json
 import re
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,10 @@ MAX_BYTES = 2**30
 MAX_NESTING = 100
 
 _SAMPLE = 2**16
+_PIECE = 2**25
+_OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
+# No JSON value holds these, so they stand between two rows.
+_ROW_SEAMS = (b"}\n{", b"}\r\n{", b"}\n\n{", b"}\r\n\r\n{")
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -34,6 +40,7 @@ _FORMATS = {
     b"\x89PNG": "an image",
     b"\xff\xd8\xff": "an image",
 }
+_FENCE = re.compile(r"\s*```\w* *\n")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _DECLARATION = re.compile(
     rb"""(?:<meta[^>]*charset|<\?xml[^>]*encoding|\#[^\n]*coding)\s*[=:]\s*["']?([\w-]+)""", re.IGNORECASE
@@ -62,6 +69,39 @@ def read_text(path: Path, most: int | None = None) -> str:
     return _clean(_decode(raw, path))
 
 
+def read_pieces(path: Path) -> Iterator[tuple[int, str]]:
+    """As `read_text`, but long UTF-8 JSONL comes in pieces of whole rows, each with the number of its first line.
+
+    The limit in bytes then holds for a piece: lm-eval's log of one task can pass it.
+    """
+    with _opened(path) as stream:
+        raw, line, in_pieces = bytearray(stream.read(_PIECE)), 1, False
+        is_json = _OBJECT_START.match(raw)
+        while more := stream.read(_PIECE):
+            if is_json and (seam := max(raw.rfind(each, -_PIECE - 8) for each in _ROW_SEAMS)) >= 0:
+                yield line, _utf8_piece(raw[: seam + 1], path, line)
+                line, in_pieces = line + raw.count(b"\n", 0, seam), True
+                del raw[: seam + 1]
+            _check_size(len(raw) + len(more), path)
+            raw += more
+    _check_size(len(raw), path)
+    yield line, _utf8_piece(raw, path, line) if in_pieces else _clean(_decode(bytes(raw), path))
+
+
+def _utf8_piece(raw: bytearray, path: Path, line: int) -> str:
+    try:
+        return _clean(raw.decode())
+    except UnicodeDecodeError as error:
+        raise _broken_character(path, "utf-8", line + raw.count(b"\n", 0, error.start)) from None
+
+
+def _broken_character(path: Path, encoding: str, line: int) -> UsageError:
+    return UsageError(
+        f"{path} is {encoding.upper()} with a broken character on line {line}. "
+        "Correct that line and save the file as UTF-8."
+    )
+
+
 def read_start(path: Path, limit: int) -> tuple[str, bool]:
     """As `read_text`, for the lines in the first `limit` bytes; and whether that is the whole file."""
     raw = read_bytes(path, _SAMPLE + 1)
@@ -72,6 +112,14 @@ def read_start(path: Path, limit: int) -> tuple[str, bool]:
     whole = len(raw) <= limit
     text = _clean(_decode(raw, path, whole=whole))
     return text if whole else text[: text.rfind("\n") + 1] or text, whole
+
+
+def unfenced(text: str) -> str:
+    """Text pasted from a chat comes inside a Markdown fence. The lines keep their numbers."""
+    opening = _FENCE.match(text)
+    if opening and (inside := text[opening.end() :].rstrip()).endswith("\n```"):
+        return "\n" * opening[0].count("\n") + inside.removesuffix("```")
+    return text
 
 
 def _clean(text: str) -> str:
@@ -104,17 +152,26 @@ def read_json(path: Path) -> Any:
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """The file's bytes, or the first `limit` of them, decompressed if it is gzip."""
+    with _opened(path) as stream:
+        if limit is not None:
+            return stream.read(limit)
+        chunks, size = [], 0
+        while chunk := stream.read(2**22):
+            _check_size(size := size + len(chunk), path)
+            chunks.append(chunk)
+        return b"".join(chunks)
+
+
+def _check_size(size: int, path: Path) -> None:
+    if size > MAX_BYTES:
+        raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Use a part of it.")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BufferedIOBase]:
     try:
         with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            if limit is not None:
-                return stream.read(limit)
-            chunks, size = [], 0
-            while chunk := stream.read(2**22):
-                if (size := size + len(chunk)) > MAX_BYTES:
-                    raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Use a part of it.")
-                chunks.append(chunk)
-            return b"".join(chunks)
+            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UsageError(f"{path} is a damaged gzip file: {first_line(error)}. Copy it again.") from None
     except FileNotFoundError:
@@ -138,10 +195,7 @@ def _decode(raw: bytes, path: Path, *, whole: bool = True) -> str:
     except UnicodeDecodeError as error:
         if encoding != "utf-8" or _mostly_utf8(raw):
             line = raw[: error.start].decode(encoding, "replace").count("\n") + 1
-            raise UsageError(
-                f"{path} is {encoding.upper()} with a broken character on line {line}. "
-                "Correct that line and save the file as UTF-8."
-            ) from None
+            raise _broken_character(path, encoding, line) from None
         text = _decode_legacy(raw if whole else raw[: raw.rfind(b"\n") + 1] or raw)
     if text is None or _is_binary(text):
         raise NotTextError(f"{path} is binary, not text. If it does hold text, save it as UTF-8.")

@@ -1,7 +1,7 @@
 """Another tool's replies as a run. What its files do not say stays unknown."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +19,9 @@ _UNCHECKED = (
     "chat template, answer prefix, decoding and reply budget; the tasks' settings and corpora; and whether the "
     "model read each whole prompt."
 )
+
+Replies = dict[object, Record]
+"""Of one cell, by sample. The records have no keys yet."""
 
 
 class Results(NamedTuple):
@@ -51,23 +54,20 @@ class Import:
     _cells: dict[tuple[str, int], list[Record]] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 
-    def add(self, task: str, length: int, predictions: list[Record]) -> None:
+    def add(self, task: str, length: int, records: Iterable[Record]) -> None:
         self._cells[task, length] = [
             record.model_copy(update={"task": task, "length": length, "index": index})
-            for index, record in enumerate(predictions)
+            for index, record in enumerate(records)
         ]
 
-    def records(self, predictions: Iterator[Prediction]) -> list[Record]:
-        """Without their keys. A sample that is there twice counts once, by its first reply."""
-        records: dict[object, Record] = {}
-        for place, each in enumerate(predictions):
-            record = self._record(each)
-            # Ids repeat in NVIDIA's needle tasks, so only the same prompt makes a row a repeat.
-            sample = (str(each.name), record.prompt_sha256, each.answers) if each.prompt else place
-            self._counts["repeats"] += sample in records
-            if sample not in records or records[sample].problem:
-                records[sample] = record
-        return list(records.values())
+    def keep(self, given: Prediction, replies: Replies) -> None:
+        """A sample that is there twice counts once, by its first reply."""
+        record = self._record(given)
+        # Ids repeat in NVIDIA's needle tasks, so only the same prompt makes a row a repeat.
+        sample = (str(given.name), record.prompt_sha256, given.answers) if given.prompt else len(replies)
+        self._counts["repeats"] += sample in replies
+        if sample not in replies or replies[sample].problem:
+            replies[sample] = record
 
     def _record(self, given: Prediction) -> Record:
         row, reply = given.row, given.reply

@@ -10,7 +10,7 @@ from longrule.core.lengths import MAX_LENGTH, format_length
 from longrule.core.rows import Row, read_rows
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
-from longrule.interop.imported import Import, Prediction, Results
+from longrule.interop.imported import Import, Prediction, Replies, Results
 from longrule.interop.task_file import known_tasks
 
 TOOL = "lm-eval"
@@ -40,10 +40,10 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
             continue
         about = _results(file.with_name(f"results_{time}.json"))
         models.add(str(about.get("model_name") or ""))
-        for length, predictions in _by_length(run, file, about.get("max_length")).items():
+        for length, replies in _by_length(run, file, about.get("max_length")).items():
             what = f"replies to {task} at {format_length(length)}"
             layout.require_one([sources.setdefault((task, length), file), file], what)
-            run.add(task, length, run.records(iter(predictions)))
+            run.add(task, length, replies.values())
     if not sources:
         raise UsageError(f"{files[0].parent} has no samples of a RULER task. Run lm-eval with --tasks ruler.")
     if len(named := sorted(models - {""})) > 1:
@@ -64,8 +64,8 @@ def _results(path: Path) -> dict[str, Any]:
     return about if isinstance(about, dict) else {}
 
 
-def _by_length(run: Import, path: Path, window: Any) -> dict[int, list[Prediction]]:
-    found: dict[int, list[Prediction]] = {}
+def _by_length(run: Import, path: Path, window: Any) -> dict[int, Replies]:
+    found: dict[int, Replies] = {}
     expected = "doc and filtered_resps"
     for row in read_rows(
         path, lambda names: "doc" in names, expected, run.warnings.append, numbers_as_text=True
@@ -76,7 +76,7 @@ def _by_length(run: Import, path: Path, window: Any) -> dict[int, list[Predictio
             raise row.error(
                 "there is no doc with a max_length. Use the file as lm-eval's RULER tasks log it."
             )
-        found.setdefault(length, []).append(_prediction(row, doc, length, window))
+        run.keep(_prediction(row, doc, length, window), found.setdefault(length, {}))
     return found
 
 

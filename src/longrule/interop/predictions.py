@@ -9,7 +9,7 @@ from longrule.core.lengths import format_length
 from longrule.core.records import Record
 from longrule.core.rows import Row, read_rows
 from longrule.interop import fields, layout
-from longrule.interop.imported import Import, Prediction, Results, missing
+from longrule.interop.imported import Import, Prediction, Replies, Results, missing
 from longrule.interop.prompt_files import prompt_rows, read_about
 from longrule.interop.task_file import known_tasks
 
@@ -74,10 +74,16 @@ def _read_cell(run: Import, task: str, chunks: Sequence[Path]) -> list[Record]:
         run.corpora |= about.corpora
     if task not in run.specs:
         raise layout.unknown_task(chunks[0], task, run.specs)
-    records = run.records(each for file in chunks for each in _predictions(run, file))
+    replies: Replies = {}
+    for file in chunks:
+        for prediction in _predictions(run, file):
+            run.keep(prediction, replies)
     planned = sum(1 for _ in prompt_rows(prompts)) if prompts else 1
     problem = missing(f"{chunks[0]} lacks predictions" + (f" for prompts of {prompts}." if prompts else "."))
-    return records + [Record(task="", length=0, index=0, problem=problem)] * (planned - len(records))
+    return [
+        *replies.values(),
+        *[Record(task="", length=0, index=0, problem=problem)] * (planned - len(replies)),
+    ]
 
 
 def _predictions(run: Import, path: Path) -> Iterator[Prediction]:

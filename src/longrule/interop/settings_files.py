@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,16 @@ from typing import Any
 import yaml
 
 from longrule.core.errors import UsageError, first_line
-from longrule.core.textfiles import MAX_NESTING, nests_too_deep, read_text
+from longrule.core.textfiles import MAX_NESTING, nests_too_deep, read_text, unfenced
 
 MAX_SETTINGS_BYTES = 2**18
 MAX_VALUES = 20_000
 """With each alias written out. NVIDIA's synthetic.yaml has about 200."""
 _CHARACTERS_A_VALUE = 100
-_LAYOUT_TABS = re.compile(r"^[ \t]+|(?<=[:,\-])[ \t]+|[ \t]+(?=#|$)", re.MULTILINE)
+_QUOTED = r"""("[^"\n]*"|'[^'\n]*')"""
+_LAYOUT_TABS = re.compile(rf"{_QUOTED}|^[ \t]+|(?<=[:,\-])[ \t]++|(?<![ \t])[ \t]++(?=#|$)", re.MULTILINE)
+_TAB_WIDTHS = (4, 2, 8)
+_LAYOUT_SPACES = re.compile(r"^[ \t\xa0-]*+(?:[\w.-]++[ \xa0]*+[:=][ \xa0]*+)?", re.MULTILINE)
 _LONG_KEY = re.compile(rf"^[ \t\[]*+(?:[^.=#\n]++\.){{{MAX_NESTING}}}", re.MULTILINE)
 _TOO_DEEP = f"nested over {MAX_NESTING} levels deep. Check that it is the right file."
 
@@ -35,7 +39,9 @@ class Setting:
 
 def read_settings(path: Path) -> list[Setting]:
     """The top-level keys. A file is TOML if its name says so."""
-    text = read_text(path, MAX_SETTINGS_BYTES)
+    text = unfenced(read_text(path, MAX_SETTINGS_BYTES))
+    # Text copied from a web page is laid out with no-break spaces.
+    text = _LAYOUT_SPACES.sub(lambda start: start[0].replace("\xa0", " "), text)
     return _toml(text, path) if ".toml" in map(str.lower, path.suffixes) else _yaml(text, path)
 
 
@@ -67,11 +73,12 @@ def _as_text(value: Any) -> Any:
 
 def _yaml(text: str, path: Path) -> list[Setting]:
     try:
-        try:
-            return _entries(text, path)
-        except yaml.MarkedYAMLError:
-            # YAML forbids tabs between its parts, and editors insert them.
-            return _entries(_LAYOUT_TABS.sub(lambda gap: gap[0].expandtabs(4), text), path)
+        # YAML forbids tabs between its parts, and editors insert them.
+        readings = dict.fromkeys([text, *(_without_tabs(text, width) for width in _TAB_WIDTHS)])
+        for reading in readings:
+            with suppress(yaml.MarkedYAMLError):
+                return _entries(reading, path)
+        return _entries(_without_tabs(text, _TAB_WIDTHS[0]), path)
     except yaml.MarkedYAMLError as error:
         line = 1 + (error.problem_mark.line if error.problem_mark else 0)
         raise UsageError(
@@ -83,6 +90,10 @@ def _yaml(text: str, path: Path) -> list[Setting]:
         raise UsageError(
             f"{path} is not plain YAML: {first_line(error)}. Put that value in quotes."
         ) from None
+
+
+def _without_tabs(text: str, width: int) -> str:
+    return _LAYOUT_TABS.sub(lambda found: found[1] or found[0].expandtabs(width), text)
 
 
 def _entries(text: str, path: Path) -> list[Setting]:
