@@ -34,7 +34,7 @@ def _pages(path: Path) -> Iterator[str]:
     try:
         import pypdf
     except ImportError:
-        raise UsageError(f"{path} is a PDF, which needs an extra: pip install 'longrule[pdf]'.") from None
+        raise UsageError(f"{path} is a PDF, which needs an extra: pip install '.[pdf]' in a clone.") from None
     # It logs every flaw that it mends.
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     stream = io.BytesIO(read_bytes(path))

@@ -1,0 +1,1 @@
+"""An example of a task and a back end outside longrule."""
