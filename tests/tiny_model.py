@@ -46,3 +46,15 @@ def build(folder: Path, *, window: int = 8192, **config: Any) -> Path:
     for path in _tokenizer_files():
         shutil.copyfile(path, Path(folder, Path(path).name))
     return Path(folder)
+
+
+def compress_caches(model: Any, over: int) -> None:
+    """Drops every other key and value of a prompt of more than `over` tokens, with a hook as kvpress uses."""
+
+    def compress(attention: Any, _: Any, inputs: dict[str, Any], output: Any) -> None:
+        if inputs["hidden_states"].shape[1] > over:
+            layer = inputs["cache"].layers[attention.layer_idx]
+            layer.keys, layer.values = layer.keys[:, :, ::2].clone(), layer.values[:, :, ::2].clone()
+
+    for layer in model.model.layers:
+        layer.self_attn.register_forward_hook(compress, with_kwargs=True)

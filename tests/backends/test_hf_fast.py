@@ -1,16 +1,14 @@
 """The fast path gives the plain path's replies, and steps back wherever it cannot."""
 
-import signal
-import subprocess
 import sys
 import threading
-import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
 import torch
-from tiny_model import build
+from tiny_model import build, compress_caches
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.llama.modeling_llama import LlamaModel
 
@@ -36,6 +34,7 @@ SMALL = {
     "initializer_range": 0.5,
     "tie_word_embeddings": False,
     "pad_token_id": 2,
+    "eos_token_id": None,
 }
 LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "factor": 2.0}
 
@@ -63,7 +62,15 @@ def written(jobs):
 
 
 def expected(model, end_ids=()):
-    return [generate(model, ids, budget, list(end_ids))[0] for ids, budget in PROMPTS]
+    """By stock `generate`, with none of our code."""
+    settings = {"do_sample": False, "eos_token_id": list(end_ids) or None}
+    prompts = [(torch.tensor([ids]), budget) for ids, budget in PROMPTS]
+    return [
+        model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=budget, **settings).tolist()[
+            0
+        ][ids.shape[1] :]
+        for ids, budget in prompts
+    ]
 
 
 @contextmanager
@@ -145,6 +152,15 @@ def test_the_widest_tensors_come_in_chunks_and_a_step_moves_no_cache():
     assert (cache.layers[0].keys.data_ptr(), cache.get_seq_length()) == (before.data_ptr(), 21)
 
 
+def test_the_embeddings_are_freed_after_the_first_layer():
+    model, embeddings, sizes = small(), [], []
+    model.get_input_embeddings().register_forward_hook(lambda _, __, output: embeddings.append(output))
+    for layer in model.model.layers:
+        layer.register_forward_pre_hook(lambda *_: sizes.append(embeddings[0].untyped_storage().nbytes()))
+    phases.prefill(model, PROMPTS[2][0], chunk=8)
+    assert sizes == [20 * 32 * 4, 0]
+
+
 def test_the_attention_call_for_gpus_agrees_with_the_one_for_cpus(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "is_cpu", False, raising=False)
     assert phases.matches_plain_path(small())
@@ -164,6 +180,7 @@ def test_decoding_on_cuda_sets_cudnn_aside_and_puts_it_back():
     ("model_type", "config"),
     [
         ("mistral", {"sliding_window": 32}),
+        ("mistral", {"sliding_window": 32, "layer_types": ["full_attention"] * 2}),
         ("gemma3_text", {"head_dim": 8, "layer_types": ["sliding_attention", "full_attention"]}),
         ("mamba", {}),
         ("bloom", {}),
@@ -171,7 +188,16 @@ def test_decoding_on_cuda_sets_cudnn_aside_and_puts_it_back():
         ("llama", {"rope_parameters": {**LONGROPE, "original_max_position_embeddings": 42}}),
         ("llama", {"quantization_config": {"quant_method": "gptq"}}),
     ],
-    ids=["sliding", "hybrid", "recurrent", "own attention", "dynamic rope", "longrope", "quantised"],
+    ids=[
+        "sliding",
+        "masked",
+        "hybrid",
+        "recurrent",
+        "own attention",
+        "dynamic rope",
+        "longrope",
+        "quantised",
+    ],
 )
 def test_a_model_that_does_not_suit_gets_no_slots_and_says_so(tokenizer, model_type, config):
     info = LoadedModelBackend(small(model_type, **config), tokenizer, RunOptions(fast_path="on")).describe()
@@ -213,6 +239,15 @@ def test_a_batch_that_fails_costs_no_reply(llama, error, fails, plainly):
     with on_input(model, react):
         jobs, plain = drained(model, batch=batch)
     assert (written(jobs), plain) == (expected(model), plainly)
+
+
+def test_a_hook_that_compresses_only_long_prompts_sends_the_batch_to_the_plain_path():
+    model = small()
+    compress_caches(model, over=24)
+    batch = Batch(model, [], lambda: None)
+    assert batch.fast
+    jobs, plain = drained(model, batch=batch)
+    assert (written(jobs), plain) == (expected(model), [0, 1, 2])
 
 
 def test_out_of_memory_blames_only_a_prompt_that_fails_alone(llama):
@@ -274,10 +309,16 @@ def test_threads_get_the_plain_replies_and_caches_are_held_to_half_the_weights(t
     assert sys.stdout is stdout
 
 
+def test_a_gpu_gets_twice_the_tokens_in_flight(tiny):
+    cpu, gpu = (backend(tiny, device_map=where, fast_path="on").describe() for where in ("cpu", "cuda"))
+    assert gpu.shared_tokens // 2 == cpu.shared_tokens
+
+
 def test_close_ends_a_long_reply_which_held_up_no_short_one(tiny):
     fast, begun = backend(tiny), threading.Event()
     fast.start(64)
     fast._vocabulary.end_ids.clear()
+    weights = weakref.ref(fast.model)
     with ThreadPoolExecutor(1) as pool, closing(fast), on_input(fast.model, lambda _: begun.set()):
         endless = pool.submit(fast.complete, request([1, 5], 90_000))
         begun.wait()
@@ -286,7 +327,7 @@ def test_close_ends_a_long_reply_which_held_up_no_short_one(tiny):
         with pytest.raises(LongruleError, match="closed") as caught:
             late()
         assert not isinstance(caught.value, SampleError)
-    assert fast.model is None
+    assert weights() is None
 
 
 @pytest.mark.parametrize("fast_path", ["auto", "on"])
@@ -300,18 +341,20 @@ def test_a_loaded_model_leaves_the_callers_thread_only_on_request_and_is_left_as
     assert (threads == {threading.current_thread()}) == (fast_path == "auto")
     assert (model.training, model.config._attn_implementation) == (True, "sdpa")
     assert model.generation_config is config
+    assert not any(part._forward_pre_hooks or part._forward_hooks for part in model.modules())
+
+
+def test_a_second_interrupt_leaves_no_hook_on_a_loaded_model(tokenizer, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    model = small().train()
+    loaded = LoadedModelBackend(model, tokenizer, RunOptions(fast_path="on"))
+    loaded.start(64)
+    wait = loaded._worker._thread.shutdown
+    monkeypatch.setattr(loaded._worker._thread, "shutdown", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        loaded.close()
+    wait()
+    assert model.training
     assert not any(part._forward_pre_hooks for part in model.modules())
-
-
-def test_sigterm_in_a_batch_ends_the_command_cleanly(tiny, tmp_path):
-    options = ["--corpus", "builtin", "--tasks", "niah_single_1", "--lengths", "1k", "--samples", "500"]
-    command = [sys.executable, "-m", "longrule", "run", f"hf:{tiny}", "--out", tmp_path, *options]
-    with subprocess.Popen(
-        [*command, "--device-map", "cpu", "--no-first-check"], stderr=subprocess.PIPE, text=True
-    ) as process:
-        while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob("*.jsonl")):
-            time.sleep(0.05)
-        process.send_signal(signal.SIGTERM)
-        errors = process.communicate()[1]
-    assert process.returncode == 130, errors
-    assert "Traceback" not in errors

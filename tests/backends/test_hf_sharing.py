@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny_model import build
+from tiny_model import build, compress_caches
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from longrule.backends.hf import HuggingFaceBackend, prefix_cache
+from longrule.backends.hf.loaded import LoadedModelBackend
 from longrule.core.backend import Request
 from longrule.core.errors import SampleError
 from longrule.core.options import RunOptions
@@ -18,7 +20,7 @@ QUESTIONS = [[700, 701, 702], [700, 801, 802, 803, 804], [900], [900]]
 
 def started(folder, **config):
     build(folder, **{"window": 64, "num_hidden_layers": 2, **config})
-    backend = HuggingFaceBackend(str(folder), RunOptions(device_map="cpu", beyond_window=True))
+    backend = HuggingFaceBackend(str(folder), RunOptions(device_map="cpu", beyond_window=True, share=4))
     backend.start(64)
     return backend
 
@@ -111,6 +113,22 @@ LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [
 )
 def test_a_model_that_cannot_go_back_reads_every_prompt_whole(tmp_path, config):
     assert cached_tokens(started(tmp_path, **config), [*map(request, QUESTIONS[:3])]) == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("fast_path", "compressed", "cached"),
+    [("auto", False, [None, None]), ("on", False, [0, 41]), ("on", True, [0, 0])],
+)
+def test_a_loaded_model_reuses_a_cache_only_on_request_and_never_a_compressed_one(
+    tmp_path, fast_path, compressed, cached
+):
+    model = AutoModelForCausalLM.from_pretrained(build(tmp_path))
+    if compressed:
+        compress_caches(model, over=32)
+    options = RunOptions(share=4, fast_path=fast_path)
+    backend = LoadedModelBackend(model, AutoTokenizer.from_pretrained(tmp_path), options)
+    assert cached_tokens(backend, [*map(request, QUESTIONS[:2])]) == cached
+    assert len(backend.describe().warnings) == (fast_path == "auto")
 
 
 def test_one_cache_is_kept_and_it_is_freed_before_any_other_prompt(llama, caches):

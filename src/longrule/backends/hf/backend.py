@@ -25,6 +25,7 @@ class HuggingFaceBackend(Backend):
     model: Any = None
     """The transformers model, between `start` and `close`."""
     _prefixes: PrefixCache
+    _may_share = True
 
     def __init__(self, name: str, options: RunOptions) -> None:
         super().__init__(name, options)
@@ -67,7 +68,7 @@ class HuggingFaceBackend(Backend):
 
     def _prepare(self) -> None:
         end_ids, self._closed = self._vocabulary.end_ids, False
-        self._prefixes = PrefixCache(self.model, end_ids)
+        self._prefixes = PrefixCache(self.model, end_ids, self._may_share)
         if self._plan.info.threads:
             from longrule.backends.hf.batch import Batch
             from longrule.backends.hf.worker import Worker
@@ -100,7 +101,6 @@ class HuggingFaceBackend(Backend):
             if worker:
                 worker.close()
         finally:
-            del worker  # It holds the model.
             if self.model is not None:
                 self._release()
 

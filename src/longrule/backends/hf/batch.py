@@ -31,6 +31,8 @@ class Job:
     def fail(self, error: BaseException) -> None:
         """Tensors stay behind: a daemon thread that frees one while Python exits aborts the process."""
         self.cache = None
+        if isinstance(error, LongruleError):
+            error.__traceback__ = None  # Even a cleared frame keeps its function's closure.
         cause: BaseException | None = error
         while cause is not None:
             traceback.clear_frames(cause.__traceback__)
@@ -58,6 +60,10 @@ class Batch:
             self._put_back(self._running)
             while self.waiting:
                 self.waiting.popleft().fail(error)
+
+    def release(self) -> None:
+        """The errors of unfinished jobs lead here, and must not keep the weights in memory."""
+        del self._model, self._forget
 
     def _advance(self) -> None:
         """Reading goes first, so that the steps which follow serve as many prompts as they can."""

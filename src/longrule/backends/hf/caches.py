@@ -18,14 +18,18 @@ class _RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call]
     """DynamicLayer copies itself at every token, and StaticLayer needs a mask, which flash kernels refuse."""
 
     _stores: tuple[Any, ...] = ()
+    _views: tuple[Any, Any] = (None, None)
 
     def update(self, key_states: Any, value_states: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        if self.keys is not self._views[0] or self.values is not self._views[1]:
+            raise NotImplementedError("A hook has replaced the cached keys or values, as compression does.")
         start = self.get_seq_length()
         end = start + key_states.shape[2]
         if not self._stores or end > self._stores[0].shape[2]:
             self._stores = (_grown(self.keys, key_states, end), _grown(self.values, value_states, end))
             self.device, self.is_initialized = key_states.device, True
         self.keys, self.values = (store.narrow(2, 0, end) for store in self._stores)
+        self._views = self.keys, self.values
         self.keys[:, :, start:], self.values[:, :, start:] = key_states, value_states
         return self.keys, self.values
 

@@ -26,8 +26,7 @@ def generate(
     import torch
     from transformers import GenerationConfig, LogitsProcessorList
 
-    # Replaced, not overridden: transformers fills every unset field from the model's own.
-    model.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+    greedy = GenerationConfig(  # type: ignore[no-untyped-call]
         do_sample=False,
         num_beams=1,
         use_cache=True,
@@ -48,6 +47,9 @@ def generate(
     prompt = torch.tensor([ids], device=model.device)
     # Not inference_mode: what a model caches there could not be trained on afterwards.
     with torch.no_grad(), ExitStack() as stack:
+        # Replaced, not overridden: transformers fills every unset field from the model's own.
+        stack.callback(setattr, model, "generation_config", model.generation_config)
+        model.generation_config = greedy
         if "logits_to_keep" not in inspect.signature(model.forward).parameters:
             _keep_last_position(model, stack)
         if has_rope(model, "dynamic"):
@@ -57,7 +59,7 @@ def generate(
             input_ids=prompt,
             # Without a mask, prompt tokens that equal the padding token could be hidden.
             attention_mask=torch.ones_like(prompt),
-            generation_config=model.generation_config,
+            generation_config=greedy,
             logits_processor=LogitsProcessorList([watch]),
             **({} if cache is None else {"cache": cache}),
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,10 @@ from longrule.core.errors import UsageError
 from longrule.core.options import RunOptions
 
 _SAMPLED_VALUES = 64
+_READ_WHOLE = (
+    "A loaded model reads a shared haystack again for each question, in case it is patched. "
+    'Pass fast_path="on" to reuse its cache.'
+)
 
 
 def unwrapped(model: Any) -> Any:
@@ -48,6 +53,8 @@ class LoadedModelBackend(HuggingFaceBackend):
                 f"{type(model).__name__} is not a causal language model. Load it with AutoModelForCausalLM."
             )
         self._given, self._given_tokenizer = model, tokenizer
+        # It may be patched in ways that only show on long prompts, or rely on the caller's thread.
+        self._may_share = options.fast_path == "on"
 
     @cached_property
     def _plan(self) -> Plan:
@@ -68,8 +75,9 @@ class LoadedModelBackend(HuggingFaceBackend):
             environment=environment(str(model.device)),
             warnings=tuple(positions.window_warnings(text)),
         )
-        # It may be patched in ways that only show on long prompts, or rely on the caller's thread.
-        if self.options.fast_path == "on":
+        if self.options.share > 1 and not self._may_share:
+            info = replace(info, warnings=(*info.warnings, _READ_WHOLE))
+        if self.options.share == 1 and self.options.fast_path == "on":
             one_device = len({tensor.device for tensor in model.parameters()}) == 1
             info = suitability.with_fast_path(info, model, self.options, one_device)
         return Plan(None, model.config, str(model.device), dtype, positions.has_fixed_positions(text), info)
@@ -90,13 +98,12 @@ class LoadedModelBackend(HuggingFaceBackend):
 
     def start(self, length: int) -> None:
         _ = self._vocabulary
+        self._modes = [(part, part.training) for part in self._given.modules()]
         self.model = self._given
-        self._found = self.model.generation_config, [(part, part.training) for part in self.model.modules()]
         self.model.eval()
         self._prepare()
 
     def _release(self) -> None:
-        self.model.generation_config, modes = self._found
-        for part, training in modes:
+        for part, training in self._modes:
             part.training = training
         super()._release()

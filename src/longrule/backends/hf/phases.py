@@ -1,8 +1,6 @@
 """The fast path's two calls of the model: read one prompt, and add a token to several. Needs torch."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -10,6 +8,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from longrule.backends.hf.caches import roomy_cache, side_by_side
 from longrule.backends.hf.generate import generate, is_close
+from longrule.backends.hf.sparing import sparing_memory
 
 _CPU_CHUNK, _GPU_CHUNK = 512, 8192
 _TRIAL_LENGTHS, _TRIAL_CHUNK = (5, 11), 4
@@ -19,7 +18,7 @@ _TRIAL_LENGTHS, _TRIAL_CHUNK = (5, 11), 4
 def prefill(model: Any, ids: list[int], chunk: int | None = None) -> tuple[Any, Any]:
     """The prompt's cache, and the logits of the next token."""
     cache, prompt = roomy_cache(model), torch.tensor([ids], device=model.device)
-    with _chunked(model, len(ids), chunk or (_CPU_CHUNK if prompt.is_cpu else _GPU_CHUNK)):
+    with sparing_memory(model, len(ids), chunk or (_CPU_CHUNK if prompt.is_cpu else _GPU_CHUNK)):
         logits = model(input_ids=prompt, cache=cache, use_cache=True, logits_to_keep=1).logits
     return cache, logits[:, -1]
 
@@ -38,38 +37,6 @@ def _decoding_kernels(device: str) -> AbstractContextManager[Any]:
     if device != "cuda":
         return nullcontext()
     return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
-
-
-@contextmanager
-def _chunked(model: Any, length: int, chunk: int) -> Iterator[None]:
-    """Chunks the parts that treat each token alone, which hold the largest tensors.
-
-    Attention sees the whole prompt: a chunk of it would need a dense mask, and lose the causal kernels.
-    """
-    parts = [
-        part
-        for part in (model.modules() if length > chunk else ())
-        if type(part).__name__.endswith(("MLP", "RMSNorm")) and "forward" not in vars(part)
-    ]
-    try:
-        for part in parts:
-            part.forward = partial(_in_chunks, part.forward, length, chunk)
-        yield
-    finally:
-        for part in parts:
-            vars(part).pop("forward", None)
-
-
-def _in_chunks(forward: Callable[..., Any], length: int, chunk: int, *args: Any, **kwargs: Any) -> Any:
-    if kwargs or len(args) != 1 or args[0].shape[:2] != (1, length):
-        return forward(*args, **kwargs)
-    whole = None
-    for start in range(0, length, chunk):
-        piece = forward(args[0][:, start : start + chunk])
-        if whole is None:
-            whole = piece.new_empty((1, length, *piece.shape[2:]))
-        whole[:, start : start + chunk] = piece
-    return whole
 
 
 def matches_plain_path(model: Any) -> bool:

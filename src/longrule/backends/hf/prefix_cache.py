@@ -19,9 +19,10 @@ class _Kept:
 
 
 class PrefixCache:
-    def __init__(self, model: Any, end_ids: list[int]) -> None:
+    def __init__(self, model: Any, end_ids: list[int], allowed: bool) -> None:
         self._model = model
         self._end_ids = end_ids
+        self._allowed = allowed
         self._kept: _Kept | None = None
 
     def generate(self, ids: list[int], budget: int, haystack: str) -> Written:
@@ -32,14 +33,16 @@ class PrefixCache:
         # a dense attention mask over the whole prompt: 16 GiB at 128K.
         if kept and kept.haystack != haystack:
             kept = None
-        if not haystack or not self._is_safe:
+        if not (haystack and self._allowed and self._is_safe):
             return *generate(self._model, ids, budget, self._end_ids), None
         # The last token must be read in any case, for its logits.
         reused = _common_length(kept.ids, ids[:-1]) if kept else 0
         cache = _cropped(kept.cache, reused) if kept and reused else _empty_cache(self._model)
         del kept
         new, first = generate(self._model, ids, budget, self._end_ids, cache)
-        self._kept = _Kept(haystack, ids, cache)
+        # A hook may compress only prompts that are longer than the trial's.
+        if _holds(cache, len(ids) + len(new) - 1):
+            self._kept = _Kept(haystack, ids, cache)
         return new, first, reused
 
     def forget(self) -> None:
@@ -57,6 +60,10 @@ def _empty_cache(model: Any) -> Any:
     from transformers import DynamicCache
 
     return DynamicCache(config=model.config)
+
+
+def _holds(cache: Any, length: int) -> bool:
+    return all(layer.get_seq_length() == length for layer in cache.layers if layer.is_initialized)
 
 
 def _cropped(cache: Any, length: int) -> Any:

@@ -40,7 +40,7 @@ def with_fast_path(info: ModelInfo, model: Any, options: RunOptions, one_device:
     return replace(
         info,
         slots=SLOTS,
-        shared_tokens=_tokens_in_flight(model),
+        shared_tokens=_tokens_in_flight(model, info.environment["device"]),
         decoding=info.decoding if exact else {**info.decoding, "fast_path": True},
     )
 
@@ -54,6 +54,8 @@ def _obstacle(info: ModelInfo, model: Any, options: RunOptions, one_device: bool
         "without sdpa attention": info.build["attention"] != "sdpa",
         "to this architecture": not (
             has_plain_cache(model)
+            # Some apply a window through the mask alone, which a batch has not and a short trial cannot see.
+            and not getattr(text_config(model.config), "sliding_window", None)
             and model.is_backend_compatible()
             and "logits_to_keep" in inspect.signature(model.forward).parameters
             and _values_per_token(model)
@@ -62,9 +64,13 @@ def _obstacle(info: ModelInfo, model: Any, options: RunOptions, one_device: bool
     return next((words for words, holds in found.items() if holds), None)
 
 
-def _tokens_in_flight(model: Any) -> int:
-    """Their caches take half the memory of the weights. A batch saves reading only the weights again."""
-    return max(1, int(model.num_parameters()) // (2 * _values_per_token(model)))
+def _tokens_in_flight(model: Any, device: str) -> int:
+    """A batch saves reading only the weights again, so caches larger than those gain little.
+
+    Only CUDA is sure to raise when memory runs out, and not to have the process killed. Others get half.
+    """
+    share = 1 if device.startswith("cuda") else 0.5
+    return max(1, int(share * model.num_parameters() / _values_per_token(model)))
 
 
 def _values_per_token(model: Any) -> int:

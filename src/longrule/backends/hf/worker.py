@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -33,9 +34,15 @@ class Worker:
         """Waits for the part of a layer that is being computed, and fails every unfinished job."""
         with self._lock:
             self._closed = True
+        # On the model's thread, so that a second Ctrl-C cannot leave the hooks on a caller's model.
+        with suppress(RuntimeError):  # Python is exiting.
+            self._thread.submit(self._let_go)
         self._thread.shutdown()
+
+    def _let_go(self) -> None:
         for hook in self._hooks:
             hook.remove()
+        self._batch.release()
 
     def _require_open(self, *_: Any) -> None:
         if self._closed:
