@@ -4,37 +4,31 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from longrule import scoring
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key, Metric, Sample
-from longrule.runner.samples import SampleMaker
 from longrule.scoring.answer import split_thinking
+
+if TYPE_CHECKING:
+    from longrule.runner.samples import SampleMaker
 
 ECHO = "The reply is an echo of the whole prompt. Turn the server's echo setting off."
 
 
-class Refusal(UsageError, SystemExit):
-    """A SystemExit too, so that a harness's command prints the message and no traceback."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message)
-        self.code = f"longrule: {message}"
-
-
 @contextmanager
-def refusing(spelling: str) -> Iterator[None]:
-    """Our messages name our flags, so add how the harness spells them."""
+def refusing(kind: type[Exception], spelling: str) -> Iterator[None]:
+    """Raise our errors as the kind that the harness prints plainly, and say how it spells our flags."""
     try:
         yield
-    except Refusal:
+    except kind:
         raise
     except LongruleError as error:
         hint = f" In this harness, --NAME VALUE is {spelling}." if re.search(r"--[a-z]", str(error)) else ""
-        raise Refusal(f"{error}{hint}") from None
+        raise kind(f"{error}{hint}") from None
 
 
 def parse_options(values: Mapping[str, Any]) -> GenerateOptions:
@@ -56,7 +50,7 @@ def keys(tasks: Sequence[str], options: GenerateOptions) -> list[Key]:
 class Problems:
     """Makes samples, and remembers what the harness's log must say about them."""
 
-    def __init__(self, maker: SampleMaker, options: GenerateOptions) -> None:
+    def __init__(self, maker: "SampleMaker", options: GenerateOptions) -> None:
         maker.check(list(maker.specs), options.lengths or STANDARD_LENGTHS, options.samples)
         self.maker, self.options = maker, options
         self._repeating: dict[str, None] = {}

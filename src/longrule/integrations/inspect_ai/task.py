@@ -5,11 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 from inspect_ai import Task, task
+from inspect_ai._util.error import PrerequisiteError  # the one kind that is printed without a traceback
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from longrule.core.errors import LongruleError, UsageError
+from longrule.core.events import Events
 from longrule.core.samples import Key
 from longrule.core.tokenizer import PROBE
 from longrule.integrations.inspect_ai.scorer import by_length, ruler_score
@@ -27,12 +29,11 @@ def ruler(
     **more: Any,
 ) -> Task:
     """RULER, or with `suite` another of longrule's suites. The arguments are those of `longrule generate`."""
-    # Inspect loads this module for every eval, so the slow imports wait.
+    # Inspect loads this module for every eval, so the slow import waits.
     from longrule.api.prompts import sample_maker
-    from longrule.core.events import Events
 
     given = {"tokenizer": tokenizer, "lengths": lengths, "tasks": tasks, "samples": samples, "seed": seed}
-    with refusing("-T NAME=VALUE"):
+    with refusing(PrerequisiteError, "-T NAME=VALUE"):
         options = parse_options({"prefix": "user", "corpus": corpus, **given, **more})
         if options.prefix not in ("user", "none") or options.prompt == "base":
             raise UsageError(

@@ -3,16 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
+from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.options import GenerateOptions
-from longrule.core.samples import Prompt
 from longrule.core.tokenizer import PROBE
 from longrule.fitting.framing import Framing
-from longrule.integrations.problems import Refusal
 
 GREEDY = {"until": [], "do_sample": False, "temperature": 0.0}
 """RULER has no stop sequence. lm-eval's default is a blank line, which cuts many answers."""
 _CHANGING_REPLIES = ("max_", "min_", "stop", "num_beams", "echo", "penalty", "no_repeat")
+
+
+class Refusal(UsageError, SystemExit):
+    """A SystemExit too, so that lm-eval's command prints the message and no traceback."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.code = f"longrule: {message}"
 
 
 def takes_messages(model: Any) -> bool:
@@ -22,10 +29,6 @@ def takes_messages(model: Any) -> bool:
 
 def _rendered(model: Any) -> Any:
     return model.apply_chat_template([{"role": "user", "content": "{prompt}"}])
-
-
-def _tokenizes(model: Any) -> bool:
-    return hasattr(model, "tok_encode") and getattr(model, "tokenized_requests", True)
 
 
 def check_flags(options: GenerateOptions, flags: Mapping[str, Any]) -> None:
@@ -84,9 +87,9 @@ def check_template(model: Any, framing: Framing) -> None:
 
 
 def check_tokens(model: Any, framing: Framing) -> None:
-    prompt: Prompt = framing.prompt(PROBE, "")
-    if not _tokenizes(model):
+    if not hasattr(model, "tok_encode") or not getattr(model, "tokenized_requests", True):
         return
+    prompt = framing.prompt(PROBE, "")
     ours, theirs = framing.ids(prompt), list(model.tok_encode(prompt.text))
     if theirs in (ours[1:], ours[:1] + ours):
         fault, fix = ("twice", False) if len(theirs) > len(ours) else ("not at all", True)

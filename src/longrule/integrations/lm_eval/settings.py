@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from longrule.core.options import GenerateOptions
-from longrule.integrations.problems import Refusal, parse_options
+from longrule.integrations.lm_eval.checks import Refusal
+from longrule.integrations.problems import parse_options
 from longrule.tasks.suites import named_tasks, select
 
 SPELLING = """--metadata '{"longrule": {"NAME": VALUE}}'"""

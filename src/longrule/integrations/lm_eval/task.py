@@ -18,8 +18,9 @@ from longrule.core.options import GenerateOptions, HubOptions
 from longrule.core.samples import Key
 from longrule.core.tokenizer import Tokenizer
 from longrule.integrations.lm_eval import checks
+from longrule.integrations.lm_eval.checks import Refusal
 from longrule.integrations.lm_eval.settings import SPELLING, read_options
-from longrule.integrations.problems import ECHO, Problems, Refusal, is_echo, keys, refusing, score_reply
+from longrule.integrations.problems import ECHO, Problems, is_echo, keys, refusing, score_reply
 
 _log = logging.getLogger("lm_eval.longrule")
 Doc = dict[str, Any]
@@ -37,10 +38,10 @@ class LongruleTask(ConfigurableTask):
     def __init__(self, config: dict[str, Any]) -> None:
         self._name = config["task"].removeprefix("longrule_")
         self._metadata = dict(config.get("metadata") or {})
-        with refusing(SPELLING):
+        with refusing(Refusal, SPELLING):
             self._options = read_options(self._name, self._metadata)
         # Only lengths that are run have a metric, so there are no placeholders.
-        metrics = [{"metric": str(length), "aggregation": "mean"} for length in self._options.lengths or ()]
+        metrics: list[Doc] = [{"metric": str(n), "aggregation": "mean"} for n in self._options.lengths or ()]
         # Lengths share their needles, so lm-eval's standard error would be too small. It gives fmean none.
         metrics.append({"metric": "avg", "aggregation": fmean})
         super().__init__(
@@ -77,7 +78,7 @@ class LongruleTask(ConfigurableTask):
         # A checkpoint's own penalty punishes copying, which is what the tasks ask for.
         local = hasattr(getattr(model, "model", None), "generation_config")
         self._neutral = {"repetition_penalty": 1.0} if local else {}
-        with refusing(SPELLING):
+        with refusing(Refusal, SPELLING):
             self._problems = self._prepare(model)
             # lm-eval's cache key holds neither lengths nor seed, so it would hand back other prompts.
             super().build_all_requests(**flags | {"cache_requests": False})
