@@ -75,20 +75,22 @@ def read_pieces(path: Path) -> Iterator[tuple[int, str]]:
     The limit in bytes then holds for a piece: lm-eval's log of one task can pass it.
     """
     with _opened(path) as stream:
-        raw, line, in_pieces = bytearray(stream.read(_PIECE)), 1, False
-        is_json = _OBJECT_START.match(raw)
+        chunks, line, in_pieces = [stream.read(_PIECE)], 1, False
+        if not (is_json := _OBJECT_START.match(chunks[0], 0, _SAMPLE)):
+            _check_size(path.stat().st_size, path)
         while more := stream.read(_PIECE):
-            if is_json and (seam := max(raw.rfind(each, -_PIECE - 8) for each in _ROW_SEAMS)) >= 0:
-                yield line, _utf8_piece(raw[: seam + 1], path, line)
-                line, in_pieces = line + raw.count(b"\n", 0, seam), True
-                del raw[: seam + 1]
-            _check_size(len(raw) + len(more), path)
-            raw += more
-    _check_size(len(raw), path)
-    yield line, _utf8_piece(raw, path, line) if in_pieces else _clean(_decode(bytes(raw), path))
+            if is_json and (end := 1 + max(map(chunks[-1].rfind, _ROW_SEAMS))):
+                raw = b"".join([*chunks[:-1], chunks[-1][:end]])
+                yield line, _utf8_piece(raw, path, line)
+                chunks, line, in_pieces = [chunks[-1][end:]], line + raw.count(b"\n"), True
+            chunks.append(more)
+            _check_size(sum(map(len, chunks)), path)
+    raw = b"".join(chunks)
+    del chunks
+    yield line, _utf8_piece(raw, path, line) if in_pieces else _clean(_decode(raw, path))
 
 
-def _utf8_piece(raw: bytearray, path: Path, line: int) -> str:
+def _utf8_piece(raw: bytes, path: Path, line: int) -> str:
     try:
         return _clean(raw.decode())
     except UnicodeDecodeError as error:
@@ -155,6 +157,7 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
     with _opened(path) as stream:
         if limit is not None:
             return stream.read(limit)
+        _check_size(path.stat().st_size, path)
         chunks, size = [], 0
         while chunk := stream.read(2**22):
             _check_size(size := size + len(chunk), path)

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import CorpusEntry, Manifest, Problem, Protocol, Record, TaskEntry
 from longrule.core.rows import Row
 from longrule.core.seeds import digest
 from longrule.interop import fields
+from longrule.interop.prompt_files import About
 from longrule.interop.task_file import no_corpora
 from longrule.scoring.answer import split_thinking
 from longrule.tasks.suites import TaskSpec
@@ -52,7 +55,16 @@ class Import:
     corpora: dict[str, CorpusEntry] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     _cells: dict[tuple[str, int], list[Record]] = field(default_factory=dict)
+    _described: dict[str, TaskEntry] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
+
+    def describe(self, task: str, about: About, source: Path) -> None:
+        """The prompts were ours, so their settings are known."""
+        if self._described.setdefault(task, about.task) != about.task:
+            raise UsageError(f"{source} has other settings than {task} at another length. Score each alone.")
+        self.specs[task] = about.spec(task)
+        about.add_corpora(self.corpora)
+        self.warnings += [note for note in about.notes if note not in self.warnings]
 
     def add(self, task: str, length: int, records: Iterable[Record]) -> None:
         self._cells[task, length] = [

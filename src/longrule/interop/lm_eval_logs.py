@@ -5,16 +5,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from longrule.core.errors import UsageError
 from longrule.core.lengths import MAX_LENGTH, format_length
 from longrule.core.rows import Row, read_rows
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results
+from longrule.interop.prompt_files import About
 from longrule.interop.task_file import known_tasks
 
 TOOL = "lm-eval"
 _FILE = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+))?")
+_OURS = "longrule_"
 _NAMES = {
     "ruler_vt": "vt",
     "ruler_cwe": "cwe",
@@ -35,10 +39,13 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
     models, skipped = set(), []
     for file in files:
         name, time = _parts(file)
-        if (task := _NAMES.get(name, name)) not in run.specs:
+        task = _NAMES.get(name, name).removeprefix(_OURS)
+        about = _results(file.with_name(f"results_{time}.json"))
+        if name.startswith(_OURS):
+            run.describe(task, _our_settings(about, name, file), file)
+        elif task not in run.specs:
             skipped.append(name)
             continue
-        about = _results(file.with_name(f"results_{time}.json"))
         models.add(str(about.get("model_name") or ""))
         for length, replies in _by_length(run, file, about.get("max_length")).items():
             what = f"replies to {task} at {format_length(length)}"
@@ -49,7 +56,7 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
     if len(named := sorted(models - {""})) > 1:
         raise UsageError(f"{files[0].parent} has samples of {' and '.join(named)}. Give each its own folder.")
     run.model = f"imported:{named[0]}" if named else run.model
-    run.warnings += _notes(skipped, {task for task, _ in sources})
+    run.warnings += _notes(skipped, {_parts(file)[0] for file in sources.values()})
     return run.results()
 
 
@@ -62,6 +69,17 @@ def _parts(file: Path) -> tuple[str, str | None]:
 def _results(path: Path) -> dict[str, Any]:
     about = read_json(path) if path.is_file() else None
     return about if isinstance(about, dict) else {}
+
+
+def _our_settings(results: dict[str, Any], name: str, file: Path) -> About:
+    """Our lm-eval tasks log them, and the name alone would not show a changed setting or corpus."""
+    try:
+        protocol = results["configs"][name]["metadata"]["longrule"]
+        return About.model_validate(protocol | {"task": protocol["tasks"][name.removeprefix(_OURS)]})
+    except (LookupError, TypeError, ValidationError):
+        raise UsageError(
+            f"The settings of {file} are unknown. Put the results_TIME.json of the same run beside it."
+        ) from None
 
 
 def _by_length(run: Import, path: Path, window: Any) -> dict[int, Replies]:
@@ -99,8 +117,8 @@ def _prediction(row: Row, doc: dict[str, Any], length: int, window: Any) -> Pred
     )
 
 
-def _notes(skipped: Sequence[str], tasks: set[str]) -> Iterator[str]:
+def _notes(skipped: Sequence[str], names: set[str]) -> Iterator[str]:
     if skipped:
         yield f"Left out, as they are not RULER's tasks: {', '.join(dict.fromkeys(skipped))}."
-    if tasks & {"qa_1", "qa_2"}:
+    if any(name.startswith("ruler_qa") for name in names):
         yield "QA is scored as RULER does, by any reference. lm-eval takes the share of references, which is lower."

@@ -70,8 +70,7 @@ def _read_cell(run: Import, task: str, chunks: Sequence[Path]) -> list[Record]:
     data = layout.folder_of(chunks[0]).parent / "data" / task
     prompts = next((file for file in sorted(data.glob("validation.jsonl*")) if file.is_file()), None)
     if prompts and (about := read_about(prompts)):
-        run.specs[task] = about.spec(task)
-        run.corpora |= about.corpora
+        run.describe(task, about, prompts)
     if task not in run.specs:
         raise layout.unknown_task(chunks[0], task, run.specs)
     replies: Replies = {}

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,8 +21,8 @@ from longrule.core.rows import Row, read_rows
 from longrule.core.samples import Key
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
-from longrule.interop.task_file import known_tasks
-from longrule.tasks.suites import TaskSpec
+from longrule.interop.task_file import known_tasks, no_corpora
+from longrule.tasks.suites import TaskSpec, named_tasks
 
 ABOUT = "settings.json"
 Cell = tuple[str, int]
@@ -33,9 +33,26 @@ class About(BaseModel):
 
     task: TaskEntry
     corpora: dict[str, CorpusEntry] = {}
+    options: dict[str, Any] = {}
+    warnings: list[str] = []
+
+    @property
+    def notes(self) -> list[str]:
+        shared = "The prompts were made with --share, but count as independent: the intervals are too narrow."
+        return [*self.warnings, *[shared] * (self.options.get("share", 1) != 1)]
+
+    def add_corpora(self, corpora: dict[str, CorpusEntry]) -> None:
+        """Of two corpora in one role, the one that is not RULER's decides the rule."""
+        for role, corpus in self.corpora.items():
+            if role not in corpora or corpus.origin not in ("official", "copy"):
+                corpora[role] = corpus
 
     def spec(self, name: str) -> TaskSpec:
-        return TaskSpec(name, self.task.family, self.task.settings, changed=self.task.changed)
+        task, usual = self.task, named_tasks().get(name)
+        # A change shows only against the usual value.
+        before = usual.entry(no_corpora()).settings if usual and usual.family == task.family else {}
+        settings = task.settings | {key: before[key] for key in task.changed.keys() & before.keys()}
+        return TaskSpec(name, task.family, settings, changed=task.changed)
 
 
 def read_about(file: Path) -> About | None:
@@ -82,6 +99,7 @@ class PromptFiles:
         self.path = path
         self.specs: dict[str, TaskSpec] = {}
         self.corpora: dict[str, CorpusEntry] = {}
+        self.warnings: list[str] = []
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
         self._lock = threading.Lock()
@@ -115,10 +133,9 @@ class PromptFiles:
             raise UsageError(
                 f"{file} has other settings than {name} at another length. Choose with --lengths."
             )
-        for role, corpus in about.corpora.items() if about else ():
-            # Of two corpora in one role, the one that is not RULER's decides the rule.
-            if role not in self.corpora or corpus.origin not in ("official", "copy"):
-                self.corpora[role] = corpus
+        if about:
+            about.add_corpora(self.corpora)
+            self.warnings += about.notes
 
     def _read(self, path: Path, samples: int | None) -> PromptFile:
         file, hashed = PromptFile(path), hashlib.sha256()

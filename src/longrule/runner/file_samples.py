@@ -15,8 +15,6 @@ from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import no_corpora
 from longrule.runner.samples import SampleMaker
 from longrule.tasks import wording
-from longrule.tasks.base import AnyTask
-from longrule.tasks.qa import QuestionAnswering
 
 _AROUND_CONTEXT = {
     "niah": (wording.NIAH_ONE_HEAD[-13:], wording.NIAH_ONE_TAIL[:6]),
@@ -31,20 +29,10 @@ _PLAUSIBLE = (0.4, 1.5)
 """Of the length. NVIDIA's QA prompts may fill only half, and the files may be made for another tokenizer."""
 
 
-class _GivenQuestions(QuestionAnswering):
-    """Needs no corpus. A simulated model gets the file's answer."""
-
-    answers: dict[int, str]
-
-    def solve(self, body: str) -> list[str]:
-        return [self.answers[hash(body)]]
-
-
 class FileSampleMaker(SampleMaker):
     def __init__(self, files: PromptFiles, framing: Framing) -> None:
         super().__init__(list(files.specs.values()), no_corpora(), framing, seed=0)
         self.files = files
-        self._answers: dict[int, str] = {}
         firsts = {cell: files.prompt(Key(*cell, 0)) for cell in files.cells}
         self._templated = {
             cell: p.body[:2000] + p.body[-400:] for cell, p in firsts.items() if fields.has_template(p.body)
@@ -66,12 +54,9 @@ class FileSampleMaker(SampleMaker):
             return "user" if all(self._without_prefix) else "none"
         return self.framing.prefix
 
-    def task(self, name: str, length: int | None = None) -> AnyTask:
-        task = super().task(name, length)
-        if type(task) is QuestionAnswering:
-            task = self._tasks[name, length] = given = _GivenQuestions(name, task.settings, self.corpora)
-            given.answers = self._answers
-        return task
+    def solve(self, sample: Sample) -> list[str] | None:
+        """A solver knows only our own prompts, so a simulated model gets the file's answers."""
+        return list(sample.answers[:1] if self.task(sample.key.task).metric == "any" else sample.answers)
 
     def planned(self, name: str, length: int, samples: int) -> int:
         file = self.files.cells.get((name, length))
@@ -81,7 +66,6 @@ class FileSampleMaker(SampleMaker):
         body, prefix, answers = self.files.prompt(key)
         prompt, family = self.framing.prompt(body, prefix), self.specs[key.task].family
         context = _context(body, family)
-        self._answers[hash(body)] = answers[0]
         return Sample(
             key=key,
             body=body,
@@ -144,7 +128,7 @@ class FileSampleMaker(SampleMaker):
                 self._warnings.append(f"{fact}. Scores are listed under the files' length all the same.")
 
     def warnings(self) -> list[str]:
-        return [*self._on_templates(), *self._warnings]
+        return [*self._on_templates(), *dict.fromkeys(self.files.warnings), *self._warnings]
 
     def _on_templates(self) -> Iterator[str]:
         tokenizer = self.framing.tokenizer

@@ -128,6 +128,9 @@ class SampleMaker:
         """How many there are of the samples that were asked for."""
         return samples
 
+    def solve(self, sample: Sample) -> list[str] | None:
+        return self.task(sample.key.task, sample.key.length).solve(sample.body)
+
     def file_hashes(self) -> dict[str, str]:
         return {}
 

@@ -72,6 +72,8 @@ class Arithmetic(HardTask[ArithmeticSettings]):
 
     def decoys(self, sample: Sample, reply: str) -> list[str]:
         # A long text holds every short number somewhere, so only the asked person's own deals count.
-        deals = rf"\b{_QUESTION.findall(sample.body)[-1]} (?:bought|sold) (\d+) crates\."
-        amounts = re.findall(deals, sample.body)
+        deals = [
+            rf"\b{person} (?:bought|sold) (\d+) crates\." for person in _QUESTION.findall(sample.body)[-1:]
+        ]
+        amounts = [amount for deal in deals for amount in re.findall(deal, sample.body)]
         return [value for value in super().decoys(sample, reply) if value in amounts]

@@ -51,6 +51,6 @@ class JsonLookup(Task[JsonLookupSettings]):
 
     def decoys(self, sample: Sample, reply: str) -> list[str]:
         # Another key looks just like a value.
-        right = (*sample.answers, _QUESTION.findall(sample.body)[-1])
+        right = (*sample.answers, *_QUESTION.findall(sample.body)[-1:])
         strings = re.findall(r'"([\w-]+)"', sample.context_text)
         return scoring.found(reply, dict.fromkeys(string for string in strings if string not in right))

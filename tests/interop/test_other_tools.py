@@ -1,0 +1,100 @@
+"""lm-eval's logged samples, and gkamradt's result files."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from foreign_files import refused, scores, write, write_rows
+
+from longrule.interop.task_file import no_corpora
+from longrule.tasks.suites import select
+
+TIME = "2025-01-02T03-04-05.678901"
+
+
+def log(task, replies, outputs, lengths=(4096,), time=TIME, **results):
+    rows = [
+        {
+            "doc_id": n,
+            "doc": {"input": f"{n} {length}", "outputs": outputs, "length": length - 9, "max_length": length},
+            "arguments": {"gen_args_0": {"arg_0": f"{n} {length} Answer:", "arg_1": {"until": []}}},
+            "resps": [[reply]],
+            "filtered_resps": [reply],
+        }
+        for length in lengths
+        for n, reply in enumerate(replies)
+    ]
+    write_rows(f"logs/org__m/samples_{task}_{time}.jsonl", rows)
+    write(f"logs/org__m/results_{time}.json", json.dumps({"model_name": "org/m", **results}))
+
+
+def test_lm_evals_samples_get_rulers_metrics(cli):
+    log("ruler_qa_squad", ["in France", ""], ["France", "French land"])
+    log("ruler_fwe", ["aaa bbb ccc", "no"], ["aaa", "bbb", "ccc"], lengths=(4096, 8192))
+    log("gsm8k", ["1"], ["1"])
+    result = cli("score logs --json")
+    assert {key: score for key, score in scores(result).items() if score is not None} == {
+        ("qa_1", 4096): 50,
+        ("fwe", 4096): 50,
+        ("fwe", 8192): 50,
+    }
+    assert result.json["model"] == "imported:org/m"
+    assert "share of references" in result.err and "not RULER's tasks: gsm8k" in result.err
+
+
+def test_prompts_that_lm_eval_cut_have_no_score(cli):
+    log("niah_single_1", ["7"], ["7"], lengths=(4096, 8192), max_length=4096)
+    result = cli("score logs --json")
+    assert (result.code, scores(result)) == (1, {("niah_single_1", 4096): 100, ("niah_single_1", 8192): None})
+
+
+def test_two_runs_of_lm_eval_do_not_mix(cli):
+    log("niah_single_1", ["7"], ["7"])
+    log("niah_single_1", ["8"], ["7"], time="2025-02-02T03-04-05.678901")
+    assert refused(cli("score logs"), "must not mix")
+
+
+def test_our_tasks_in_lm_eval_keep_their_settings(cli):
+    log("longrule_vt", ["A B"], ["A", "B", "C", "D"])
+    assert refused(cli("score logs"), "settings of", "are unknown")
+    entry = select("ruler", ["vt"], ["vt.num_hops=3"])[0].entry(no_corpora())
+    configs = {"longrule_vt": {"metadata": {"longrule": {"tasks": {"vt": entry.model_dump()}}}}}
+    log("longrule_vt", ["A B"], ["A", "B", "C", "D"], configs=configs)
+    result = cli("score logs --json")
+    assert scores(result) == {("vt", 4096): 50} and "vt was changed (num_hops=3)" in result.err
+
+
+def cell(length, depth, score, **more):
+    return {"model": "m", "context_length": length, "depth_percent": depth, "score": score, **more}
+
+
+def test_a_judges_scores_are_drawn_and_never_rescored(cli):
+    cells = [cell(1000, 0, 10), cell(1000, 0, 5), cell(1000, 11.3, None), cell(9000, 11.3, "3")]
+    for number, each in enumerate(cells):
+        write(f"k/m/{number}_results.json", json.dumps(each | {"needle": "<script>"}))
+    write("k/gpt/all.json", json.dumps([{"token_limit": 1000, "depth_percent": 7, "score": 1}]))
+    assert cli("report k --export csv").code == 0
+    tables = [
+        [(row["length"], row["judge_score"]) for row in csv.DictReader(path.read_text("utf-8").splitlines())]
+        for path in sorted(Path("k/report-files").glob("*.csv"))
+    ]
+    assert tables == [[("1000", "1.0")], [("1000", "7.5"), ("9000", "3.0")]]
+    page = Path("k/report.html").read_text("utf-8")
+    assert "Needle: &lt;script&gt;" in page and "no score" in page and "gpt" in page
+    assert refused(cli("score k"), "`longrule report k` draws them")
+    assert refused(cli("report k --threshold 50"), "no effective length")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (json.dumps(cell(1000, 0, 85)), "score must be a number from 1 to 10"),
+        ("", "empty"),
+        ("{", "not closed"),
+    ],
+)
+def test_a_broken_result_file_is_named(cli, text, cause):
+    write("k/a.json", json.dumps(cell(1000, 0, 10)))
+    write("k/b.json", text)
+    assert refused(cli("report k"), "b.json", cause)

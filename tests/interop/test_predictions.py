@@ -1,0 +1,132 @@
+"""`score`, `report` and `compare` on NVIDIA's prediction files."""
+
+import csv
+from pathlib import Path
+
+import pytest
+from foreign_files import SAVED, jsonl, predictions, refused, scores, write, write_rows
+from making import corpora
+
+FILE = "m/4096/pred/qa_1.jsonl"
+
+
+def test_the_replies_of_phi_give_the_published_scores(cli, shared):
+    source = shared / "reference/phi-3.5-mini-4096"
+    with (source / "submission.csv").open(encoding="utf-8", newline="") as file:
+        replies = list(csv.DictReader(file))
+    for task, dataset in (("qa_1", "squad"), ("qa_2", "hotpotqa")):
+        questions = corpora(shared / "data").qa(dataset).questions
+        rows = [
+            {"index": int(row["ID"]), "pred": row["Prediction"], "outputs": questions[int(row["ID"])].answers}
+            for row in replies
+            if row["Task"] == task
+        ]
+        for chunk in range(4):
+            write_rows(f"phi/synthetic/4096/pred/{task}-{chunk}.jsonl", rows[chunk::4])
+    result = cli("score phi --json")
+    assert (result.code, scores(result)) == (0, {("qa_1", 4096): 84.0, ("qa_2", 4096): 55.6})
+    cli("export phi --out again")
+    ours, theirs = (
+        list(csv.reader((folder / "summary.csv").read_text("utf-8").splitlines()))
+        for folder in (Path("again/4096/pred"), source)
+    )
+    assert ours[1:] == [[row[0], *row[-2:]] for row in theirs[1:]]
+
+
+@pytest.mark.parametrize("path", ["m", "m/4096", "m/4096/pred", FILE])
+def test_any_folder_of_the_layout_names_it(cli, path):
+    write_rows(FILE, predictions(3))
+    result = cli("score --json", path)
+    assert (result.code, scores(result), result.json["model"]) == (0, {("qa_1", 4096): 75}, "imported:m")
+    assert result.json["protocol"]["tokenizer"] is None and not result.json["comparable"]
+    assert [file.name for file in Path().rglob("*.*")] == ["qa_1.jsonl"]
+
+
+def test_a_repeated_id_counts_but_a_repeated_sample_does_not(cli):
+    rows = predictions(3)
+    write_rows("m/4096/pred/qa_1-0.jsonl", rows[:2])
+    write_rows("m/4096/pred/qa_1-1.jsonl", [*rows[2:], rows[0]])
+    result = cli("score m --json")
+    assert (scores(result), result.json["cells"][0]["scored"]) == ({("qa_1", 4096): 75}, 4)
+    assert "repeat an earlier row's id and prompt" in result.err
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_predictions_as_people_save_them(cli, form):
+    write_rows(FILE, rows := predictions(3))
+    clean = cli("score m --json").json
+    write(FILE, SAVED[form](jsonl(row | {"outputs": row["outputs"][0]} for row in rows)))
+    assert cli("score m --json").json == clean
+
+
+LONG = "The mill stands by the river. " * 20
+
+
+@pytest.mark.parametrize("fault", [{"pred": None}, {"truncation": 2000}, {"input": LONG, "pred": LONG}])
+def test_a_fault_of_the_set_up_is_not_scored(cli, fault):
+    rows = predictions(3)
+    write_rows(FILE, [*rows[:3], rows[3] | fault])
+    result = cli("score m --json")
+    assert (result.code, scores(result), result.json["cells"][0]["unscored"]) == (1, {("qa_1", 4096): 100}, 1)
+
+
+def test_prompts_without_a_prediction_make_the_run_incomplete(cli):
+    write_rows("m/4096/data/qa_1/validation.jsonl", predictions(0))
+    write_rows(FILE, predictions(2, samples=2))
+    result = cli("score m --json")
+    assert (result.code, result.json["cells"][0]["unscored"]) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (["4096/pred/qa_1-0", "4096/pred/qa_1-2"], "every chunk from qa_1-0.jsonl on"),
+        (["4096/pred/qa_1", "4096/pred/qa_1-0"], "Keep either"),
+        (["a/4096/pred/qa_1", "b/4096/pred/qa_1"], "must not mix"),
+        (["4096/pred/qa1"], "Did you mean 'qa_1'?"),
+        (["32768/pred/qa_1"], "not of length 32K"),
+        (["4096/data/qa_1/validation"], "run MODEL --from"),
+    ],
+)
+def test_a_doubtful_folder_is_refused(cli, files, words):
+    for name in files:
+        write_rows(f"m/{name}.jsonl", predictions(3))
+    assert refused(cli("score m"), words)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('{"pred": "a", "outputs": ["a"', "not closed"),
+        ('{"pred": "a"}', "outputs is missing"),
+        ('{"pred": {"text": "a"}, "outputs": ["a"]}', "not text"),
+        ('{"pred": ' + "[" * 10**5, "nested over 100 levels"),
+    ],
+    ids=["cut", "no outputs", "an object", "deep"],
+)
+def test_a_broken_row_names_its_file_line_and_cause(cli, row, cause):
+    write(FILE, jsonl(predictions(3)) + row)
+    assert refused(cli("score m"), f"{Path(FILE)}, line 5", cause)
+
+
+def test_a_task_with_other_settings_under_rulers_name(cli):
+    write_rows("m/4096/pred/vt.jsonl", predictions(3))
+    assert "vt was changed (answers=1, not 5)" in cli("score m").err
+
+
+def test_folders_are_paired_by_prompt(cli):
+    write_rows(FILE, predictions(60, 60))
+    write_rows("b/4096/pred/qa_1.jsonl", predictions(30, 60)[::-1])
+    result = cli("compare m b")
+    assert result.code == 3 and "30 fell and 0 rose" in result.out
+    write_rows("b/4096/pred/qa_1.jsonl", (row | {"input": row["input"] + "?"} for row in predictions(60, 60)))
+    assert refused(cli("compare m b"), "no prompt in common")
+
+
+def test_the_report_claims_no_protocol(cli):
+    for name, right in (("m", 4), ("b", 2)):
+        write_rows(f"{name}/4096/pred/qa_1.jsonl", predictions(right))
+    assert cli("report m b").code == 0
+    page = Path("m/report.html").read_text("utf-8")
+    assert "do not record the tokenizer" in page and "imported:b" in page
+    assert "Prompts used the chat template" not in page
