@@ -12,7 +12,7 @@ from longrule.core.backend import Reply
 from longrule.core.samples import Key
 from longrule.interop.prompt_files import PromptFiles
 from longrule.tasks import wording
-from longrule.tasks.suites import named_tasks
+from longrule.tasks.suites import RULER, named_tasks
 
 FILE = "d/512/data/niah_single_1/validation.jsonl"
 PREFIX = " The special magic number for café-owl mentioned in the provided text is"
@@ -156,7 +156,8 @@ def test_any_text_may_stand_under_any_tasks_name(cli, fake, model, score):
     for task in named_tasks():
         write_rows(f"d/512/data/{task}/validation.jsonl", [{"input": "and so on " * 110, "outputs": "7"}])
     result = cli(f"run {model} --from d --no-first-check --json")
-    assert scores(result) == {(task, 512): score for task in named_tasks()}
+    assert [cell["scored"] for cell in result.json["cells"]] == [1] * len(named_tasks())
+    assert {scores(result)[spec.name, 512] for spec in RULER} == {score}
 
 
 def test_what_generate_knew_is_kept(cli):
