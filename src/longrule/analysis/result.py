@@ -174,6 +174,8 @@ class Summary(BaseModel):
     """At the first length that fails, or else at the longest."""
     complete: bool
     """Every sample that was asked for has a score."""
+    shard_complete: bool | None = None
+    """With --shard: every sample of this shard has a score."""
     partial: list[str]
     """How the run falls short of the whole suite at the standard lengths."""
     comparable: bool

@@ -19,19 +19,24 @@ from longrule.runner.dispatch import concurrency
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
 from longrule.runner.ledger import Done
-from longrule.runner.plan import Plan, Subject, plan_run
+from longrule.runner.plan import Plan, Subject
 from longrule.runner.searching import SearchSchedule
 from longrule.runner.session import RunSession
+from longrule.runner.workers.driver import plan_with_workers
 
 _PAPER_SAMPLES = 500
 _CACHED_SHARE = 0.1
-_GUESSED_SAMPLES = 20
-"""A search seldom costs more than a grid of so many samples; with --strict, twice that."""
+_GUESSED_SAMPLES = 36
+"""In `make bench-find`, 90% of searches cost less than a grid of so many samples; with --strict, twice that."""
 
 
 def _plan(model: str | Subject, options: RunOptions, events: Events) -> Plan:
     """Its `samples` is the most that one cell may get."""
-    plan = plan_run(model, options, events)
+    if options.shard:
+        raise UsageError(
+            "A search chooses each sample from all before it, so it has no shards. Use --workers."
+        )
+    plan = plan_with_workers(model, options, events)
     if "samples" in options.model_fields_set:
         return plan
     return replace(plan, options=options.model_copy(update={"samples": _PAPER_SAMPLES}))
@@ -111,8 +116,9 @@ def _finding(
 
 
 def find(model: str | Subject, options: RunOptions, settings: SearchOptions, events: Events) -> Run:
-    plan, folder = _within_the_questions(_plan(model, options, events)), run_folder(model, options)
+    plan, folder = _plan(model, options, events), run_folder(model, options)
     with closing(plan.backend):
+        plan = _within_the_questions(plan)
         asked = plan.manifest()
         rule = _rule(plan, asked)
         search, guess = _search(plan, rule, settings), _guess(plan, asked, settings)

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,7 @@ from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.prompt_formats import prompt_format
 from longrule.interop.task_file import choose_tasks
 from longrule.runner.file_samples import FileSampleMaker
+from longrule.runner.parallel import make_samples, processes_for
 from longrule.runner.prompting import choose_prefix
 from longrule.runner.samples import SampleMaker
 from longrule.tasks.suites import TaskSpec
@@ -51,12 +54,6 @@ def sample_maker(options: GenerateOptions, events: Events, tokenizer: Tokenizer 
     return SampleMaker(specs, Corpora(options, events.download), framing, options.seed, options.share)
 
 
-def make_samples(maker: SampleMaker, keys: Iterable[Key]) -> Iterator[Sample]:
-    """In the order of the keys."""
-    for key in keys:
-        yield maker.make(key)
-
-
 def generate(
     options: GenerateOptions,
     folder: Path,
@@ -64,6 +61,7 @@ def generate(
     *,
     dry_run: bool = False,
     kind: FileFormat = "nvidia",
+    workers: int | None = None,
 ) -> list[Path]:
     form, maker = prompt_format(kind), sample_maker(options, events)
     names, lengths = list(maker.specs), options.lengths or STANDARD_LENGTHS
@@ -73,18 +71,24 @@ def generate(
     keys = (Key(name, length, n) for length, name, n in product(lengths, names, range(options.samples)))
     repeating: set[tuple[str, int]] = set()
     total = sum(lengths) * len(names) * options.samples
-    samples = _watched(make_samples(maker, keys), total, repeating, events)
+    made = make_samples(
+        maker, keys, partial(sample_maker, options, Events()), workers or processes_for(total)
+    )
+    samples = _watched(made, total, repeating, events)
     paths = []
-    for length, name in product(lengths, names):
-        path, about_path = form.paths(folder, name, length)
-        form.write(path, islice(samples, options.samples), options.room)
-        about = _about(maker, options, name)
-        if (name, length) in repeating:
-            about["warnings"].append(f"The corpus ran out, so {name} repeats it at {format_length(length)}.")
-        write_text(about_path, json.dumps(about, indent=2) + "\n")
-        for warning in about["warnings"]:
-            events.warn(warning)
-        paths.append(path)
+    with closing(made):
+        for length, name in product(lengths, names):
+            path, about_path = form.paths(folder, name, length)
+            form.write(path, islice(samples, options.samples), options.room)
+            about = _about(maker, options, name)
+            if (name, length) in repeating:
+                about["warnings"].append(
+                    f"The corpus ran out, so {name} repeats it at {format_length(length)}."
+                )
+            write_text(about_path, json.dumps(about, indent=2) + "\n")
+            for warning in about["warnings"]:
+                events.warn(warning)
+            paths.append(path)
     return paths
 
 

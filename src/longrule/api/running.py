@@ -18,9 +18,10 @@ from longrule.runner.file_plan import open_files
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
 from longrule.runner.ledger import Done, resume
-from longrule.runner.plan import Plan, Subject, plan_run, split_model
+from longrule.runner.plan import Plan, Subject, split_model
 from longrule.runner.schedule import GridSchedule
 from longrule.runner.session import RunSession
+from longrule.runner.workers.driver import plan_with_workers
 from longrule.tasks.suites import TaskSpec
 
 _LARGE_RUN = 100_000_000
@@ -31,19 +32,21 @@ def run_folder(model: str | Subject, options: RunOptions) -> Path:
     parts = split_model(model) if isinstance(model, str) else (model.scheme, model.backend.name)
     source = f"from-{options.from_dir.resolve().name}" if options.from_dir else ""
     name = "-".join([*parts, suite, source, options.label or ""])
-    return options.out or Path("runs") / re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
+    name = re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
+    shard = options.shard and Path("runs", f"{name}-shards", options.shard.replace("/", "-of-"))
+    return options.out or shard or Path("runs", name)
 
 
 def _plan(
     model: str | Subject, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None
 ) -> Plan:
-    return plan_run(model, options, events, specs, None if specs else open_files(options))
+    return plan_with_workers(model, options, events, specs, None if specs else open_files(options))
 
 
 def _forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
-    """Prompt files need not all have the same number of rows."""
+    """Prompt files and shards need not have the same number of samples in every cell."""
     ahead = forecast(plan, asked, done)
-    ahead.done = sum(plan.samples(*cell) for cell in plan.cells) - ahead.samples
+    ahead.done = sum(1 for _ in plan.order()) - ahead.samples
     return ahead
 
 
@@ -94,8 +97,21 @@ def run(
     result = analyse(view, store.read_records(folder), options)
     if session.stopped:
         result.summary.warnings.insert(0, session.stopped)
-    leave_report(result, folder, options, events)
+    if options.shard:
+        _note_shard(result, plan, folder)
+    else:
+        leave_report(result, folder, options, events)
     return result
+
+
+def _note_shard(result: Run, plan: Plan, folder: Path) -> None:
+    done, summary = Done(store.read_records(folder)), result.summary
+    summary.shard_complete = all(key in done for key in plan.order())
+    state = "complete" if summary.shard_complete else "incomplete"
+    summary.warnings.insert(
+        0,
+        f"Shard {plan.options.shard} is {state}. It is only a part: `longrule merge` gives the run's result.",
+    )
 
 
 def leave_report(result: Run, folder: Path, options: RunOptions, events: Events) -> None:

@@ -18,6 +18,7 @@ COMMANDS = {
     "sweep": "Vary one difficulty setting across lengths, and draw the curves.",
     "generate": "Write prompts for NVIDIA's scripts, kvpress or `datasets`, without a model.",
     "score": "Score a run folder, or another tool's predictions.",
+    "merge": "Join the shards of a run into one folder, and score it.",
     "report": "Write a run, or several side by side, as one HTML page.",
     "compare": "Is B worse than A? A paired verdict at each length.",
     "export": "Write a run in NVIDIA's layout, with summary.csv and submission.csv.",
@@ -59,6 +60,17 @@ def _usage_message(error: CycloptsError) -> str:
     return explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help."
 
 
+def _spare_torch(command: str, arguments: Sequence[object]) -> None:
+    """Importing torch costs seconds and 200 MB. Only `hf:` needs it, and perhaps a plugin's back end."""
+    from longrule.core.registry import is_built_in
+    from longrule.core.tokenizer import TOKENIZER_ONLY
+
+    scheme, colon, _ = str(arguments[0] if arguments else "").partition(":")
+    served = colon and scheme != "hf" and is_built_in("backends", scheme)
+    if served or command not in ("run", "find", "niah", "sweep"):
+        os.environ[TOKENIZER_ONLY] = "1"
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # A scheduler stops a job with SIGTERM, which deserves the same clean end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -68,6 +80,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         tokens = sys.argv[1:] if arguments is None else arguments
         command, bound, _ = build_app().parse_args(tokens, print_error=False, exit_on_error=False)
+        if arguments is None and tokens and tokens[0] in COMMANDS:
+            _spare_torch(tokens[0], bound.args)
         code: int = command(*bound.args, **bound.kwargs) or 0
         sys.stdout.flush()
         return code

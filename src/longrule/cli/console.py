@@ -32,4 +32,6 @@ def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_
         events.warn(warning)
     if reason := unmet(summary, rules):
         events.warn(reason)
+    if summary.shard_complete:
+        return 0  # a job array must see success, so that the merge that depends on it starts
     return 1 if not summary.complete else 3 if reason else 0

@@ -19,6 +19,7 @@ def find(
     server: flags.Server = None,
     reasoning: flags.Reasoning = None,
     load: flags.Load = None,
+    scale: flags.Scale = None,
     rules: flags.Rules = None,
 ) -> int:
     """Find the effective length with as few tokens as possible.
@@ -30,7 +31,7 @@ def find(
     """
     from longrule.api import finding
 
-    groups = search, output, prompts, data, loading, server, reasoning, load, rules
+    groups = search, output, prompts, data, loading, server, reasoning, load, scale, rules
     given = Given(config, [RunOptions, SearchOptions], *groups, model=model)
     model, options, settings = given.model, given.options(RunOptions), given.options(SearchOptions)
     if options.dry_run:

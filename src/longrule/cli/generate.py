@@ -28,7 +28,9 @@ def generate(
     per_length = len(choose_tasks(options)) * options.samples
     count, total = per_length * len(lengths), per_length * sum(lengths)
     with ConsoleEvents() as events:
-        paths = write_prompts(options, files.out, events, dry_run=files.dry_run, kind=files.format)
+        paths = write_prompts(
+            options, files.out, events, dry_run=files.dry_run, kind=files.format, workers=files.workers
+        )
     if json:
         print(dumps({"samples": count, "tokens": total, "files": [str(path) for path in paths]}, indent=2))
     else:

@@ -18,6 +18,7 @@ def niah(
     server: flags.Server = None,
     reasoning: flags.Reasoning = None,
     load: flags.Load = None,
+    scale: flags.Scale = None,
     rules: flags.Rules = None,
 ) -> int:
     """Draw the needle-in-a-haystack heatmap of length by depth.
@@ -27,7 +28,7 @@ def niah(
     """
     from longrule.api.niah import as_run
 
-    groups = needles, output, prompts, data, loading, server, reasoning, load, rules
+    groups = needles, output, prompts, data, loading, server, reasoning, load, scale, rules
     given = Given(config, [RunOptions, NeedleOptions], *groups, model=model)
     return measure(
         given.model, *as_run(given.options(NeedleOptions), given.options(RunOptions)), as_json=json

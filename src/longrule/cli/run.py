@@ -24,6 +24,7 @@ def run(
     server: flags.Server = None,
     reasoning: flags.Reasoning = None,
     load: flags.Load = None,
+    scale: flags.Scale = None,
     rules: flags.Rules = None,
 ) -> int:
     """Measure a model on a grid of tasks and lengths. Repeat the command to resume.
@@ -33,6 +34,6 @@ def run(
         from_dir: Send this folder's prompt files, in NVIDIA's layout, unchanged; by default all their rows.
         no_context: Also ask the QA questions without their documents, to show how much of the score is memory.
     """
-    groups = output, prompts, data, loading, server, reasoning, load, rules
+    groups = output, prompts, data, loading, server, reasoning, load, scale, rules
     given = Given(config, [RunOptions], *groups, model=model, no_context=no_context, from_dir=from_dir)
     return measure(given.model, given.options(RunOptions), as_json=json)

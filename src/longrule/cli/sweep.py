@@ -18,6 +18,7 @@ def sweep(
     server: flags.Server = None,
     reasoning: flags.Reasoning = None,
     load: flags.Load = None,
+    scale: flags.Scale = None,
     rules: flags.Rules = None,
 ) -> int:
     """Vary one difficulty setting across lengths, and draw the curves.
@@ -27,6 +28,6 @@ def sweep(
     """
     from longrule.api.sweep import as_run
 
-    groups = varied, output, prompts, data, loading, server, reasoning, load, rules
+    groups = varied, output, prompts, data, loading, server, reasoning, load, scale, rules
     given = Given(config, [RunOptions, SweepOptions], *groups, model=model)
     return measure(given.model, *as_run(given.options(SweepOptions), given.options(RunOptions)), as_json=json)

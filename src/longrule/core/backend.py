@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from longrule.core.options import RunOptions
@@ -10,6 +10,7 @@ from longrule.core.samples import Sample
 from longrule.core.tokenizer import Tokenizer
 
 Finish = Literal["stop", "length", "refusal"]
+_USUAL_CONCURRENCY = 16
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,19 @@ class ModelInfo:
     simulated: bool = False
     paid: bool = False
     """Requests go to a vendor's own address."""
+    replicas: int = 1
+    """How many servers or workers there are. `slots` and `shared_tokens` are those of each."""
 
     @property
     def threads(self) -> bool:
         """Whether `complete` is called from several threads at once."""
-        return self.remote or (self.slots or 1) > 1
+        return self.remote or (self.slots or 1) > 1 or self.replicas > 1
+
+    def capacity(self, options: RunOptions) -> tuple[int, int | None]:
+        """The most requests, and the most tokens, in flight at one replica."""
+        usual = min(_USUAL_CONCURRENCY, self.slots or _USUAL_CONCURRENCY)
+        slots = (options.concurrency or usual) if self.remote or (self.slots or 1) > 1 else 1
+        return slots, options.tokens_in_flight or self.shared_tokens
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,10 @@ class Reply:
     first_token_seconds: float | None = None
     snapshot: str | None = None
     """The build that answered, where replies name it. A run stops if it changes."""
+
+    def with_known_count(self) -> "Reply":
+        """A count of 0 is a server's way to give none."""
+        return replace(self, prompt_tokens=self.prompt_tokens or None)
 
 
 class Backend(ABC):

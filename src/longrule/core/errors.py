@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Literal
+from typing import Any, Literal
 
 Cause = Literal["too_long", "out_of_memory", "cut", "echo", "filtered", "transport", "rejected"]
 """Why a sample has no score. Each is a fault of the set-up, never of the model."""
@@ -14,6 +14,14 @@ class LongruleError(Exception):
     exit_code = 1
     unbilled = False
     """The request was turned away, so it cannot have cost anything."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Errors cross processes, and the default would call each kind's __init__ with the wrong arguments.
+        return _rebuild, (type(self), self.args), self.__dict__
+
+
+def _rebuild(kind: type[LongruleError], args: tuple[Any, ...]) -> LongruleError:
+    return kind.__new__(kind, *args)
 
 
 class UsageError(LongruleError):

@@ -7,7 +7,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from longrule.core.errors import UsageError, unknown
 from longrule.core.thinking import Thinking
-from longrule.core.values import Bars, Count, JsonObject, Length, Lengths, Names, Percents, Price, Seconds
+from longrule.core.values import (
+    Bars,
+    Count,
+    JsonObject,
+    Length,
+    Lengths,
+    Names,
+    Percents,
+    Price,
+    Seconds,
+    Shard,
+    Urls,
+)
 
 PromptStyle = Literal["chat", "base"]
 PrefixMode = Literal["assistant", "user", "none"]
@@ -104,7 +116,7 @@ class ModelOptions(HubOptions):
     yarn_original: int | None = Field(None, gt=0)
     """hf: the trained window that --yarn stretches. Default: from the model's config."""
     fast_path: Literal["auto", "on", "off"] = "auto"
-    """hf: decode several prompts together. `auto` does so on the CPU only, as GPUs are unmeasured."""
+    """hf: decode several prompts together. `auto` does so only in float32 on the CPU, as GPUs are unmeasured."""
     beyond_window: bool = False
     """Also run lengths past the model's window."""
 
@@ -112,8 +124,8 @@ class ModelOptions(HubOptions):
 class ServerOptions(Options):
     """Servers and APIs"""
 
-    base_url: str | None = None
-    """The server's address, such as http://localhost:8000/v1."""
+    base_url: Urls | None = None
+    """The server's address, such as http://localhost:8000/v1. Repeat it to share the load among several."""
     api_key_env: str | None = None
     """The environment variable that holds the key. Needed to send a vendor's key to another address."""
     header: tuple[str, ...] | None = Field(None, repr=False)
@@ -122,6 +134,11 @@ class ServerOptions(Options):
     """A JSON object to merge into every request. A null removes a field."""
     window: Length | None = None
     """The model's window, where the server does not tell it."""
+
+    @property
+    def address(self) -> str | None:
+        """For a back end, which is made for one server."""
+        return self.base_url[0] if self.base_url else None
 
 
 class ReasoningOptions(Options):
@@ -155,9 +172,9 @@ class LoadOptions(Options):
     """Load, money and time"""
 
     concurrency: int | None = Field(None, ge=1, le=4096)
-    """Most requests in flight. Default: 16, or the server's slots if it has fewer."""
+    """Most requests in flight, for each server or worker. Default: 16, or the server's slots if it has fewer."""
     tokens_in_flight: Length | None = None
-    """Most tokens in flight. A longer request goes alone."""
+    """Most tokens in flight, for each server or worker. A longer request goes alone."""
     requests_per_minute: float | None = Field(None, gt=0)
     """Pace requests, retries included."""
     tokens_per_minute: Count | None = None
@@ -178,6 +195,29 @@ class LoadOptions(Options):
     """Do not ask before a run that may cost over $10."""
     no_first_check: bool = False
     """Skip the short test of the set-up that comes before a long run."""
+
+
+class ScaleOptions(Options):
+    """Many GPUs and machines"""
+
+    workers: int | None = Field(None, ge=1, le=1024)
+    """Run so many replicas of the model, as Ray actors. Default with --ray: as many as its GPUs hold."""
+    ray: str | None = None
+    """The address of a Ray cluster, or `auto`. Default with --workers: a new one on this machine."""
+    gpus_per_worker: int | None = Field(None, ge=0, le=64)
+    """Default: 1 for hf: where there are GPUs, else 0. An hf: model is spread over its worker's GPUs."""
+    shard: Shard | None = None
+    """Run only part I of N, as 3/8, for a job array. `longrule merge` joins the parts."""
+
+    @property
+    def uses_workers(self) -> bool:
+        return bool(self.workers or self.ray)
+
+    @property
+    def part(self) -> tuple[int, int]:
+        """The shard, counted from 0, and how many there are. Arrays from 0 and from 1 both cover every part."""
+        index, count = map(int, (self.shard or "0/1").split("/"))
+        return index % count, count
 
 
 class RuleOptions(Options):
@@ -225,6 +265,8 @@ class WriteOptions(Options):
     """Prompts go to OUT/LENGTH/data/TASK/validation.jsonl, or in other formats to OUT/LENGTH/test/."""
     format: FileFormat = "nvidia"
     """`parquet` has NVIDIA's fields, for `datasets`. `kvpress` has that tool's columns, as JSONL or Parquet."""
+    workers: int | None = Field(None, ge=1, le=1024)
+    """Processes that make prompts. Default: one for each core, if the job is large."""
     dry_run: bool = False
     """Print the token count and stop."""
 
@@ -286,6 +328,7 @@ class SearchOptions(Options):
 class RunOptions(
     OutputOptions,
     RuleOptions,
+    ScaleOptions,
     LoadOptions,
     ReasoningOptions,
     ServerOptions,
@@ -298,3 +341,11 @@ class RunOptions(
     """Also ask the QA questions without their documents."""
     from_dir: Path | None = None
     """Send the prompt files of this folder, in NVIDIA's layout, unchanged."""
+
+    @model_validator(mode="after")
+    def _scale_makes_sense(self) -> Self:
+        if self.gpus_per_worker is not None and not self.uses_workers:
+            raise ValueError("--gpus-per-worker needs --workers or --ray")
+        if self.shard and self.fail_under:
+            raise ValueError("A shard is only a part of the run. Give --fail-under to `longrule merge`")
+        return self

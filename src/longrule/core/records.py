@@ -5,9 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from longrule.core.backend import Finish
-from longrule.core.errors import Cause
+from longrule.core.errors import Cause, SampleError
 from longrule.core.options import PrefixMode, PromptStyle, Rule
 from longrule.core.samples import Key, Metric
+from longrule.core.text import storable
 
 FORMAT = 1
 
@@ -16,6 +17,10 @@ class Problem(BaseModel):
     cause: Cause | Literal["missing"]
     """`missing`: another tool's file has no prediction for the sample."""
     message: str
+
+    @classmethod
+    def of(cls, error: SampleError) -> Self:
+        return cls(cause=error.cause, message=storable(str(error)))
 
 
 class Evidence(BaseModel, frozen=True):

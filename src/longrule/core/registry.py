@@ -19,6 +19,10 @@ def names(group: Group) -> list[str]:
     return sorted(_entries(group))
 
 
+def is_built_in(group: Group, name: str) -> bool:
+    return name in _entries(group) and _entries(group)[name].module.startswith("longrule.")
+
+
 def load(group: Group, name: str) -> Any:
     if name not in _entries(group):
         raise unknown(_NOUNS[group], name, names(group))

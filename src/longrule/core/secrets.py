@@ -42,7 +42,7 @@ def secret_fields(value: Any) -> Iterator[str]:
 def public_options(options: RunOptions) -> dict[str, Any]:
     """The options as run.json may hold them."""
     return options.model_dump(mode="json", exclude={"out", "dry_run", "no_report"}) | {
-        "base_url": options.base_url and public_url(options.base_url),
+        "base_url": options.base_url and list(map(public_url, options.base_url)),
         "header": options.header and [f"{line.partition(':')[0]}: {HIDDEN}" for line in options.header],
         "extra_body": options.extra_body and public_fields(json.loads(options.extra_body)),
     }

@@ -20,3 +20,8 @@ def format_tokens(count: float) -> str:
 
 def format_dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def storable(text: str) -> str:
+    """JSON cannot hold half a surrogate pair."""
+    return text.encode("utf-8", "replace").decode()

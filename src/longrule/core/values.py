@@ -83,6 +83,24 @@ def _bar(value: Any) -> float:
     return number
 
 
+def _urls(value: Any) -> list[str]:
+    """A comma may also stand inside an address."""
+    given = value if isinstance(value, list | tuple) else [value]
+    parts = (part for each in given for part in re.split(r",\s*(?=https?://)", str(each)))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def _shard(value: Any) -> str:
+    match = re.fullmatch(r"([0-9]{1,6})/([1-9][0-9]{0,5})", str(value).strip())
+    if not match or int(match[1]) > int(match[2]):
+        raise ValueError(
+            f"{value!r} is not a shard. Write I/N, as 3/8, with I from 1 to N or from 0 to N - 1"
+        )
+    return f"{int(match[1])}/{match[2]}"
+
+
+Urls = Annotated[tuple[str, ...], BeforeValidator(_urls)]
+Shard = Annotated[str, BeforeValidator(_shard)]
 Bars = Annotated[tuple[float, ...], BeforeValidator(lambda value: list(map(_bar, _items(value))))]
 Percents = Annotated[
     tuple[Annotated[float, Field(ge=0, le=100)], ...],

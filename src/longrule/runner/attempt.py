@@ -8,6 +8,7 @@ from longrule.core.errors import SampleError
 from longrule.core.records import Problem, Record
 from longrule.core.samples import Prompt, Sample
 from longrule.core.seeds import digest
+from longrule.core.text import storable
 from longrule.fitting.framing import Framing
 from longrule.runner.caller import Answered
 from longrule.runner.evidence import gather
@@ -38,21 +39,16 @@ def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Promp
     try:
         answered = ask(sample.prompt)
         _note_usage(record, answered)
-        record.reply = _storable(answered.reply.text[:_KEPT_CHARACTERS])
+        record.reply = storable(answered.reply.text[:_KEPT_CHARACTERS])
         check_reply(sample, answered.reply, plan, maker)
     except SampleError as error:
-        record.problem = Problem(cause=error.cause, message=_storable(str(error)))
+        record.problem = Problem.of(error)
         return record
     parts = _final_answer(answered.reply, sample, maker.framing, served=plan.info.takes == "messages")
-    record.reply, record.cut_thinking = _storable(parts.answer), parts.unfinished
-    record.thinking = _storable(parts.thinking[-_KEPT_CHARACTERS:])
+    record.reply, record.cut_thinking = storable(parts.answer), parts.unfinished
+    record.thinking = storable(parts.thinking[-_KEPT_CHARACTERS:])
     record.evidence = gather(maker.task(key.task, key.length), sample, record.reply)
     return record
-
-
-def _storable(text: str) -> str:
-    """JSON cannot hold half a surrogate pair."""
-    return text.encode("utf-8", "replace").decode()
 
 
 def _note_usage(record: Record, answered: Answered) -> None:

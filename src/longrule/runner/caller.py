@@ -15,6 +15,9 @@ from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
 from longrule.runner.retries import Pacer, with_retries
 
+Send = Callable[[float], tuple[Reply, float]]
+"""One try, from its timeout to the reply and the seconds that it took."""
+
 
 @dataclass(frozen=True)
 class Answered:
@@ -22,6 +25,24 @@ class Answered:
     seconds: float
     tokens: int
     cost: float | None
+
+
+def _timeout(plan: Plan, most: Tokens) -> float:
+    # A slow server reads 100 tokens a second and writes 5, and the request may wait behind others.
+    return plan.options.timeout or 600 + most.prompt / 100 + most.reply / 5
+
+
+def make_request(
+    plan: Plan, prompt: Prompt, most: Tokens, sample: Sample | None = None, timeout: float | None = None
+) -> Request:
+    ids = cache(partial(plan.maker.framing.ids, prompt, quickly=plan.info.remote))
+    request = Request(
+        prompt.message, prompt.prefix, prompt.text, ids, most.reply, timeout or _timeout(plan, most)
+    )
+    if sample is None:
+        return request
+    shared = 0 if sample.haystack is None else sample.context[1]
+    return replace(request, shared=shared, sample=sample, solve=partial(plan.maker.solve, sample))
 
 
 class Caller:
@@ -40,30 +61,28 @@ class Caller:
         self._pacer = Pacer(options.requests_per_minute, options.tokens_per_minute)
         self._on_snapshot = on_snapshot
 
-    def request(self, prompt: Prompt, most: Tokens) -> Request:
-        # A slow server reads 100 tokens a second and writes 5, and the request may wait behind others.
-        timeout = self.plan.options.timeout or 600 + most.prompt / 100 + most.reply / 5
-        ids = cache(partial(self.plan.maker.framing.ids, prompt, quickly=self.plan.info.remote))
-        return Request(prompt.message, prompt.prefix, prompt.text, ids, most.reply, timeout)
-
     def count(self, prompt: Prompt, most: Tokens) -> int | None:
-        request = self.request(prompt, most)
+        request = make_request(self.plan, prompt, most)
         return with_retries(
             lambda: self.plan.backend.count(request), self.plan.options.retries, self.stopping
         )
 
     def ask(self, prompt: Prompt, most: Tokens, sample: Sample | None = None) -> Answered:
+        request = make_request(self.plan, prompt, most, sample)
+
+        def send(timeout: float) -> tuple[Reply, float]:
+            started = time.perf_counter()
+            reply = self.plan.backend.complete(replace(request, timeout=timeout))
+            return reply.with_known_count(), time.perf_counter() - started
+
+        return self.call(send, most)
+
+    def call(self, send: Send, most: Tokens) -> Answered:
         """The caller has reserved `most` of the limits; this settles it."""
         try:
-            request = self.request(prompt, most)
-            if sample:
-                task = self.plan.maker.task(sample.key.task, sample.key.length)
-                shared = 0 if sample.haystack is None else sample.context[1]
-                request = replace(
-                    request, shared=shared, sample=sample, solve=partial(task.solve, sample.body)
-                )
-            send = partial(self._send, request, most)
-            reply, seconds = with_retries(send, self.plan.options.retries, self.stopping)
+            reply, seconds = with_retries(
+                partial(self._try, send, most), self.plan.options.retries, self.stopping
+            )
         except BaseException:
             self.limits.settle(most)
             raise
@@ -88,12 +107,10 @@ class Caller:
         self.setup_cost += answered.cost or 0
         return answered
 
-    def _send(self, request: Request, most: Tokens) -> tuple[Reply, float]:
+    def _try(self, send: Send, most: Tokens) -> tuple[Reply, float]:
         self._pacer.wait(most.prompt + most.reply, self.stopping)
-        request = replace(request, timeout=min(request.timeout, self.limits.before_a_try()))
-        started = time.perf_counter()
         try:
-            reply = self.plan.backend.complete(request)
+            return send(min(_timeout(self.plan, most), self.limits.before_a_try()))
         except SampleError as error:
             if not error.unbilled:
                 # A filtered, broken or late reply may be billed all the same, so the limits assume that it is.
@@ -102,5 +119,3 @@ class Caller:
                 self.setup_tokens += most.prompt + most.reply
                 self.setup_cost += cost
             raise
-        # A count of 0 is a server's way to give none.
-        return replace(reply, prompt_tokens=reply.prompt_tokens or None), time.perf_counter() - started

@@ -11,8 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from longrule.core.records import Record
-from longrule.core.samples import Key, Sample
-from longrule.runner.attempt import attempt
+from longrule.core.samples import Key
 from longrule.runner.caller import Caller
 from longrule.runner.limits import LimitError
 from longrule.runner.plan import Plan
@@ -20,16 +19,14 @@ from longrule.runner.prices import Tokens
 from longrule.runner.schedule import Schedule
 
 T = TypeVar("T")
-_DEFAULT_CONCURRENCY = 16
+Job = Callable[[Tokens], Record]
+"""Gets a sample answered, given the most tokens that it may use."""
 _INTERRUPT_GRACE, _ERROR_GRACE = 2, 30
 """Seconds to wait for replies that are on their way when the run stops, and are already paid for."""
 
 
 def concurrency(plan: Plan) -> int:
-    info = plan.info
-    if not info.threads:
-        return 1
-    return plan.options.concurrency or min(_DEFAULT_CONCURRENCY, info.slots or _DEFAULT_CONCURRENCY)
+    return plan.info.capacity(plan.options)[0] * plan.info.replicas
 
 
 class Dispatcher:
@@ -37,7 +34,7 @@ class Dispatcher:
         self,
         caller: Caller,
         schedule: Schedule,
-        make: Callable[[Key], Sample],
+        make: Callable[[Key], Job],
         save: Callable[[Record], None],
     ) -> None:
         self._caller = caller
@@ -48,8 +45,13 @@ class Dispatcher:
         self._landed: SimpleQueue[tuple[Key, Record | BaseException]] = SimpleQueue()
         self._held: dict[Key, list[Key]] = {}
         self._released: deque[Key] = deque()
-        self._slots = concurrency(caller.plan)
-        self._token_cap = caller.plan.options.tokens_in_flight or caller.plan.info.shared_tokens
+        plan = caller.plan
+        # Workers with a model of their own queue a haystack's questions behind its first, so none need wait here.
+        self._holds = plan.info.remote or plan.info.replicas == 1
+        depth = 1 if self._holds else plan.options.share
+        self._slots = concurrency(plan) * depth
+        tokens = plan.info.capacity(plan.options)[1]
+        self._token_cap = tokens and tokens * plan.info.replicas * depth
 
     def run(self) -> None:
         try:
@@ -57,7 +59,7 @@ class Dispatcher:
                 while not self._landed.empty():
                     self._collect()
                 if (key := self._next()) is not None:
-                    self._launch(self._when_free(partial(self._make, key)))
+                    self._launch(key, self._when_free(partial(self._make, key)))
                 elif self._flying:
                     self._collect()
                 else:
@@ -76,19 +78,19 @@ class Dispatcher:
         while (key := self._schedule.next()) is not None:
             questions = self._caller.plan.maker.questions(key.task, key.length)
             leader = key._replace(number=key.number - key.number % questions)
-            if leader not in self._flying:
+            if leader not in self._flying or not self._holds:
                 return key
             self._held.setdefault(leader, []).append(key)
         return None
 
-    def _launch(self, sample: Sample) -> None:
-        most = self._caller.plan.most_tokens(sample.key.task, sample.key.length)
+    def _launch(self, key: Key, job: Job) -> None:
+        most = self._caller.plan.most_tokens(key.task, key.length)
         size = most.prompt + most.reply
         while self._flying and (len(self._flying) >= self._slots or self._over_cap(size)):
             self._collect()
         self._when_free(lambda: self._caller.limits.reserve(most))
-        self._flying[sample.key] = size
-        work = (sample, most, len(self._flying))
+        self._flying[key] = size
+        work = (key, job, most, len(self._flying))
         if self._caller.plan.info.threads:
             # Daemon threads, so that Ctrl-C need not wait for a stalled server.
             threading.Thread(target=self._fly, args=work, daemon=True).start()
@@ -108,15 +110,14 @@ class Dispatcher:
                     raise
                 self._collect()
 
-    def _fly(self, sample: Sample, most: Tokens, in_flight: int) -> None:
-        plan = self._caller.plan
+    def _fly(self, key: Key, job: Job, most: Tokens, in_flight: int) -> None:
         try:
-            record = attempt(plan, plan.maker, sample, partial(self._caller.ask, most=most, sample=sample))
+            record = job(most)
             record.in_flight = in_flight
             self._save(record)
-            self._landed.put((sample.key, record))
+            self._landed.put((key, record))
         except BaseException as error:
-            self._landed.put((sample.key, error))
+            self._landed.put((key, error))
 
     def _collect(self) -> None:
         limits = self._caller.limits

@@ -23,9 +23,10 @@ class Done:
         self._scored: defaultdict[tuple[str, int], int] = defaultdict(int)
         self._failed: defaultdict[tuple[str, int], int] = defaultdict(int)
         for record in records:
-            (self._failed if record.problem else self._scored)[record.task, record.length] |= (
-                1 << record.index
-            )
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        (self._failed if record.problem else self._scored)[record.task, record.length] |= 1 << record.index
 
     def __contains__(self, key: Key) -> bool:
         return bool(self._scored.get((key.task, key.length), 0) >> key.number & 1)
@@ -75,6 +76,10 @@ def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
             f"{folder} holds a run with other settings: {'; '.join(map(str, changed))}. "
             "Use the old settings to go on, or choose another --out."
         )
+    return combined(old, asked), done
+
+
+def combined(old: Manifest, asked: Manifest) -> Manifest:
     merged = asked.model_copy(deep=True)
     merged.protocol.tasks = old.protocol.tasks | asked.protocol.tasks
     merged.protocol.corpora = old.protocol.corpora | asked.protocol.corpora
@@ -99,4 +104,4 @@ def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
     }
     merged.finding = asked.finding or old.finding
     merged.label = asked.label or old.label
-    return merged, done
+    return merged

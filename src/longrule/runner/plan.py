@@ -3,11 +3,13 @@
 import json
 import re
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from longrule.backends.balanced import BalancedBackend
 from longrule.core import registry
 from longrule.core.backend import Backend, ModelInfo
 from longrule.core.errors import UsageError, unknown
@@ -77,10 +79,11 @@ class Plan:
     def order(self) -> Iterator[Key]:
         """One sample of every cell, then the next, so that any start of the run is a fair smaller run."""
         cells = [(*cell, self.maker.questions(*cell), self.samples(*cell)) for cell in self.cells]
+        shard, shards = self.options.part
         for first in range(self.options.samples):
             for task, length, questions, samples in cells:
                 # A haystack's questions go together, while the cache still holds it.
-                if first % questions == 0:
+                if first % questions == 0 and _turn(task, length, first // questions) % shards == shard:
                     yield from (Key(task, length, n) for n in range(first, min(samples, first + questions)))
 
     def most_tokens(self, task: str, length: int) -> Tokens:
@@ -95,7 +98,7 @@ class Plan:
         """Checks the lengths too. `offline` leaves out what would need a download."""
         options, maker, tokenizer = self.options, self.maker, self.maker.framing.tokenizer
         ready = maker.ready(offline=offline)
-        protocol = self._protocol(ready)
+        protocol = self.protocol(ready)
         if not (offline and tokenizer.server_side_template):
             with_retries(lambda: maker.check(ready, self.lengths, options.samples), options.retries)
         uses_essays = any(maker.task(name).corpus == "essays" for name in maker.specs)
@@ -123,7 +126,7 @@ class Plan:
             warnings=[*self.info.warnings, *maker.warnings(), *idle],
         )
 
-    def _protocol(self, ready: Sequence[str]) -> Protocol:
+    def protocol(self, ready: Sequence[str] | None = None) -> Protocol:
         options, framing, thinking = self.options, self.maker.framing, self.options.thinking
         reasoning: dict[str, Any] = {"budget": thinking.tokens}
         if thinking.mode != "default":
@@ -148,10 +151,15 @@ class Plan:
             reasoning=reasoning,
             share=options.share,
             reply_room=options.reply_room,
-            corpora=self.maker.corpus_entries(ready),
+            corpora=self.maker.corpus_entries(list(self.maker.specs) if ready is None else ready),
             tasks=self.maker.task_entries(),
             files=self.maker.file_hashes(),
         )
+
+
+def _turn(task: str, length: int, haystack: int) -> int:
+    """Deals each cell out to the shards. It depends on no other cell, so a sharded run can grow."""
+    return haystack + zlib.crc32(f"{task}/{length}".encode())
 
 
 def split_model(model: str) -> tuple[str, str]:
@@ -177,7 +185,9 @@ class Subject(NamedTuple):
 
 def named_subject(model: str, options: RunOptions) -> Subject:
     scheme, name = split_model(model)
-    return Subject(scheme, registry.load("backends", scheme)(name, options))
+    kind = registry.load("backends", scheme)
+    several = len(options.base_url or ()) > 1
+    return Subject(scheme, BalancedBackend(kind, name, options) if several else kind(name, options))
 
 
 def plan_run(

@@ -4,19 +4,22 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.records import Manifest, Record
-from longrule.core.samples import Key, Sample
+from longrule.core.samples import Key
+from longrule.runner.attempt import attempt
 from longrule.runner.calibration import calibrate, measure_scale
 from longrule.runner.caller import Caller
-from longrule.runner.dispatch import Dispatcher
+from longrule.runner.dispatch import Dispatcher, Job
 from longrule.runner.first_check import first_check
 from longrule.runner.ledger import new_session, now, resume
 from longrule.runner.limits import LimitError
 from longrule.runner.plan import Plan
 from longrule.runner.retries import StoppedError, with_retries
 from longrule.runner.schedule import Schedule
+from longrule.runner.workers.driver import Workers
 from longrule.store import RunWriter
 
 
@@ -75,9 +78,14 @@ class RunSession:
         if check:
             first_check(self.caller)
 
-    def _make(self, key: Key) -> Sample:
-        scale = self._scale(key)
-        return with_retries(lambda: self.plan.maker.make(key, scale), self.plan.options.retries)
+    def _make(self, key: Key) -> Job:
+        plan, scale = self.plan, self._scale(key)
+        if isinstance(plan.backend, Workers):
+            return partial(plan.backend.answer, self.caller, key, scale)
+        sample = with_retries(lambda: plan.maker.make(key, scale), plan.options.retries)
+        return lambda most: attempt(
+            plan, plan.maker, sample, partial(self.caller.ask, most=most, sample=sample)
+        )
 
     def _scale(self, key: Key) -> float | None:
         maker, calibration = self.plan.maker, self.manifest.calibration

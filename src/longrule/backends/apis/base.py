@@ -49,8 +49,10 @@ class ChatApi(Backend):
         if self.thinking.mode == "off" and models.always_thinks(name):
             raise UsageError(f"{name} cannot stop thinking. Pass --reasoning low in place of --no-reasoning.")
         self.takes_temperature = models.takes_temperature(name, self.thinking.mode)
-        address = options.base_url or os.environ.get(self.address_variable or "") or self.service.url
-        self.client = HttpClient(self.service, options.model_copy(update={"base_url": address}), self._sort)
+        address = options.address or os.environ.get(self.address_variable or "") or self.service.url
+        self.client = HttpClient(
+            self.service, options.model_copy(update={"base_url": address and (address,)}), self._sort
+        )
         self.client.url = self.client.url.copy_with(path=self._base_path(self.client.url.path.rstrip("/")))
         self._sent: dict[str, Any] = {}
 

@@ -65,7 +65,7 @@ class HttpClient:
     ) -> None:
         """`sort` may name the error for a fault; where it gives None, the general rules do."""
         self.service = service
-        self.url = _address(options.base_url or service.url, service.address_advice)
+        self.url = _address(options.address or service.url, service.address_advice)
         self.official = bool(
             service.key_hosts
             and self.url.scheme == "https"
