@@ -108,14 +108,17 @@ class Model:
         self.means, self.sharing, self.rng = means.clip(1e-9, 1 - 1e-9), sharing, rng
         self.stock = {}
 
+    def questions(self, task, length):
+        return questions(task, length) if self.sharing else 1
+
     def cost(self, task, length):
-        return length * (1 + CACHED_PRICE * (questions(task, length) - 1)) if self.sharing else length
+        return length * (1 + CACHED_PRICE * (self.questions(task, length) - 1))
 
     def score(self, task, length, number):
         if not (stock := self.stock.get((task, length))):
             mean = self.means[LENGTHS.index(length), TASKS.index(task)]
             parts, correlation = ANSWERS[task], ANSWER_CORRELATION
-            if self.sharing and questions(task, length) > 1:
+            if self.questions(task, length) > 1:
                 parts, correlation = questions(task, length), HAYSTACK_CORRELATION
             size = 1 / correlation - 1
             chances = mean if parts == 1 else self.rng.beta(mean * size, (1 - mean) * size, 32)
@@ -153,6 +156,7 @@ def run(model, mode, seed, budget=float("inf")):
         seed=seed,
         concurrency=CONCURRENCY,
         cost=model.cost,
+        questions=model.questions,
     )
     flying, tokens, now, work, stopped = [], 0.0, 0.0, 0.0, False
     paces = model.rng.uniform(0.5, 1.5, 101).tolist()

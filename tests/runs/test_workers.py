@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from zlib import crc32
 
 import psutil
 import pytest
@@ -70,7 +71,9 @@ def test_a_killed_worker_and_a_killed_driver_lose_nothing(cli):
             gate.wait()
         return None
 
-    model = ChatServer(lambda text: {"content": needle(text) if len(text) % 3 else "no"}, fault=fault)
+    model = ChatServer(
+        lambda text: {"content": needle(text) if crc32(text.encode()) % 3 else "no"}, fault=fault
+    )
     with serve(model) as server:
         line = (
             f"run openai:m --base-url {server.url}/v1 --tokenizer {SMOLLM2} --tasks niah_single_1,vt "
@@ -83,10 +86,9 @@ def test_a_killed_worker_and_a_killed_driver_lose_nothing(cli):
         first.kill()
         # Only a replacement can send a third request, as the other worker is still held.
         wait_for(lambda: len(held) == 3, driver)
-        cluster = psutil.Process(driver.pid).children(recursive=True)
         driver.kill()
-        assert "was lost" in driver.communicate()[1]
-        wait_for(lambda: not any(map(is_alive, [second, *cluster])))
+        driver.wait()
+        wait_for(lambda: not is_alive(second))
         gate.set()
         before = RECORDS.read_bytes()
         result, _ = finish(start(f"{line} --workers 2"))

@@ -91,6 +91,7 @@ def _search(plan: Plan, rule: Rule, settings: SearchOptions) -> Search:
         seed=options.seed,
         concurrency=concurrency(plan),
         cost=lambda task, length: length * (1 + _CACHED_SHARE * (maker.questions(task, length) - 1)),
+        questions=maker.questions,
         most_per_cell=options.samples,
     )
 

@@ -50,6 +50,11 @@ def _forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
     return ahead
 
 
+def _point_to_find(plan: Plan, ahead: Forecast, events: Events, specs: Sequence[TaskSpec] | None) -> None:
+    if ahead.tokens > _LARGE_RUN and len(plan.lengths) > 2 and not (specs or plan.options.from_dir):
+        events.note("If only the effective length matters, `longrule find` needs far fewer tokens.")
+
+
 def dry_run(
     model: str, options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None
 ) -> Forecast:
@@ -63,7 +68,9 @@ def dry_run(
         except UsageError as error:
             done = Done()
             asked.warnings.append(str(error))
-        return _forecast(plan, asked, done)
+        ahead = _forecast(plan, asked, done)
+        _point_to_find(plan, ahead, events, specs)
+        return ahead
 
 
 def run(
@@ -80,8 +87,7 @@ def run(
             events.note(f"{ahead} Saving to {folder}")
             for warning in ahead.warnings:
                 events.warn(warning)
-            if ahead.tokens > _LARGE_RUN and len(plan.lengths) > 2 and not (specs or options.from_dir):
-                events.note("If only the effective length matters, `longrule find` needs far fewer tokens.")
+            _point_to_find(plan, ahead, events, specs)
             if ahead.samples:
                 confirm_cost(plan, ahead, events)
                 check = is_worth_checking(plan, ahead.samples, ahead.tokens)

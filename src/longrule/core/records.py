@@ -130,6 +130,8 @@ class Session(BaseModel):
 
     started: str
     ended: str | None = None
+    shard: str | None = None
+    """It tells apart the jobs of an array, which start in the same second."""
     environment: dict[str, Any]
     setup_tokens: int = 0
     """Spent on the first check, on calibration, and at most on failed tries."""

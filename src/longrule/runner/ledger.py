@@ -42,11 +42,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def new_session(info: ModelInfo) -> Session:
+def new_session(info: ModelInfo, shard: str | None) -> Session:
     versions = {name: version(name) for name in _REPORTED}
-    return Session(
-        started=now(), environment={"python": platform.python_version(), **versions, **info.environment}
-    )
+    environment = {"python": platform.python_version(), **versions, **info.environment}
+    return Session(started=now(), shard=shard, environment=environment)
 
 
 def _refuse_other_files(folder: Path, old: dict[str, str], new: dict[str, str]) -> None:

@@ -42,7 +42,7 @@ class RunSession:
         """Run the schedule until it ends, a limit is near or the user interrupts."""
         if not self.done:
             self._writer.clear()
-        self.manifest.sessions.append(new_session(self.plan.info))
+        self.manifest.sessions.append(new_session(self.plan.info, self.plan.options.shard))
         self.save()
         # The alarm also ends a wait between tries, wherever that is.
         limits = self.caller.limits

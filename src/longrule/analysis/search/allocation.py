@@ -13,6 +13,7 @@ _LENGTH_PRIOR = 6.0
 """Samples' worth of belief that a task ranks here as it does at other lengths."""
 _LEAST_SHARE = 0.15
 """Of an even share. A task that looks perfect may not be."""
+_HAYSTACK_CORRELATION = 0.2
 
 
 class Forecast(NamedTuple):
@@ -25,8 +26,16 @@ class Forecast(NamedTuple):
     """Of `mean`."""
 
 
-def forecast(own: Floats, nearby: Floats) -> Forecast:
-    """Each argument has three rows by task: the count of scores, their sum, and the sum of x(1 - x)."""
+def worth(questions: Floats) -> Floats:
+    """How many single samples say as much about a task's mean as one haystack of so many questions."""
+    return questions / (1 + (questions - 1) * _HAYSTACK_CORRELATION)
+
+
+def forecast(own: Floats, nearby: Floats, draws: Floats) -> Forecast:
+    """`own` and `nearby` have three rows by task: the count of scores, their sum, and the sum of x(1 - x).
+
+    They are weighted by `worth`; `draws` is the plain count.
+    """
     counts, sums = own[0], own[1]
     all_counts, all_sums, all_partial = own + nearby
     overall = (float(all_sums.sum()) + 0.8) / (float(all_counts.sum()) + 1)
@@ -44,7 +53,7 @@ def forecast(own: Floats, nearby: Floats) -> Forecast:
         variances,
         mean=float(means.sum()) / tasks,
         deviation=float(np.sqrt(variances).sum()) / tasks,
-        error=math.sqrt(float(((variances + 0.02) / (counts + 1)).sum())) / tasks,
+        error=math.sqrt(float(((variances + 0.02) / (draws + 1)).sum())) / tasks,
     )
 
 

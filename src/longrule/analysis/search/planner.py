@@ -44,15 +44,20 @@ class Search:
         seed: int = 0,
         concurrency: int = 1,
         cost: Callable[[str, int], float] = lambda task, length: length,
+        questions: Callable[[str, int], int] = lambda task, length: 1,
         most_per_cell: int = 500,
     ) -> None:
-        """A threshold of None is the relative rule. `refine` bisects the final bracket so many times."""
+        """A threshold of None is the relative rule. `refine` bisects the final bracket so many times.
+
+        A draw's score is the mean of its `questions`, which are about one haystack.
+        """
         self._tasks, self._candidates = list(dict.fromkeys(tasks)), sorted(set(lengths))
         if not self._tasks or not self._candidates or min(concurrency, most_per_cell) < 1 or tolerance < 0:
             raise ValueError("A search needs tasks, lengths, room for a sample and a tolerance of 0 or more.")
         self.guarantee = guarantee(tolerance, strict=strict)
         self._tolerance, self._strict, self._refine = tolerance / 100, strict, refine
         self._seed, self._concurrency, self._cost, self._most = seed, concurrency, cost, most_per_cell
+        self._questions = questions
         self._trials: list[Trial] = []
         self._risks: dict[int, tuple[float, float]] = {}
         self._rule: FixedRule | RelativeRule
@@ -112,7 +117,9 @@ class Search:
 
     def _open(self, length: int, bets: Bets) -> Trial:
         costs = [self._cost(task, length) for task in self._tasks]
-        trial = Trial(length, self._tasks, costs, bets, Rng(self._seed, "search", length), self._most)
+        questions = [self._questions(task, length) for task in self._tasks]
+        rng = Rng(self._seed, "search", length)
+        trial = Trial(length, self._tasks, costs, questions, bets, rng, self._most)
         insort(self._trials, trial, key=lambda each: each.length)
         self._risks[length] = risks(length, self._candidates, strict=self._strict, refine=self._refine)
         return trial
@@ -146,8 +153,8 @@ class Search:
         nearby = np.zeros_like(trial.sums)
         for other in self._trials:
             if other.observations and other is not trial:
-                nearby += other.sums * min(other.length / trial.length, trial.length / other.length)
-        trial.guess = forecast(trial.sums, nearby)
+                nearby += other.weighted * min(other.length / trial.length, trial.length / other.length)
+        trial.guess = forecast(trial.weighted, nearby, trial.sums[0])
 
     def _abandon(self, trial: Trial, *, broken: bool) -> None:
         self._cancel(trial)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from longrule.analysis.search.allocation import forecast, shares
+from longrule.analysis.search.allocation import forecast, shares, worth
 from longrule.analysis.search.betting import Bets, Floats, Round
 from longrule.core.seeds import Rng
 
@@ -40,14 +40,22 @@ class Batch:
 
 class Trial:
     def __init__(
-        self, length: int, tasks: Sequence[str], costs: Sequence[float], bets: Bets, rng: Rng, most: int
+        self,
+        length: int,
+        tasks: Sequence[str],
+        costs: Sequence[float],
+        questions: Sequence[int],
+        bets: Bets,
+        rng: Rng,
+        most: int,
     ) -> None:
         self.length, self.bets = length, bets
         self.outcome: Outcome = "open"
         self.passed = False
         """Which way the outcome counts, also if it is too close."""
         self.sums = np.zeros((3, len(tasks)))
-        self.guess = forecast(self.sums, self.sums)
+        self.guess = forecast(self.sums, self.sums, self.sums[0])
+        self._worth = worth(np.asarray(questions, dtype=float))
         self.score: float | None = None
         self.observations = self.pending = 0
         self.exhausted = False
@@ -56,6 +64,10 @@ class Trial:
         self._thrift = np.asarray(costs, dtype=float) ** -0.5
         self._drawn = [0] * len(tasks)
         self._failures = [0] * len(tasks)
+
+    @property
+    def weighted(self) -> Floats:
+        return self.sums * self._worth
 
     @property
     def planned(self) -> int:

@@ -5,10 +5,11 @@ import os
 import secrets
 import signal
 import site
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,8 @@ class Cluster:
                 return
             on_sigterm = signal.getsignal(signal.SIGTERM)
             private = {} if address else self._private(workers)
+            # Ray tells of a dead worker on stdout, which belongs to the result.
+            self._stack.enter_context(redirect_stdout(sys.stderr))
             self._stack.callback(ray.shutdown)
             try:
                 with _environment(private):

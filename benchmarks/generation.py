@@ -1,0 +1,107 @@
+"""The time and memory of making prompts, beside one `tokenizers` encode of each.
+
+It fails if a count is not exact, or a target is missed.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean, median
+
+from measuring import CORPUS, target, watch
+from tiny_model import SMOLLM2
+from tokenizers import Tokenizer
+
+from longrule.api.prompts import sample_maker
+from longrule.core.events import Events
+from longrule.core.options import GenerateOptions
+from longrule.core.samples import Key
+
+LENGTH = 131_072
+SAMPLES, ENCODED = 100, 3
+LONG_SAMPLES = 5
+
+
+def timed(work, *arguments, **more):
+    started = time.process_time()
+    result = work(*arguments, **more)
+    return time.process_time() - started, result
+
+
+def speed(maker):
+    """A task's first prompt is timed apart: it loads the corpus."""
+    encoder, rows, exact = Tokenizer.from_pretrained(SMOLLM2), [], True
+    print(f"{'CPU time at 128K':18}{'first, s':>10}{'then, ms':>10}{'encode, ms':>12}")
+    for task in maker.specs:
+        first, _ = timed(maker.make, Key(task, LENGTH, 0))
+        later = fmean(timed(maker.make, Key(task, LENGTH, n))[0] for n in range(1, SAMPLES))
+        encodes = []
+        for number in range(SAMPLES - ENCODED, SAMPLES):
+            sample = maker.make(Key(task, LENGTH, number))
+            seconds, encoded = timed(encoder.encode, sample.prompt.text, add_special_tokens=False)
+            exact &= len(encoded.ids) == sample.tokens
+            encodes.append(seconds)
+        rows.append((first, later, fmean(encodes)))
+        print(f"{task:18}{first:10.2f}{1000 * later:10.1f}{1000 * rows[-1][2]:12.0f}", flush=True)
+    first, later, encode = map(fmean, zip(*rows, strict=True))
+    whole = (first + later * (SAMPLES - 1)) / SAMPLES
+    print(f"{'mean':18}{first:10.2f}{1000 * later:10.1f}{1000 * encode:12.0f}")
+    print(f"with the first prompts, over {SAMPLES} samples: 1/{encode / whole:.1f} of an encode")
+    return [
+        target(f"a prompt takes 1/{encode / later:.1f} of an encode (at most 1/15)", encode / later >= 15),
+        target(f"{ENCODED * len(rows)} counts equal those of `tokenizers`: {exact}", exact),
+    ]
+
+
+def growth(maker):
+    """The median, since an occasional prompt is audited with the slow tokenizer."""
+    rates = []
+    for length in (LENGTH, 4 * LENGTH, 16 * LENGTH):
+        seconds = fmean(
+            median(timed(maker.make, Key(task, length, n))[0] for n in range(LONG_SAMPLES))
+            for task in maker.specs
+        )
+        rates.append(seconds / length)
+        print(f"{length // 1024}K: {1000 * seconds:.0f} ms a prompt", flush=True)
+    ratio = rates[-1] / rates[0]
+    return [target(f"a token at 2M takes {ratio:.2f} of its time at 128K (at most 1.5)", ratio <= 1.5)]
+
+
+def command():
+    runs, cores = {}, os.cpu_count()
+    for samples, workers in ((10, 1), (100, 1), (100, cores)):
+        with tempfile.TemporaryDirectory() as work:
+            line = f"generate --tokenizer {SMOLLM2} --lengths 128k --samples {samples} --workers {workers}"
+            done = runs[samples, workers] = watch(line, "--out", Path(work))
+        print(
+            f"generate, {13 * samples:,} prompts, {workers} process(es): {done.seconds:.1f} s, "
+            f"{done.megabytes:.0f} MB in the largest, {done.together:.0f} MB in all",
+            flush=True,
+        )
+    print(f"{cores} cores are {runs[100, 1].seconds / runs[100, cores].seconds:.2f} times as fast as one")
+    most = max(done.megabytes for done in runs.values())
+    return [target(f"{most:.0f} MB a process (under 500)", most < 500)]
+
+
+def help_time():
+    def seconds(*arguments):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    ours, bare = (
+        median(seconds(*line) for _ in range(7)) for line in (("-m", "longrule", "--help"), ("-c", ""))
+    )
+    return [target(f"--help: {ours:.2f} s (under 0.3); Python alone: {bare:.2f} s", ours < 0.3)]
+
+
+def main():
+    maker = sample_maker(GenerateOptions(tokenizer=SMOLLM2, **CORPUS), Events())
+    return int(not all([*help_time(), *speed(maker), *growth(maker), *command()]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
