@@ -8,12 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean, median
 
 from measuring import CORPUS, target, watch
 from tiny_model import SMOLLM2
-from tokenizers import Tokenizer
 
 from longrule.api.prompts import sample_maker
 from longrule.core.events import Events
@@ -21,8 +20,10 @@ from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
 
 LENGTH = 131_072
-SAMPLES, ENCODED = 100, 3
+SAMPLES, ENCODED = 200, 3
 LONG_SAMPLES = 5
+MANY = 500
+"""The paper's number of samples. Their files take 3 GB for a moment."""
 
 
 def timed(work, *arguments, **more):
@@ -33,7 +34,7 @@ def timed(work, *arguments, **more):
 
 def speed(maker):
     """A task's first prompt is timed apart: it loads the corpus."""
-    encoder, rows, exact = Tokenizer.from_pretrained(SMOLLM2), [], True
+    encoder, rows, exact = maker.framing.tokenizer.inner.backend_tokenizer, [], True
     print(f"{'CPU time at 128K':18}{'first, s':>10}{'then, ms':>10}{'encode, ms':>12}")
     for task in maker.specs:
         first, _ = timed(maker.make, Key(task, LENGTH, 0))
@@ -70,18 +71,30 @@ def growth(maker):
     return [target(f"a token at 2M takes {ratio:.2f} of its time at 128K (at most 1.5)", ratio <= 1.5)]
 
 
+def generate(samples, workers):
+    with tempfile.TemporaryDirectory() as work:
+        line = f"generate --tokenizer {SMOLLM2} --lengths 128k --samples {samples} --workers {workers}"
+        return watch(line, "--out", work)
+
+
 def command():
-    runs, cores = {}, os.cpu_count()
-    for samples, workers in ((10, 1), (100, 1), (100, cores)):
-        with tempfile.TemporaryDirectory() as work:
-            line = f"generate --tokenizer {SMOLLM2} --lengths 128k --samples {samples} --workers {workers}"
-            done = runs[samples, workers] = watch(line, "--out", Path(work))
+    """Separate commands, one a core, show what the machine's cores can give."""
+    cores = os.cpu_count()
+    runs = {
+        (samples, workers): generate(samples, workers)
+        for samples, workers in ((10, 1), (MANY, 1), (MANY, cores))
+    }
+    for (samples, workers), done in runs.items():
         print(
             f"generate, {13 * samples:,} prompts, {workers} process(es): {done.seconds:.1f} s, "
-            f"{done.megabytes:.0f} MB in the largest, {done.together:.0f} MB in all",
-            flush=True,
+            f"{done.megabytes:.0f} MB in the largest, {done.together:.0f} MB in all"
         )
-    print(f"{cores} cores are {runs[100, 1].seconds / runs[100, cores].seconds:.2f} times as fast as one")
+    with ThreadPoolExecutor(cores) as threads:
+        apart = max(done.seconds for done in threads.map(generate, [MANY // cores] * cores, [1] * cores))
+    one = runs[MANY, 1].seconds
+    print(
+        f"{cores} cores: {one / runs[MANY, cores].seconds:.2f} times one; as separate commands: {one / apart:.2f}"
+    )
     most = max(done.megabytes for done in runs.values())
     return [target(f"{most:.0f} MB a process (under 500)", most < 500)]
 

@@ -58,6 +58,13 @@ def test_a_new_character_is_checked_wherever_it_stands():
     assert fast.ids(f"{LONG[:90_000]}\u2009{LONG[90_000:]}") is None
 
 
+def test_the_fast_tokenizer_is_renewed_to_empty_its_cache(monkeypatch):
+    monkeypatch.setattr("longrule.tokenizers.audited._LIFE", 1000)
+    audited = encoder()
+    ids, first = audited.ids(LONG).tolist(), audited._fast
+    assert audited.ids(LONG).tolist() == ids and audited._fast is not first
+
+
 def test_a_tokenizer_that_fastokens_refuses_counts_alone():
     t5 = tokenizer("google-t5/t5-small")
     assert t5.count(LONG) == len(t5.encode(LONG))

@@ -40,6 +40,7 @@ def build_app() -> App:
         name="longrule",
         help="Measure how much of its context window a language model can really use.",
         version=_version,
+        help_format="plaintext",  # importing a Markdown parser would take a third of the time
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )

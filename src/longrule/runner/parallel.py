@@ -33,6 +33,7 @@ def _start(new_maker: Callable[[], SampleMaker]) -> None:
     global _maker
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
+    os.environ.setdefault("FASTOKENS_BPE_THREADS", "1")  # the other cores have their own process
     _maker = new_maker()
     _maker.corpus_entries(list(_maker.specs))
 

@@ -15,6 +15,8 @@ _SPOT, _AROUND, _PIECE, _OVERLAP = 240, 50, 16_000, 200
 _EDGE_TOKENS = 4
 """At each end of an excerpt, where the cut itself may change the tokens."""
 _WHOLE_EVERY = 2000
+_LIFE = 10_000_000
+"""Tokens. Its cache of words grows by 280 MB on random numbers, and only a new instance empties it."""
 _PLAIN = bytes(range(32, 127)) + b"\n"
 
 
@@ -25,7 +27,7 @@ class AuditedEncoder:
         self._definition, self._authority = definition, authority
         self._fast: Any = None
         self.retired = False
-        self._characters = self._texts = self._longest = 0
+        self._characters = self._age = self._texts = self._longest = 0
         self._known: set[str] = set()
         self._lock = threading.Lock()
 
@@ -45,6 +47,8 @@ class AuditedEncoder:
             return None if self.retired else ids
 
     def _encode(self, text: str) -> bytes | None:
+        if self._age > _LIFE:
+            self._fast, self._age = None, 0
         try:
             if self._fast is None:
                 import fastokens
@@ -56,6 +60,7 @@ class AuditedEncoder:
             raise
         except BaseException:  # it refuses many tokenizers, and a Rust panic is no Exception
             return None
+        self._age += len(packed) // 4
         return packed
 
     def _excerpts(self, text: str) -> Iterator[Span]:
