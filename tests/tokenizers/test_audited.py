@@ -58,10 +58,12 @@ def test_a_new_character_is_checked_wherever_it_stands():
     assert fast.ids(f"{LONG[:90_000]}\u2009{LONG[90_000:]}") is None
 
 
-def test_the_fast_tokenizer_is_renewed_to_empty_its_cache(monkeypatch):
-    monkeypatch.setattr("longrule.tokenizers.audited._LIFE", 1000)
+def test_the_fast_tokenizer_is_renewed_after_many_long_numbers(monkeypatch):
+    monkeypatch.setattr("longrule.tokenizers.audited._MOST_NUMBERS", 1000)
     audited = encoder()
     ids, first = audited.ids(LONG).tolist(), audited._fast
+    audited.ids(" ".join(map(str, range(10**6, 10**6 + 2000))))
+    assert audited._fast is first
     assert audited.ids(LONG).tolist() == ids and audited._fast is not first
 
 

@@ -1,5 +1,6 @@
 """fastokens, some 50 times faster than the model's own tokenizer, held to that tokenizer as it works."""
 
+import re
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,8 +16,8 @@ _SPOT, _AROUND, _PIECE, _OVERLAP = 240, 50, 16_000, 200
 _EDGE_TOKENS = 4
 """At each end of an excerpt, where the cut itself may change the tokens."""
 _WHOLE_EVERY = 2000
-_LIFE = 10_000_000
-"""Tokens. Its cache of words grows by 280 MB on random numbers, and only a new instance empties it."""
+_LONG_NUMBER, _GLIMPSE, _MOST_NUMBERS = re.compile(r"\d{6,}"), 4000, 800_000
+"""Its cache of words grows by 280 MB on random numbers, and only a new instance empties it."""
 _PLAIN = bytes(range(32, 127)) + b"\n"
 
 
@@ -27,7 +28,7 @@ class AuditedEncoder:
         self._definition, self._authority = definition, authority
         self._fast: Any = None
         self.retired = False
-        self._characters = self._age = self._texts = self._longest = 0
+        self._characters = self._numbers = self._texts = self._longest = 0
         self._known: set[str] = set()
         self._lock = threading.Lock()
 
@@ -47,8 +48,8 @@ class AuditedEncoder:
             return None if self.retired else ids
 
     def _encode(self, text: str) -> bytes | None:
-        if self._age > _LIFE:
-            self._fast, self._age = None, 0
+        if self._numbers > _MOST_NUMBERS:
+            self._fast, self._numbers = None, 0
         try:
             if self._fast is None:
                 import fastokens
@@ -60,7 +61,8 @@ class AuditedEncoder:
             raise
         except BaseException:  # it refuses many tokenizers, and a Rust panic is no Exception
             return None
-        self._age += len(packed) // 4
+        middle = len(text) // 2
+        self._numbers += len(_LONG_NUMBER.findall(text, middle, middle + _GLIMPSE)) * (len(text) // _GLIMPSE)
         return packed
 
     def _excerpts(self, text: str) -> Iterator[Span]:

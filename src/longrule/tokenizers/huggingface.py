@@ -8,6 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from longrule.core.errors import UsageError, first_line
 from longrule.core.options import HubOptions
 from longrule.core.seeds import digest
@@ -40,6 +42,7 @@ class HuggingFaceTokenizer(Tokenizer):
         self.fingerprint = digest(json.dumps([vocabulary, probe, self.bos]))
         # A tokenizer that is written in Python has no definition to give, and stays on the slow way.
         self._fast = AuditedEncoder(lambda: inner.backend_tokenizer.to_str(), self.encode)
+        self._numbers = np.empty(0, object)
 
     def count(self, text: str) -> int:
         ids = self._fast.ids(text)
@@ -47,7 +50,13 @@ class HuggingFaceTokenizer(Tokenizer):
 
     def encode_quickly(self, text: str) -> list[int]:
         ids = self._fast.ids(text)
-        return self.encode(text) if ids is None else ids.tolist()
+        if ids is None:
+            return self.encode(text)
+        # Prompts that share their int objects take a fifth of the memory.
+        if (most := int(ids.max(initial=0))) >= len(numbers := self._numbers):
+            numbers = self._numbers = np.arange(2 * most + 1).astype(object)
+        shared: list[int] = numbers[ids].tolist()
+        return shared
 
     def encode(self, text: str) -> list[int]:
         encoded = self.inner(

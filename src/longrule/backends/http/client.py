@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 import httpx
+from pydantic_core import to_json
 
 from longrule.backends.http.faults import Fault
 from longrule.core.errors import LongruleError, RetryError, UsageError, first_line
@@ -157,7 +158,11 @@ class HttpClient:
         content = bytearray()
         try:
             limits = httpx.Timeout(timeout, connect=min(timeout, _ASK_SECONDS))
-            with self._http.stream(method, url, json=body, timeout=limits) as response:
+            # The json module takes five times as long on 128K token ids.
+            sent, headers = (
+                (None, {}) if body is None else (to_json(body), {"Content-Type": "application/json"})
+            )
+            with self._http.stream(method, url, content=sent, headers=headers, timeout=limits) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
                     # httpx's limit is for each read, so a server that trickles would never reach it.
