@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-install test-servers test-harnesses docs pins
+.PHONY: test lint demo test-install test-servers test-harnesses bench docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -33,9 +33,13 @@ test-servers: $(READY)
 test-harnesses:
 	PYTHON=$(PYTHON) bash tests/integration/harnesses.sh
 
+# Every benchmark that needs no GPU, even after one misses a target. About two hours on two cores.
+bench:
+	$(MAKE) -k $(addprefix bench-,generation serving local sharing faults report coverage shortcuts find)
+
 # make bench-faults, bench-find and so on run one file of benchmarks/.
 bench-%: $(READY)
-	PYTHONPATH=tests $(BIN)/python benchmarks/$*.py
+	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks/$*.py
 
 docs: $(READY)
 	$(BIN)/python tests/generated_docs.py

@@ -1,6 +1,6 @@
 """How busy a run keeps a mock server, how soon it starts, and what a second Ray worker adds.
 
-The mock only waits and counts. It fails if a target is missed.
+The mock waits and counts, and answers only the first check. It fails if a target is missed.
 """
 
 import sys
@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 
-from chat_server import OVERHEAD
+from chat_server import OVERHEAD, needle
 from loopback import Answer, serve
 from making import tokenizer
 from measuring import target, watch
@@ -30,15 +30,16 @@ class Slots:
         if not call.path.endswith("completions"):
             return Answer({"detail": "Not Found"}, 404)
         self.first = self.first or time.perf_counter()
-        if "messages" in call.body:
-            tokens = tokenizer(SMOLLM2).count(call.body["messages"][-1]["content"]) + OVERHEAD
-        else:
-            tokens = len(call.body["prompt"])
+        counter, ids = tokenizer(SMOLLM2), call.body.get("prompt")
+        text = None if ids else call.body["messages"][-1]["content"]
+        tokens, reply = len(ids) if ids else counter.count(text) + OVERHEAD, "no"
         if tokens > self.length / 2:
             with self.free:
                 self.starts.append(time.perf_counter())
                 time.sleep(self.seconds)
-        choice = {"text": "no", "message": {"role": "assistant", "content": "no"}, "finish_reason": "stop"}
+        else:
+            reply = needle(text or counter.inner.decode(ids))  # for the run's first check
+        choice = {"text": reply, "message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
         return {"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}}
 
     @property
@@ -53,7 +54,7 @@ def run(scheme, mock, flags):
             f"run {scheme}:m --base-url {server.url}/v1 --tokenizer {SMOLLM2} --lengths {mock.length} {flags}"
         )
         started = time.perf_counter()
-        return started, watch(f"{line} --no-first-check --no-report --yes --out", work)
+        return started, watch(f"{line} --no-report --yes --out", work)
 
 
 def busy(scheme):

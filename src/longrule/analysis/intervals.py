@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv
 
 
 class Estimate(NamedTuple):
@@ -94,4 +93,6 @@ def _lower(mean: float, variance: float, weight: float, tail: float) -> float:
     centre = mean / (1 + weight)
     spread = (variance + (weight * mean) ** 2 / (1 + weight)) / ((1 + weight) * (1 + 2 * weight))
     size = centre * (1 - centre) / spread - 1
+    from scipy.special import betaincinv  # a quarter of a second that a run need not wait at its start
+
     return min(mean, float(betaincinv(centre * size, (1 - centre) * size, tail))) if size > 0 else 0.0

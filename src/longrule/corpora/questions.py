@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from longrule.core.collector import paused_collector
 from longrule.core.errors import UsageError
 from longrule.core.textfiles import read_json
 from longrule.corpora.folders import Located
@@ -15,6 +16,7 @@ _Documents = dict[str, int]
 """Each distinct text and its number, in order of first appearance."""
 
 
+@paused_collector()
 def read_questions(name: str, located: Located, warn: Callable[[str], None]) -> QaSet:
     title, parse = {"squad": ("SQuAD", _squad), "hotpotqa": ("HotpotQA", _hotpotqa)}[name]
     path = located.path

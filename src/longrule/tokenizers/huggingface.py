@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from longrule.core.collector import paused_collector
 from longrule.core.errors import UsageError, first_line
 from longrule.core.options import HubOptions
 from longrule.core.seeds import digest
@@ -104,6 +105,7 @@ def _import_transformers_without_torch() -> None:
         del sys.modules["torch"]
 
 
+@paused_collector()
 def _load(name: str, options: HubOptions) -> Any:
     # Otherwise a core install is told on every run that torch is missing.
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
