@@ -1,24 +1,18 @@
 """The sentences and rows of a comparison, shared by every format. All are plain text."""
 
 import json
-from typing import Any, cast
+from typing import Any
 
 from longrule.analysis.comparison_result import Comparison, LengthChange, Side, TaskChange
 from longrule.analysis.notes import listed
-from longrule.analysis.result import Summary
 from longrule.core.lengths import format_length
 from longrule.report import phrases
 
 _VALUE_WIDTH = 60
 
 
-def _headline(side: Side) -> Summary:
-    """A side has every field that the phrases for a title and an effective length read."""
-    return cast(Summary, side)
-
-
 def name(side: Side) -> str:
-    return phrases.title(_headline(side))
+    return phrases.title(side)
 
 
 def title(comparison: Comparison) -> str:
@@ -84,7 +78,7 @@ def effective_lengths(comparison: Comparison) -> str:
         "custom": "your threshold",
         "relative": f"85% of A's score at {format_length(comparison.a.lengths[0].length)}",
     }[comparison.rule]
-    a, b = (phrases.effective(_headline(side)) for side in (comparison.a, comparison.b))
+    a, b = (phrases.effective(side) for side in (comparison.a, comparison.b))
     return f"Effective length: A {a}, B {b}. Both are held to {comparison.threshold:.1f}, {source}."
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from longrule.analysis.comparison_result import Side
 from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
@@ -9,7 +10,7 @@ from longrule.core.records import Finding
 from longrule.core.text import format_dollars, format_tokens
 
 
-def title(summary: Summary) -> str:
+def title(summary: Summary | Side) -> str:
     name = f"{summary.label} ({summary.model})" if summary.label else summary.model
     return f"SIMULATED: {name}" if summary.simulated else name
 
@@ -54,7 +55,7 @@ def length_words(length: int | None, shortest: int, *, at_least: bool) -> str:
     )
 
 
-def effective(summary: Summary) -> str:
+def effective(summary: Summary | Side) -> str:
     return length_words(summary.effective_length, summary.lengths[0].length, at_least=summary.at_least)
 
 
@@ -134,7 +135,7 @@ def middle(summary: Summary) -> str | None:
 def failures(summary: Summary) -> str | None:
     modes = sum((Counter(row.modes) for row in summary.failures), Counter[Mode]())
     parts = ", ".join(f"{count:,} {LABELS[mode]}" for mode, count in modes.most_common())
-    return f"Of {modes.total():,} misses: {parts}." if modes else None
+    return f"Of {modes.total():,} miss{'es' * (modes.total() > 1)}: {parts}." if modes else None
 
 
 def memory(summary: Summary) -> str | None:
