@@ -59,12 +59,12 @@ def test_a_new_character_is_checked_wherever_it_stands():
 
 
 def test_the_fast_tokenizer_is_renewed_after_many_long_numbers(monkeypatch):
-    monkeypatch.setattr("longrule.tokenizers.audited._MOST_NUMBERS", 1000)
+    monkeypatch.setattr("longrule.tokenizers.fast._MOST_NUMBERS", 1000)
     audited = encoder()
-    ids, first = audited.ids(LONG).tolist(), audited._fast
+    ids, first = audited.ids(LONG).tolist(), audited._fast._inner
     audited.ids(" ".join(map(str, range(10**6, 10**6 + 2000))))
-    assert audited._fast is first
-    assert audited.ids(LONG).tolist() == ids and audited._fast is not first
+    assert audited._fast._inner is first
+    assert audited.ids(LONG).tolist() == ids and audited._fast._inner is not first
 
 
 def test_a_tokenizer_that_fastokens_refuses_counts_alone():

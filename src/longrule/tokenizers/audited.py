@@ -1,6 +1,5 @@
 """fastokens, some 50 times faster than the model's own tokenizer, held to that tokenizer as it works."""
 
-import re
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from longrule.core.samples import Span
+from longrule.tokenizers.fast import FastEncoder
 
 _WORTH_LOADING = 200_000
 """Characters. Loading costs about as much as encoding so many the slow way."""
@@ -16,8 +16,6 @@ _SPOT, _AROUND, _PIECE, _OVERLAP = 240, 50, 16_000, 200
 _EDGE_TOKENS = 4
 """At each end of an excerpt, where the cut itself may change the tokens."""
 _WHOLE_EVERY = 2000
-_LONG_NUMBER, _GLIMPSE, _MOST_NUMBERS = re.compile(r"\d{6,}"), 4000, 800_000
-"""Its cache of words grows by 280 MB on random numbers, and only a new instance empties it."""
 _PLAIN = bytes(range(32, 127)) + b"\n"
 
 
@@ -25,10 +23,9 @@ class AuditedEncoder:
     """`ids` is None where the caller must use the authority. One difference retires fastokens for good."""
 
     def __init__(self, definition: Callable[[], str], authority: Callable[[str], list[int]]) -> None:
-        self._definition, self._authority = definition, authority
-        self._fast: Any = None
+        self._fast, self._authority = FastEncoder(definition), authority
         self.retired = False
-        self._characters = self._numbers = self._texts = self._longest = 0
+        self._characters = self._texts = self._longest = 0
         self._known: set[str] = set()
         self._lock = threading.Lock()
 
@@ -48,22 +45,12 @@ class AuditedEncoder:
             return None if self.retired else ids
 
     def _encode(self, text: str) -> bytes | None:
-        if self._numbers > _MOST_NUMBERS:
-            self._fast, self._numbers = None, 0
         try:
-            if self._fast is None:
-                import fastokens
-
-                self._fast = fastokens.Tokenizer.from_json_str(self._definition())
-                self._fast.no_truncation()
-            packed: bytes = self._fast.encode_batch_flat([text])[0]
+            return self._fast.packed_ids(text)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:  # it refuses many tokenizers, and a Rust panic is no Exception
             return None
-        middle = len(text) // 2
-        self._numbers += len(_LONG_NUMBER.findall(text, middle, middle + _GLIMPSE)) * (len(text) // _GLIMPSE)
-        return packed
 
     def _excerpts(self, text: str) -> Iterator[Span]:
         """One spot of every text, each character that is new to us, and all of a text of a new size."""
