@@ -38,8 +38,6 @@ class Mode(NamedTuple):
     strict: bool = False
     relative: bool = False
     paired: bool = False
-    fewer: int = 1
-    """Divides the seeds of a slow mode."""
     right: float = 97
     """The targets: percent of all runs, percent on the worst curve, and the median saving."""
     worst: float = 90
@@ -55,7 +53,7 @@ MODES = {
     "dips": Mode("dipping", "random", worst=0),
     "relative": Mode("falling", "random", relative=True, worst=0),
     "paired": Mode("falling", "random", paired=True, worst=0),
-    "paired, relative": Mode("falling", "random", relative=True, paired=True, fewer=4, worst=0),
+    "paired, relative": Mode("falling", "random", relative=True, paired=True, worst=0),
     "flat": Mode("flat", "random", right=0, worst=0),
     "flat, strict": Mode("flat", "random", strict=True, right=95, worst=0),
     "flat, strict, paired": Mode("flat", "random", strict=True, paired=True, right=95, worst=0),
@@ -199,7 +197,7 @@ def cases(mode, seeds):
 def measure(title, seeds):
     """Print a row of the table, and say whether it meets its targets."""
     mode, rights, tokens, busy = MODES[title], {}, {}, []
-    for name, curve, seed, model in cases(mode, max(1, seeds // mode.fewer)):
+    for name, curve, seed, model in cases(mode, seeds):
         done = run(model, mode, seed)
         shortest, longest = right_answers(curve, mode.relative)
         found = done.search.effective_length

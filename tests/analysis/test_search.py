@@ -200,6 +200,12 @@ def test_the_relative_rule_follows_the_shortest_length():
     assert result.threshold == pytest.approx(0.85 * result.lengths[0].score, abs=0.01)
 
 
+def test_the_relative_rule_passes_a_clear_length_although_its_base_has_far_more_samples():
+    result = find({1024: 0.93, 32768: 0.89, 131072: 0.72}, threshold=None, most_per_cell=2000)
+    assert verdicts(result) == {1024: "pass", 32768: "pass", 131072: "fail"}
+    assert result.lengths[1].observations < 500
+
+
 def test_the_relative_rule_needs_a_base_that_scores():
     assert find({1024: 0, 2048: 0}, threshold=None, most_per_cell=20).effective_length == 0
     lost = find(FALLING, lambda draw: None if draw.length == 1024 else 1, threshold=None)

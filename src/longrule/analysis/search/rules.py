@@ -7,6 +7,8 @@ from longrule.analysis.search.betting import ABOVE, BELOW, Bets, Floats
 from longrule.analysis.search.trial import Trial
 
 _BASE_SCORES = np.linspace(0, 1, 401)
+_ALONE = 0.03
+"""Of the money, for each bet on one length alone. In a product, one side's losses can swamp the other's gains."""
 
 
 def _gaps(tolerance: float) -> Floats:
@@ -57,5 +59,6 @@ class RelativeRule:
         return Bets(self._nulls, self._gaps)
 
     def evidence(self, trial: Trial) -> tuple[float, float]:
-        least = (trial.bets.wealth * self.base.bets.wealth[::-1]).min(axis=1)
+        own, base = trial.bets.wealth, self.base.bets.wealth
+        least = ((1 - 3 * _ALONE) * own * base[::-1] + _ALONE * (own + base.sum(axis=0))).min(axis=1)
         return float(least[ABOVE]), float(least[BELOW])
