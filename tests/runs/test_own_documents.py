@@ -43,6 +43,17 @@ def test_questions_run_with_and_without_their_documents(cli, more):
     assert len({record.get("haystack") for record in records if record["length"]}) == (2 if more else 1)
 
 
+def test_the_default_samples_shrink_to_the_questions_but_given_ones_do_not(cli):
+    write_questions()
+    assert cli(f"{RUN} --qa qa.csv --lengths 1k").json["cells"][0]["scored"] == 6
+    assert "--samples 6 or fewer" in cli(f"{RUN} --qa qa.csv --lengths 1k --samples 100").err
+
+
+def test_a_haystack_that_no_task_would_use_is_refused(cli):
+    result = cli(f"{RUN} --suite quick --haystack own")
+    assert (result.code, "drop --haystack" in result.err) == (2, True)
+
+
 def test_long_documents_fill_the_length_and_each_question_is_asked_once(cli):
     write_questions(padding=100)
     assert cli(f"generate --tokenizer {SMOLLM2} --qa qa.csv --lengths 2k --samples 6").code == 0

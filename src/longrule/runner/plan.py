@@ -101,10 +101,6 @@ class Plan:
         protocol = self.protocol(ready)
         if not (offline and tokenizer.server_side_template):
             with_retries(lambda: maker.check(ready, self.lengths, options.samples), options.retries)
-        uses_essays = any(maker.task(name).corpus == "essays" for name in maker.specs)
-        idle = ["--haystack was not used: none of the tasks has an essay haystack."] * bool(
-            options.haystack and not uses_essays
-        )
         lengths = sorted([*self.lengths, *self.too_long])
         # `longrule show` may run from another folder.
         paths = {
@@ -123,7 +119,7 @@ class Plan:
             },
             no_context=dict.fromkeys(self.no_context, options.samples),
             too_long=self.too_long,
-            warnings=[*self.info.warnings, *maker.warnings(), *idle],
+            warnings=[*self.info.warnings, *maker.warnings()],
         )
 
     def protocol(self, ready: Sequence[str] | None = None) -> Protocol:
@@ -207,8 +203,18 @@ def plan_run(
     specs = specs or choose_tasks(options)
     corpora = Corpora(options, events.download)
     # Making the tasks refuses a wrong setting before anything slow.
-    if "qa" not in {spec.task(corpora).category for spec in specs} and options.no_context:
+    tasks = [spec.task(corpora) for spec in specs]
+    if "qa" not in {task.category for task in tasks} and options.no_context:
         raise UsageError("--no-context is for the QA tasks. Add qa_1 or qa_2 to --tasks.")
+    if options.haystack and not any(task.corpus in ("essays", "own") for task in tasks):
+        raise UsageError(
+            "None of these tasks has an essay haystack for --haystack to replace. Add one, such as niah_single_2, "
+            "or drop --haystack."
+        )
+    if "samples" not in options.model_fields_set:
+        few = [task.sample_limit() or 0 for task in tasks if task.corpus == "own"]
+        if few and min(few) < options.samples:
+            options = options.model_copy(update={"samples": min(few)})
     scheme, backend, tokenizer = named_subject(model, options) if isinstance(model, str) else model
     name = backend.name
     _refuse_idle_options(scheme, options)
