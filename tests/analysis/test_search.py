@@ -206,8 +206,15 @@ def test_the_relative_rule_passes_a_clear_length_although_its_base_has_far_more_
     assert result.lengths[1].observations < 500
 
 
+@pytest.mark.parametrize("score", [0, 0.02])
+def test_the_relative_rule_gives_up_on_a_base_near_zero(score):
+    result = find(dict.fromkeys([1024, 2048, 65536], score), threshold=None)
+    assert (result.finished, result.effective_length) == (True, None)
+    assert result.lengths[-1].observations < 50
+
+
 def test_the_relative_rule_needs_a_base_that_scores():
-    assert find({1024: 0, 2048: 0}, threshold=None, most_per_cell=20).effective_length == 0
+    assert find({1024: 0, 2048: 0}, threshold=None, most_per_cell=20).effective_length is None
     lost = find(FALLING, lambda draw: None if draw.length == 1024 else 1, threshold=None)
     assert (lost.effective_length, lost.threshold, lost.finished) == (None, None, True)
 

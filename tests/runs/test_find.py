@@ -1,8 +1,11 @@
 from pathlib import Path
+from zlib import crc32
 
+from chat_server import needle
 from longrule_testing import read_needles
 
 from longrule.core.backend import Reply
+from longrule.core.errors import SampleError
 from longrule.store import read_records
 
 LINE = (
@@ -53,10 +56,54 @@ def test_a_budget_gives_a_bracket_and_the_search_resumes_to_the_same_answer(cli)
     assert (cli(FIND).code, keys(), len(set(before))) == (0, before, len(before))
 
 
+def test_another_concurrency_changes_no_step_already_taken(chat, cli):
+    server = chat(message=lambda text: {"content": needle(text) if crc32(text.encode()) % 5 else "no"})
+
+    def search(more):
+        result = server.run(f"--lengths 512,1k --threshold 60 --json {more}", command="find")
+        return result.json["search"]
+
+    assert not search("--concurrency 2 --max-tokens 12k")["finished"]
+    found, before = search("--concurrency 24"), len(keys())
+    assert [width for _, width in found["concurrency"]] == [2, 24] and found["finished"]
+    assert (search("--concurrency 5"), len(keys())) == (found, before)
+
+
+def test_a_priced_search_without_a_limit_stops_at_a_few_times_its_guess(chat, cli, monkeypatch):
+    monkeypatch.setattr("longrule.api.finding._GUESSED_SAMPLES", 2)
+    server = chat(message=lambda text: {"content": needle(text) if crc32(text.encode()) % 5 else "no"})
+    result = server.run("--lengths 1k --threshold 80 --price 1000,0 --yes --json", command="find")
+    assert (result.code, "Stopped before --max-cost" in result.err) == (1, True)
+    assert result.json["cost"] <= 20
+
+
+def test_a_length_at_which_some_prompts_are_too_long_gets_no_verdict(cli, fake):
+    def answer(request):
+        if request.sample.key.length == 4096 and request.sample.key.number == 3:
+            raise SampleError("too_long", "The prompt is too long.")
+        return read_needles(request)
+
+    fake(answer)
+    result = cli(f"find fake:m {LINE} --json")
+    assert (result.code, result.json["search"]["lengths"][-1]["verdict"]) == (1, "unmeasured")
+
+
+def test_few_questions_are_asked_once_and_promise_no_saving(cli):
+    rows = (f"Who keeps mill {i}?,Keeper{i}x,Keeper{i}x keeps mill {i}." for i in range(12))
+    Path("qa.csv").write_text("\n".join(["question,answer,document", *rows]))
+    found = cli("find sim:perfect --qa qa.csv --lengths 4k --threshold 90 --share 4 --out out --json").json
+    assert (len(keys()), found["search"]["full_tokens"]) == (12, 12 * 4096)
+
+
+def test_a_bar_on_the_average_is_refused_before_any_sample(cli):
+    assert (cli(f"{FIND} --fail-under 80").code, Path("out").exists()) == (2, False)
+
+
 def test_run_reuses_the_searchs_records(cli):
     cli(FIND)
     grid = cli(FIND.replace("find", "run") + " --samples 4 --json").json
     assert ([cell["scored"] for cell in grid["cells"]], len(keys())) == ([4] * 8, len(set(keys())))
+    assert grid["search"] is None
     scored = cli("score out --json").json
     assert (scored["cells"], scored["search"]["effective_length"]) == (grid["cells"], 1024)
 

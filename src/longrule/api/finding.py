@@ -1,7 +1,9 @@
 """`find`."""
 
+import math
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from longrule import store
 from longrule.analysis.finding import analyse_search
@@ -26,6 +28,7 @@ from longrule.runner.workers.driver import plan_with_workers
 
 _PAPER_SAMPLES = 500
 _CACHED_SHARE = 0.1
+_MOST_GUESSES, _LEAST_CEILING = 3, 10
 _GUESSED_SAMPLES = 36
 """In `make bench-find`, 90% of searches cost less than a grid of so many samples; with --strict, twice that."""
 
@@ -36,17 +39,44 @@ def _plan(model: str | Subject, options: RunOptions, events: Events) -> Plan:
         raise UsageError(
             "A search chooses each sample from all before it, so it has no shards. Use --workers."
         )
+    if any(bar <= 100 for bar in options.fail_under or ()):
+        raise UsageError(
+            "A search has no Avg. Give --fail-under a length, such as 32k, or use `longrule run`."
+        )
     plan = plan_with_workers(model, options, events)
     if "samples" in options.model_fields_set:
         return plan
     return replace(plan, options=options.model_copy(update={"samples": _PAPER_SAMPLES}))
 
 
+def _most_samples(plan: Plan, name: str) -> int:
+    limit = plan.maker.task(name).sample_limit()
+    return _PAPER_SAMPLES if limit is None else min(limit, _PAPER_SAMPLES)
+
+
 def _within_the_questions(plan: Plan) -> Plan:
-    limits = [limit for name in plan.maker.specs if (limit := plan.maker.task(name).sample_limit())]
+    """A question that came up twice would count as two observations."""
+    limits = [
+        max(1, limit // plan.maker.questions(name, max(plan.lengths)))
+        for name in plan.maker.specs
+        if (limit := plan.maker.task(name).sample_limit())
+    ]
     return replace(
         plan, options=plan.options.model_copy(update={"samples": min([plan.options.samples, *limits])})
     )
+
+
+def _with_a_ceiling(plan: Plan, guess: Forecast) -> Plan:
+    """The user agrees to a guess, and a close call can cost many times that."""
+    options = plan.options
+    if options.max_cost or options.max_tokens or not (guess.cost or plan.info.paid):
+        return plan
+    ceiling = (
+        {"max_cost": math.ceil(max(_LEAST_CEILING, _MOST_GUESSES * guess.cost))}
+        if guess.cost
+        else {"max_tokens": _MOST_GUESSES * guess.tokens}
+    )
+    return replace(plan, options=options.model_copy(update=ceiling))
 
 
 def _rule(plan: Plan, asked: Manifest) -> Rule:
@@ -79,8 +109,10 @@ def dry_run(model: str, options: RunOptions, settings: SearchOptions, events: Ev
         return _guess(plan, asked, settings)
 
 
-def _search(plan: Plan, rule: Rule, settings: SearchOptions) -> Search:
+def _search(plan: Plan, rule: Rule, settings: SearchOptions, folder: Path) -> Search:
     options, maker = plan.options, plan.maker
+    earlier = store.read_manifest(folder).finding if store.is_run(folder) else None
+    first, *changes = (earlier and earlier.concurrency) or [(0, concurrency(plan))]
     return Search(
         list(maker.specs),
         list(plan.lengths),
@@ -89,7 +121,8 @@ def _search(plan: Plan, rule: Rule, settings: SearchOptions) -> Search:
         strict=settings.strict,
         refine=settings.refine,
         seed=options.seed,
-        concurrency=concurrency(plan),
+        concurrency=first[1],
+        changes=changes,
         cost=lambda task, length: length * (1 + _CACHED_SHARE * (maker.questions(task, length) - 1)),
         questions=maker.questions,
         most_per_cell=options.samples,
@@ -112,7 +145,8 @@ def _finding(
         samples=samples,
         tokens=schedule.tokens if schedule else 0,
         cached_tokens=schedule.cached_tokens if schedule else 0,
-        full_tokens=_PAPER_SAMPLES * len(plan.maker.specs) * sum(plan.lengths),
+        full_tokens=sum(_most_samples(plan, name) for name in plan.maker.specs) * sum(plan.lengths),
+        concurrency=search.changes,
     )
 
 
@@ -122,10 +156,10 @@ def find(model: str | Subject, options: RunOptions, settings: SearchOptions, eve
         plan = _within_the_questions(plan)
         asked = plan.manifest()
         rule = _rule(plan, asked)
-        search, guess = _search(plan, rule, settings), _guess(plan, asked, settings)
+        search, guess = _search(plan, rule, settings, folder), _guess(plan, asked, settings)
         asked = asked.model_copy(update={"grid": {}, "finding": _finding(plan, rule, settings, search, None)})
         with store.RunWriter(folder) as writer:
-            session = RunSession(plan, asked, writer)
+            session = RunSession(_with_a_ceiling(plan, guess), asked, writer)
 
             def save() -> None:
                 session.manifest.finding = _finding(plan, rule, settings, search, schedule)
@@ -137,6 +171,7 @@ def find(model: str | Subject, options: RunOptions, settings: SearchOptions, eve
                 for warning in guess.warnings:
                     events.warn(warning)
                 confirm_cost(plan, guess, events)
+                search.set_concurrency(concurrency(plan))
                 try:
                     session.work(lambda: schedule, check=is_worth_checking(plan, guess.samples, guess.tokens))
                 finally:

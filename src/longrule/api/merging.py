@@ -33,7 +33,7 @@ def _whole(folders: Sequence[Path]) -> Manifest:
     for folder in folders:
         part = store.read_manifest(folder)
         if not part.grid:
-            raise UsageError(f"{folder} holds only a search, whose samples are no grid. Leave it out.")
+            raise UsageError(f"{folder} holds only a search, whose samples are no grid. Name another folder.")
         if conflict := _conflict(whole, part):
             raise UsageError(
                 f"{folder} is no part of the same run as {folders[0]}: {conflict}. Leave one out."

@@ -179,7 +179,9 @@ class Finding(BaseModel):
     """Of their prompts."""
     cached_tokens: int = 0
     full_tokens: int
-    """Of the paper's 500 samples for each task and candidate length."""
+    """Of the paper's 500 samples for each task and candidate length, or as many as a task has."""
+    concurrency: list[tuple[int, int]] = []
+    """Batches read, and the requests in flight from then on. A resumed search needs them to take the same path."""
 
 
 class Manifest(BaseModel):

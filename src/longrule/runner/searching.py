@@ -63,7 +63,9 @@ class SearchSchedule:
     def finished(self, record: Record) -> None:
         already = record.length in self._failing
         self._failing.add(record)
-        if record.length in self._failing and not already:
+        # The prompts that survive a cut are the shorter ones, which are no fair draw.
+        unfair = record.problem is not None and record.problem.cause in ("too_long", "cut")
+        if unfair or (record.length in self._failing and not already):
             self._search.drop(record.length)
         self._add(record.key, *self._outcome(record))
         self._events.status(

@@ -46,10 +46,12 @@ class Search:
         cost: Callable[[str, int], float] = lambda task, length: length,
         questions: Callable[[str, int], int] = lambda task, length: 1,
         most_per_cell: int = 500,
+        changes: Iterable[tuple[int, int]] = (),
     ) -> None:
         """A threshold of None is the relative rule. `refine` bisects the final bracket so many times.
 
-        A draw's score is the mean of its `questions`, which are about one haystack.
+        A draw's score is the mean of its `questions`, which are about one haystack. `changes` repeats the
+        calls of `set_concurrency` that an earlier search made, so that this one takes the same path.
         """
         self._tasks, self._candidates = list(dict.fromkeys(tasks)), sorted(set(lengths))
         if not self._tasks or not self._candidates or min(concurrency, most_per_cell) < 1 or tolerance < 0:
@@ -71,7 +73,16 @@ class Search:
         self._batches: deque[Batch] = deque()
         self._unsent: deque[tuple[Draw, Batch]] = deque()
         self._sent: dict[Draw, Batch] = {}
+        self._read, self._to_come = 0, deque(changes)
+        self.changes = [(0, concurrency), *self._to_come]
+        """Each concurrency, after the number of batches that had been read when it began."""
         self._plan()
+
+    def set_concurrency(self, concurrency: int) -> None:
+        if concurrency != self._concurrency or self._to_come:
+            self._to_come = deque([(self._read, concurrency)])
+            self.changes = [*(each for each in self.changes if each[0] <= self._read), *self._to_come]
+            self._plan()
 
     def next(self) -> Draw | None:
         """None means wait for results; if none are outstanding, the search is over."""
@@ -131,6 +142,7 @@ class Search:
                 if not trial.observations:
                     self._prepare(trial)
                 trial.absorb(self._batches.popleft())
+                self._read += 1
                 self._foresee(trial)
             elif fresh := trial.redraw(batch):
                 self._unsent.extendleft((draw, batch) for draw in reversed(fresh))
@@ -169,8 +181,7 @@ class Search:
         self._unsent = deque(entry for entry in self._unsent if entry[1].trial is not trial)
 
     def _needed(self) -> list[Trial]:
-        base = self._rule.base
-        return [] if base and base.outcome == "unmeasured" else focus.undecided(self._trials, base)
+        return [] if self._rule.is_baseless else focus.undecided(self._trials, self._rule.base)
 
     def _judge(self) -> None:
         base = self._rule.base
@@ -226,6 +237,12 @@ class Search:
         return self._shortfall(trial, trial.guess.mean > self._rule.threshold) / max(gain, 1e-9)
 
     def _plan(self) -> None:
+        self._fill()
+        while self._to_come and self._to_come[0][0] <= self._read:
+            self._concurrency = self._to_come.popleft()[1]
+            self._fill()
+
+    def _fill(self) -> None:
         """Plan enough that the server stays busy while the oldest batch waits for its last reply."""
         while not self._batches or self._behind_the_oldest() < self._concurrency - 1:
             if (trial := self._choose()) is None:

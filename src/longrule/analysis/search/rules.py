@@ -7,6 +7,7 @@ from longrule.analysis.search.betting import ABOVE, BELOW, Bets, Floats
 from longrule.analysis.search.trial import Trial
 
 _BASE_SCORES = np.linspace(0, 1, 401)
+_FLOOR, _FLOOR_EVIDENCE = 0.1, 10
 _ALONE = 0.03
 """Of the money, for each bet on one length alone. In a product, one side's losses can swamp the other's gains."""
 
@@ -19,6 +20,7 @@ def _gaps(tolerance: float) -> Floats:
 
 class FixedRule:
     base = None
+    is_baseless = False
 
     def __init__(self, threshold: float, tolerance: float) -> None:
         self.threshold = threshold
@@ -50,6 +52,12 @@ class RelativeRule:
     def base_bets(tolerance: float) -> Bets:
         # The base is cheap and gets more samples, so it can rule out smaller gaps.
         return Bets(np.array([_BASE_SCORES[1:], _BASE_SCORES[:-1]]), _gaps(tolerance) / 2)
+
+    @property
+    def is_baseless(self) -> bool:
+        """Near 0, a share of the base's score tells nothing, and would take nearly every sample to test."""
+        under_the_floor = self.base.bets.wealth[BELOW, _BASE_SCORES.searchsorted(_FLOOR)] >= _FLOOR_EVIDENCE
+        return self.base.outcome == "unmeasured" or bool(under_the_floor)
 
     @property
     def threshold(self) -> float:
