@@ -240,11 +240,14 @@ def _refuse_idle_options(scheme: str, options: RunOptions) -> None:
     local = ("dtype", "device_map", "attention", "yarn", "yarn_original", "fast_path")
     served = ("base_url", "api_key_env", "header", "extra_body")
     # A model that the caller has loaded is decoded by us, but was set up by them.
-    for name in served if scheme == "hf" else (*local[:-1], *served) if scheme == "loaded" else local:
+    idle = {"hf": served, "loaded": (*local[:-1], *served), "function": (*local, *served)}
+    for name in idle.get(scheme, local):
         if getattr(options, name) != RunOptions.model_fields[name].default:
             fix = (
                 "Name the server's scheme, as in openai:NAME"
                 if scheme == "hf"
+                else "Set it inside your function"
+                if scheme == "function"
                 else "Set it where the model is loaded"
             )
             raise UsageError(f"{flag(name)} has no effect on {scheme}: models. {fix}, or drop it.")
