@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from foreign_files import predictions, refused, rows_of, scores, write_rows
@@ -112,3 +113,36 @@ def test_datasets_loads_the_parquet_files(cli, monkeypatch, tmp_path, kind, colu
         for task in ("fwe", "niah_single_1")
         for row in rows_of(f"n/512/data/{task}/validation.jsonl")
     ]
+
+
+def test_an_export_keeps_imported_ids(cli):
+    ids = [100, 100, 1, "q7"]
+    write_rows(
+        "a/4096/pred/qa_1.jsonl", (row | {"index": n} for row, n in zip(predictions(3), ids, strict=True))
+    )
+    cli("export a --out x")
+    cli("export x --out y")
+    assert [row["index"] for row in rows_of("y/4096/pred/qa_1.jsonl")] == ids
+    assert [row[1] for row in table("y/4096/pred/submission.csv")[1:]] == list(map(str, ids))
+    assert scores(cli("score y --json")) == {("qa_1", 4096): 75}
+
+
+def test_an_export_with_two_replies_to_a_sample_is_refused(cli):
+    write_rows("a/4096/pred/qa_1.jsonl", predictions(1))
+    cli("export a --out x")
+    rows = rows_of("x/4096/pred/qa_1.jsonl")
+    write_rows("x/4096/pred/qa_1.jsonl", [*rows, rows[0], rows[1] | {"pred": "other"}])
+    assert refused(cli("score x"), "line 6", "Keep one")
+
+
+def test_generate_replaces_only_its_own_files(cli):
+    theirs = write_rows("n/512/data/fwe/validation.jsonl", predictions(1))
+    assert refused(cli(f"{GENERATE} --out n"), "did not write it")
+    assert (list(Path("n").rglob("*.*")), rows_of(theirs)) == ([theirs], predictions(1))
+
+
+def test_an_interrupted_generate_can_be_repeated(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("longrule.interop.prompt_formats.write_text", Mock(side_effect=KeyboardInterrupt))
+        assert cli(GENERATE).code
+    assert [cli(GENERATE).code for _ in range(2)] == [0, 0]

@@ -98,3 +98,31 @@ def test_a_broken_result_file_is_named(cli, text, cause):
     write("k/a.json", json.dumps(cell(1000, 0, 10)))
     write("k/b.json", text)
     assert refused(cli("report k"), "b.json", cause)
+
+
+def test_short_prompts_are_not_credited_to_lm_evals_length(cli):
+    log("niah_single_1", ["7"], ["7"], lengths=(4096, 131072))
+    file = next(Path("logs").rglob("*.jsonl"))
+    write(file, file.read_text().replace('"length": 131063', '"length": 30000'))
+    result = cli("score logs --json")
+    assert (result.code, list(scores(result).values())) == (1, [100, None])
+    assert "up to 30,000 tokens" in result.err
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model_args": "model=m,tokenized_requests=False"},
+        {"model_args": {"tokenized_requests": False}},
+        {"model": "local-chat-completions"},
+    ],
+)
+def test_lm_eval_does_not_cut_what_it_sends_as_text(cli, config):
+    log("niah_single_1", ["7"], ["7"], max_length=2047, config=config)
+    assert scores(cli("score logs --json")) == {("niah_single_1", 4096): 100}
+
+
+def test_a_log_that_lost_rows_is_incomplete(cli):
+    log("niah_single_1", ["7"], ["7"], **{"n-samples": {"niah_single_1": {"effective": 5}}})
+    result = cli("score logs --json")
+    assert (result.code, result.json["cells"][0]["unscored"]) == (1, 4)

@@ -130,3 +130,45 @@ def test_the_report_claims_no_protocol(cli):
     page = Path("m/report.html").read_text("utf-8")
     assert "do not record the tokenizer" in page and "imported:b" in page
     assert "Prompts used the chat template" not in page
+
+
+def test_each_file_is_held_to_the_length(cli):
+    write_rows("m/32768/pred/qa_1.jsonl", predictions(3, length=14000))
+    write_rows("m/32768/pred/vt-0.jsonl", right := predictions(3, length=32768))
+    assert cli("score m").code == 0
+    for rows in (predictions(3), predictions(3, length=14000), right + predictions(3)):
+        write_rows("m/32768/pred/vt-1.jsonl", rows)
+        assert refused(cli("score m"), "vt-1.jsonl", "not of length 32K")
+
+
+@pytest.mark.parametrize("prompts", ["4096/data/vt/validation", "4096/data/vt", "8192/data/qa_1/validation"])
+def test_a_task_or_length_without_predictions_is_missing(cli, prompts):
+    write_rows(FILE, predictions(3))
+    write_rows(f"m/{prompts}.jsonl", predictions(0))
+    result = cli("score m --json")
+    assert (result.code, sum(cell["unscored"] for cell in result.json["cells"])) == (1, 4)
+    assert cli("score m/4096/pred").code == prompts.startswith("4096")
+    assert cli("score", FILE).code == 0
+
+
+def test_an_empty_chunk_makes_the_run_incomplete(cli):
+    write_rows("m/4096/pred/qa_1-0.jsonl", predictions(3))
+    write("m/4096/pred/qa_1-1.jsonl", "")
+    result = cli("score m")
+    assert result.code == 1 and "unknown number" in result.err
+
+
+def test_no_file_is_passed_over_in_silence(cli):
+    write_rows(FILE, predictions(3))
+    write_rows("m/8192/qa_1.jsonl", predictions(2, length=8192))
+    write_rows("m/4096/pred/cwe.json", predictions(3))
+    write_rows("m/4096/vt.jsonl", predictions(3))
+    result = cli("score m --json")
+    assert scores(result) == {("qa_1", 4096): 75, ("qa_1", 8192): 50}
+    assert all(name in " ".join(result.json["warnings"]) for name in ("cwe.json", "vt.jsonl"))
+
+
+@pytest.mark.parametrize("line", ['"pred": "a"}', "[INFO] started"])
+def test_a_broken_first_row_names_its_line(cli, line):
+    write(FILE, f"\n{line}\n" + jsonl(predictions(3)))
+    assert refused(cli("score m"), f"{Path(FILE)}, line 2", "not a JSON object")

@@ -167,3 +167,27 @@ def test_what_generate_knew_is_kept(cli):
     for result in (cli("run sim:perfect --from prompts"), cli("score prompts")):
         assert result.err.count("built-in corpus") == 1 and "intervals are too narrow" in result.err
         assert "was changed (num_needle_k=1)" in result.err
+
+
+@pytest.mark.parametrize("stated", [100, -1])
+def test_one_file_of_the_wrong_length_is_refused(cli, fake, stated):
+    fake()
+    write_rows(FILE, prompts())
+    write_rows(
+        "d/512/data/vt/validation.jsonl", [{"input": "and so " * 30, "outputs": "7", "length": stated}]
+    )
+    assert refused(cli("run fake:m --from d"), str(Path("vt/validation.jsonl")))
+
+
+def test_no_prompt_file_is_passed_over_in_silence(tmp_path):
+    for name in (FILE, "d/512/data/cwe.jsonl", "d/512/data/fwe/validation.json", "d/512/pred/vt.jsonl"):
+        write_rows(tmp_path / name, prompts())
+    files = PromptFiles(tmp_path / "d")
+    assert list(files.specs) == ["niah_single_1", "cwe"]
+    assert "validation.json." in files.warnings[0] and "vt.jsonl" not in files.warnings[0]
+
+
+@pytest.mark.parametrize(("suffix", "words"), [("jsonl", "kvpress's columns"), ("parquet", "Parquet")])
+def test_another_format_is_named(cli, suffix, words):
+    write_rows(f"d/512/test/vt.{suffix}", [{"context": "a", "question": "b", "answer": ["c"]}])
+    assert refused(cli("run fake:m --from d"), words, "--format nvidia")

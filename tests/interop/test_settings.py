@@ -129,3 +129,9 @@ def test_a_task_file_gives_the_metric_of_custom_predictions(cli):
 def test_a_wrong_task_is_named_by_its_line(cli, entry, words):
     write("s.yaml", TASKS + entry)
     assert refused(cli("run sim:perfect --tasks-file s.yaml"), "s.yaml, line 10", words)
+
+
+def test_set_replaces_only_the_settings_that_it_names(tmp_path):
+    config = write(tmp_path / "c.yaml", "set:\n  vt: {num_hops: 2, num_chains: 3}\n")
+    given = Given(config, [RunOptions], RunOptions.parse(set="vt.num_hops=8"))
+    assert given.options(RunOptions).set == ("vt.num_chains=3", "vt.num_hops=8")

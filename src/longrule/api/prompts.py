@@ -1,6 +1,5 @@
 """`generate` and `show`: prompts without a model."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from longrule import scoring, store
 from longrule.analysis.finding import drawn_view
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
-from longrule.core.files import write_text
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.options import (
     DataOptions,
@@ -65,6 +63,8 @@ def generate(
 ) -> list[Path]:
     form, maker = prompt_format(kind), sample_maker(options, events)
     names, lengths = list(maker.specs), options.lengths or STANDARD_LENGTHS
+    for length, name in product(lengths, names):
+        form.refuse_foreign(folder, name, length)
     maker.check(maker.ready(offline=dry_run), lengths, options.samples)
     if dry_run:
         return []
@@ -75,20 +75,21 @@ def generate(
         maker, keys, partial(sample_maker, options, Events()), workers or processes_for(total)
     )
     samples = _watched(made, total, repeating, events)
+
+    def describe(name: str, length: int) -> dict[str, Any]:
+        about = _about(maker, options, name)
+        if (name, length) in repeating:
+            about["warnings"].append(f"The corpus ran out, so {name} repeats it at {format_length(length)}.")
+        for warning in about["warnings"]:
+            events.warn(warning)
+        return about
+
     paths = []
     with closing(made):
         for length, name in product(lengths, names):
-            path, about_path = form.paths(folder, name, length)
-            form.write(path, islice(samples, options.samples), options.room)
-            about = _about(maker, options, name)
-            if (name, length) in repeating:
-                about["warnings"].append(
-                    f"The corpus ran out, so {name} repeats it at {format_length(length)}."
-                )
-            write_text(about_path, json.dumps(about, indent=2) + "\n")
-            for warning in about["warnings"]:
-                events.warn(warning)
-            paths.append(path)
+            both = form.paths(folder, name, length)
+            form.write(both, islice(samples, options.samples), options.room, partial(describe, name, length))
+            paths.append(both[0])
     return paths
 
 

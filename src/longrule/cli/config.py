@@ -24,6 +24,10 @@ class Given:
         replaced = {name for rivals in _RIVALS if rivals & typed.keys() for name in rivals}
         if typed.get("rule") == "custom":
             replaced.discard("threshold")
+        if typed.get("set") and filed.get("set"):
+            targets = {change.partition("=")[0] for change in typed["set"]}
+            kept = [change for change in filed["set"] if change.partition("=")[0] not in targets]
+            typed["set"] = (*kept, *typed["set"])
         self._values = {name: value for name, value in filed.items() if name not in replaced} | typed
 
     @property

@@ -2,16 +2,44 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from longrule.core.lengths import parse_length
 
+_MOST_ITEMS = 100_000
+
+
+def _listed(value: Any) -> list[Any]:
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy, pandas and torch
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return [value]
+    if len(values := list(islice(value, _MOST_ITEMS + 1))) > _MOST_ITEMS:
+        raise ValueError(f"it has over {_MOST_ITEMS:,} values. Give fewer")
+    return values
+
+
+def _changes(tree: Mapping[Any, Any], above: str = "") -> Iterator[str]:
+    for name, value in tree.items():
+        yield from (
+            _changes(value, f"{above}{name}.") if isinstance(value, Mapping) else [f"{above}{name}={value}"]
+        )
+
+
+def _names(value: Any) -> list[str]:
+    """`{"vt": {"num_hops": 2}}` stands for `vt.num_hops=2`."""
+    items = _items(list(_changes(value)) if isinstance(value, Mapping) else value)
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("it takes a value or a plain list of them, as text")
+    return list(dict.fromkeys(items))
+
 
 def _items(value: Any) -> list[Any]:
     """A list from `a,b`, from a list of such strings, or from one item."""
-    values = value if isinstance(value, list | tuple) else [value]
+    values = _listed(value)
     parts = [part for item in values for part in (item.split(",") if isinstance(item, str) else [item])]
     items = [part.strip() if isinstance(part, str) else part for part in parts]
     if not (items := [item for item in items if item != ""]):
@@ -76,7 +104,7 @@ def _bar(value: Any) -> float:
     """Up to 100 it is a score, and above that a length."""
     try:
         number = float(value)
-    except ValueError:
+    except (ValueError, TypeError):
         return parse_length(value)
     if not (number == 0 or 1 <= number <= 100 or (number > 100 and number.is_integer())):
         raise ValueError(f"{value!r} is neither a score from 1 to 100 nor a length such as 32k")
@@ -85,7 +113,7 @@ def _bar(value: Any) -> float:
 
 def _urls(value: Any) -> list[str]:
     """A comma may also stand inside an address."""
-    given = value if isinstance(value, list | tuple) else [value]
+    given = _listed(value)
     parts = (part for each in given for part in re.split(r",\s*(?=https?://)", str(each)))
     return list(dict.fromkeys(filter(None, parts)))
 
@@ -106,7 +134,7 @@ Percents = Annotated[
     tuple[Annotated[float, Field(ge=0, le=100)], ...],
     BeforeValidator(lambda value: [str(item).removesuffix("%") for item in _items(value)]),
 ]
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: list(dict.fromkeys(_items(value))))]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Length = Annotated[int, BeforeValidator(parse_length)]
 Lengths = Annotated[tuple[int, ...], BeforeValidator(_lengths)]
 Count = Annotated[int, BeforeValidator(_count)]

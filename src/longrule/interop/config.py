@@ -1,6 +1,6 @@
 """`--config`: a command's options, from a file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -28,9 +28,7 @@ def read_config(path: Path, fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
 
 def _value(setting: Setting, name: str, field: FieldInfo) -> Any:
     given = setting.spelled
-    if name == "set" and isinstance(given, dict):
-        given = list(_changes(given))
-    elif isinstance(given, str) and any(get_origin(kind) is tuple for kind in get_args(field.annotation)):
+    if isinstance(given, str) and any(get_origin(kind) is tuple for kind in get_args(field.annotation)):
         given = [given]
     try:
         value = TypeAdapter(field.rebuild_annotation()).validate_python(given)
@@ -44,13 +42,6 @@ def _value(setting: Setting, name: str, field: FieldInfo) -> Any:
     if isinstance(value, Path):
         return folder / (Path.home() / value.relative_to("~") if value.parts[:1] == ("~",) else value)
     return _local(value, folder) if name in ("model", "tokenizer") else value
-
-
-def _changes(tree: dict[Any, Any], above: str = "") -> Iterator[str]:
-    for name, value in tree.items():
-        yield from (
-            _changes(value, f"{above}{name}.") if isinstance(value, dict) else [f"{above}{name}={value}"]
-        )
 
 
 def _local(name: str, folder: Path) -> str:

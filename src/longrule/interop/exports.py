@@ -20,7 +20,7 @@ from longrule.core.samples import NO_CONTEXT, Key
 from longrule.core.tables import without_formulas
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
-from longrule.interop.imported import Results, missing
+from longrule.interop.imported import NamedRecord, Results, given_id, missing
 from longrule.interop.predictions import prediction_rows
 
 SIDECAR = "longrule.json"
@@ -105,15 +105,22 @@ def _clear(folder: Path) -> None:
                     old.unlink(missing_ok=True)
 
 
+def _id(record: Record) -> int | str:
+    given = record.given_id if isinstance(record, NamedRecord) else None
+    return record.index if given is None else given
+
+
 def _row(manifest: Manifest, record: Record, prompt: str) -> dict[str, Any]:
     rest = record.model_dump(mode="json", exclude=_IN_THE_ROW, exclude_defaults=True)
+    if _id(record) != record.index:
+        rest["index"] = record.index
     budget = 0 if manifest.imported else manifest.protocol.tasks[record.task].reply_budget
     return {
-        "index": record.index,
+        "index": _id(record),
         "pred": record.reply,
         "input": prompt,
         "outputs": record.answers,
-        "others": {"id": record.index, "simulated": manifest.protocol.simulated, "longrule": rest},
+        "others": {"id": _id(record), "simulated": manifest.protocol.simulated, "longrule": rest},
         "truncation": -1,
         "length": record.prompt_tokens + budget,
     }
@@ -136,7 +143,7 @@ def _submission(manifest: Manifest, cells: Cells) -> Iterator[Sequence[object]]:
     simulated = manifest.protocol.simulated
     yield ["Task", "ID", "Prediction", *["Source"] * simulated]
     for task, cell in cells.items():
-        yield from ([task, r.index, _cleaned(r.reply), *["SIMULATED"] * simulated] for r in cell)
+        yield from ([task, _id(r), _cleaned(r.reply), *["SIMULATED"] * simulated] for r in cell)
 
 
 def _cleaned(reply: str) -> str:
@@ -162,6 +169,7 @@ def read_export(root: Path, files: Sequence[Path], *, whole: bool) -> Results:
     sidecar = _read_sidecar(root)
     manifest, records = sidecar.manifest, sidecar.records
     grid: dict[str, dict[int, int]] = {}
+    seen: dict[Key, Record] = {}
     for file in files:
         task, length = layout.stem(file), layout.named_length(layout.folder_of(file)) or 0
         if not (planned := manifest.grid.get(task, {}).get(length)):
@@ -169,7 +177,11 @@ def read_export(root: Path, files: Sequence[Path], *, whole: bool) -> Results:
                 f"{file} is not of the run that {root / SIDECAR} describes. Move one of them away."
             )
         grid.setdefault(task, {})[length] = planned
-        records += (_record(row, task, length, planned) for row in prediction_rows(file, manifest.warnings))
+        for row in prediction_rows(file, manifest.warnings):
+            record = _record(row, task, length, planned)
+            if seen.setdefault(record.key, record) != record:
+                raise row.error(f"an earlier row has sample {_id(record)} too, and they differ. Keep one.")
+    records += seen.values()
     if not whole:
         grid = {task: grid[task] for task in manifest.grid if task in grid}
         manifest = manifest.model_copy(
@@ -183,12 +195,14 @@ def _record(row: Row, task: str, length: int, planned: int) -> Record:
     given = {
         "task": task,
         "length": length,
-        "index": values.get("index"),
+        "given_id": given_id(values.get("index")),
         "answers": fields.answers_of(row, values.get("outputs")),
         "reply": fields.text_of(row, "pred", values.get("pred")).encode("utf-8", "replace").decode(),
     }
     try:
-        record = Record.model_validate(values["others"]["longrule"] | given)
+        record = NamedRecord.model_validate(
+            {"index": values.get("index")} | values["others"]["longrule"] | given
+        )
     except (ValidationError, KeyError, TypeError):
         record = None
     if record is None or record.index >= planned:

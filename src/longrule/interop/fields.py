@@ -1,14 +1,19 @@
 """The fields that prompts and predictions share, and what a prompt's text shows of its protocol."""
 
 import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+from longrule.core.errors import UsageError
 from longrule.core.records import TaskEntry
-from longrule.core.rows import Row
+from longrule.core.rows import Row, read_rows
+from longrule.core.textfiles import read_start, unfenced
 from longrule.tasks import wording
 
 _EDGE = 2000
 """Characters at either end of a prompt, which hold its template and its answer prefix."""
+_START_BYTES = 2**16
 _FIELD = re.compile(r"\\\{\w+\\\}")
 
 
@@ -51,6 +56,27 @@ def has_template(body: str) -> bool:
     """It has chat markup, or something stands before RULER's instruction."""
     head = _HEAD.search(body, 0, _EDGE)
     return bool((head and body[: head.start()].strip()) or _MARKUP.search(body[:200] + body[-200:]))
+
+
+def jsonl_rows(path: Path, name: str, expected: str, warn: Callable[[str], None]) -> Iterator[Row]:
+    """Rows that have the field `name`, with their numbers as text."""
+    rows = read_rows(path, lambda names: name in names, expected, warn, numbers_as_text=True)
+    try:
+        first = next(rows, None)
+    except UsageError as error:
+        # A file that does not start as JSON was tried as a table, and no header is its real fault.
+        text = unfenced(read_start(path, _START_BYTES)[0])
+        start = text.lstrip()
+        if str(error).startswith(f"{path}, line") or start.startswith("{"):
+            raise
+        line = text.count("\n", 0, len(text) - len(start)) + 1
+        raise Row(path, line, {}).error(
+            f"not a JSON object: it starts with {start.partition(chr(10))[0][:60]!r}. "
+            f"Correct or remove the line; each must be an object with {expected}."
+        ) from None
+    if first:
+        yield first
+        yield from rows
 
 
 def text_of(row: Row, name: str, value: Any) -> str:

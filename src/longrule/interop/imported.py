@@ -1,16 +1,20 @@
 """Another tool's replies as a run. What its files do not say stays unknown."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import CorpusEntry, Manifest, Problem, Protocol, Record, TaskEntry
 from longrule.core.rows import Row
 from longrule.core.seeds import digest
+from longrule.core.text import storable
 from longrule.interop import fields
 from longrule.interop.prompt_files import About
 from longrule.interop.task_file import no_corpora
@@ -25,6 +29,19 @@ _UNCHECKED = (
 
 Replies = dict[object, Record]
 """Of one cell, by sample. The records have no keys yet."""
+
+
+class NamedRecord(Record):
+    """`index` is its place in the cell, as another tool's ids may repeat."""
+
+    given_id: int | str | None = Field(None, exclude=True)
+
+
+def given_id(value: Any) -> int | str | None:
+    """From a row that was read with its numbers as text."""
+    if not isinstance(value, str):
+        return None
+    return int(value) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) else storable(value)
 
 
 class Results(NamedTuple):
@@ -86,7 +103,8 @@ class Import:
         while isinstance(reply, list) and len(reply) == 1:
             reply = reply[0]
         text = fields.text_of(row, "the prediction", reply).encode("utf-8", "replace").decode()
-        record = Record(task="", length=0, index=0, answers=given.answers, prompt_tokens=given.tokens)
+        record = NamedRecord(task="", length=0, index=0, answers=given.answers, prompt_tokens=given.tokens)
+        record.given_id = given_id(given.name)
         record.prompt_sha256 = digest(given.prompt) if given.prompt else ""
         where = f"{row.path}, line {row.line}"
         if reply is None:
@@ -154,6 +172,11 @@ class Import:
 
 def missing(message: str) -> Problem:
     return Problem(cause="missing", message=message)
+
+
+def absent(count: int, message: str) -> list[Record]:
+    """Stand-ins for the samples that have no row."""
+    return [Record(task="", length=0, index=0, problem=missing(message))] * count
 
 
 def _is_echo(reply: str, prompt: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,10 @@ MAX_ENTRIES = 100_000
 SPLITS = ("validation", "test")
 _LEAST_LENGTH = 128
 _ROWS = re.compile(r"\.jsonl(\.gz)?$", re.IGNORECASE)
+_ANY_ROWS = re.compile(r"\.(jsonl|ndjson)(\.\w+)*$", re.IGNORECASE)
+_ANY_DATA = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|txt)(\.\w+)*$", re.IGNORECASE)
+_NAMED = 5
+_MANY_ROWS = 10
 
 
 def files_under(path: Path, suffix: re.Pattern[str] = _ROWS) -> list[Path]:
@@ -56,6 +60,32 @@ def named_length(folder: Path) -> int | None:
     return None
 
 
+def is_flat(folder: Path, instead: str) -> bool:
+    """It is a LENGTH folder that holds its files itself, without the usual folder `instead`."""
+    return (
+        folder.name not in ("data", "pred") and bool(named_length(folder)) and not (folder / instead).is_dir()
+    )
+
+
+def unread(path: Path, read: Collection[Path], tasks: Collection[str]) -> list[Path]:
+    """The other files under `path` that look like a task's rows."""
+
+    def looks_so(file: Path) -> bool:
+        name, folder = file.name.partition(".")[0], folder_of(file).name
+        if file.name == "records.jsonl" or folder == "settings":
+            return False
+        is_task = name in tasks or name.rpartition("-")[0] in tasks or (name in SPLITS and folder in tasks)
+        return is_task or bool(_ANY_ROWS.search(file.name)) or (folder == "pred" and ".json" in file.suffixes)
+
+    return [file for file in files_under(path, _ANY_DATA) if file not in read and looks_so(file)]
+
+
+def name_unread(files: Sequence[Path], layout: str) -> list[str]:
+    names = ", ".join(map(str, files[:_NAMED]))
+    more = f" and {len(files) - _NAMED:,} more" if len(files) > _NAMED else ""
+    return [f"Not read: {names}{more}. To count, a file must be named as {layout}."] if files else []
+
+
 def require_one(folders: Iterable[Path], what: str) -> None:
     first, *others = dict.fromkeys(folders)
     if others:
@@ -76,10 +106,22 @@ def unknown_task(path: Path, name: str, known: Iterable[str]) -> UsageError:
     )
 
 
-def check_stated_length(length: int, longest: int, where: Path) -> None:
-    """A score under the wrong length is a wrong number. `longest` is the greatest `length` of the rows."""
-    if longest and not length / 2 < longest <= 1.05 * length:
-        raise UsageError(
-            f"{where}: the rows give lengths of up to {longest:,} tokens, so they are not of length "
-            f"{format_length(length)}. Correct the folder's name, or --lengths."
-        )
+def length_fault(length: int, stated: Iterable[int], *, qa: bool) -> str | None:
+    """A score under the wrong length is a wrong number. `stated` holds each row's `length`, or 0."""
+    if not (sizes := [size for size in stated if size]):
+        return None
+    least, most = min(sizes), max(sizes)
+    # NVIDIA's QA prompts may fill only half, but not many of them in a row.
+    full = 1 / 3 if qa and len(sizes) < _MANY_ROWS else 1 / 2
+    if not full * length < most <= 1.05 * length:
+        span = f"up to {most:,} tokens, so they are not"
+    elif least <= length / (5 if qa else 3):
+        span = f"{least:,} to {most:,} tokens, so some are not"
+    else:
+        return None
+    return f"the rows give lengths of {span} of length {format_length(length)}."
+
+
+def check_stated_length(length: int, stated: Iterable[int], file: Path, *, qa: bool) -> None:
+    if fault := length_fault(length, stated, qa=qa):
+        raise UsageError(f"{file}: {fault} Move the rows, or correct the folder's name or --lengths.")

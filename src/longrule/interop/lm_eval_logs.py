@@ -9,16 +9,18 @@ from pydantic import ValidationError
 
 from longrule.core.errors import UsageError
 from longrule.core.lengths import MAX_LENGTH, format_length
-from longrule.core.rows import Row, read_rows
+from longrule.core.records import Problem, Record
+from longrule.core.rows import MAX_ROWS, Row
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
-from longrule.interop.imported import Import, Prediction, Replies, Results
+from longrule.interop.imported import Import, Prediction, Replies, Results, absent
 from longrule.interop.prompt_files import About
 from longrule.interop.task_file import known_tasks
 
 TOOL = "lm-eval"
 _FILE = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+))?")
 _OURS = "longrule_"
+_CHAT_MODELS = ("local-chat-completions", "openai-chat-completions")
 _NAMES = {
     "ruler_vt": "vt",
     "ruler_cwe": "cwe",
@@ -47,10 +49,14 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
             skipped.append(name)
             continue
         models.add(str(about.get("model_name") or ""))
-        for length, replies in _by_length(run, file, about.get("max_length")).items():
+        found = _by_length(run, file, _window(about))
+        for length, replies in found.items():
             what = f"replies to {task} at {format_length(length)}"
             layout.require_one([sources.setdefault((task, length), file), file], what)
-            run.add(task, length, replies.values())
+            records = _of_length(replies, length, file, qa=run.specs[task].family == "qa")
+            # A log that was cut short lacks its last rows.
+            lost = _lost(about, name, file, found) if length == list(found)[-1] else []
+            run.add(task, length, records + lost)
     if not sources:
         raise UsageError(f"{files[0].parent} has no samples of a RULER task. Run lm-eval with --tasks ruler.")
     if len(named := sorted(models - {""})) > 1:
@@ -71,6 +77,39 @@ def _results(path: Path) -> dict[str, Any]:
     return about if isinstance(about, dict) else {}
 
 
+def _member(tree: Any, *names: str) -> Any:
+    for name in names:
+        tree = tree.get(name) if isinstance(tree, dict) else None
+    return tree
+
+
+def _window(results: dict[str, Any]) -> Any:
+    """lm-eval cuts only what it sends as tokens, whatever its max_length says."""
+    given = _member(results, "config", "model_args")
+    if not isinstance(given, dict):
+        given = dict(re.findall(r"(\w+)=([^,]*)", str(given)))
+    usual = _member(results, "config", "model") not in _CHAT_MODELS
+    as_text = str(given.get("tokenized_requests", usual)).strip().lower() == "false"
+    return None if as_text else results.get("max_length")
+
+
+def _of_length(replies: Replies, length: int, file: Path, *, qa: bool) -> list[Record]:
+    """One file holds every length, so a wrong one is left unscored and the others still count."""
+    records = list(replies.values())
+    if fault := layout.length_fault(length, (record.prompt_tokens for record in records), qa=qa):
+        why = "lm-eval makes shorter prompts when its corpus runs out. Use `longrule run` for this length."
+        for record in records:
+            record.problem = Problem(cause="rejected", message=f"{file}: {fault} {why}")
+    return records
+
+
+def _lost(results: dict[str, Any], name: str, file: Path, found: dict[int, Replies]) -> list[Record]:
+    planned, held = _member(results, "n-samples", name, "effective"), sum(map(len, found.values()))
+    if not isinstance(planned, int) or planned > MAX_ROWS:
+        return []
+    return absent(planned - held, f"{file} has {held:,} of the {planned:,} samples that ran. Copy it again.")
+
+
 def _our_settings(results: dict[str, Any], name: str, file: Path) -> About:
     """Our lm-eval tasks log them, and the name alone would not show a changed setting or corpus."""
     try:
@@ -84,10 +123,7 @@ def _our_settings(results: dict[str, Any], name: str, file: Path) -> About:
 
 def _by_length(run: Import, path: Path, window: Any) -> dict[int, Replies]:
     found: dict[int, Replies] = {}
-    expected = "doc and filtered_resps"
-    for row in read_rows(
-        path, lambda names: "doc" in names, expected, run.warnings.append, numbers_as_text=True
-    ):
+    for row in fields.jsonl_rows(path, "doc", "doc and filtered_resps", run.warnings.append):
         doc = row.values.get("doc")
         length = fields.count_of(row, "max_length", doc.get("max_length")) if isinstance(doc, dict) else 0
         if not isinstance(doc, dict) or not 0 < length <= MAX_LENGTH:

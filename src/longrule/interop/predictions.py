@@ -7,10 +7,10 @@ from pathlib import Path
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import Record
-from longrule.core.rows import Row, read_rows
+from longrule.core.rows import Row
 from longrule.interop import fields, layout
-from longrule.interop.imported import Import, Prediction, Replies, Results, missing
-from longrule.interop.prompt_files import prompt_rows, read_about
+from longrule.interop.imported import Import, Prediction, Replies, Results, absent
+from longrule.interop.prompt_files import prompt_place, prompt_rows, read_about
 from longrule.interop.task_file import known_tasks
 
 TOOL = "NVIDIA's prediction files"
@@ -19,20 +19,30 @@ _FULL = 0.9
 """NVIDIA's longest prompts come at least this close to their length."""
 
 
+def is_prompts(file: Path) -> bool:
+    """By its place in the layout."""
+    folder = layout.folder_of(file)
+    return layout.stem(file) in layout.SPLITS or (folder.name == "data" and bool(layout.named_length(folder)))
+
+
 def prediction_files(files: Sequence[Path]) -> list[Path]:
     others = [file for file in files if layout.stem(file) not in (*layout.SPLITS, "records")]
-    return [file for file in others if layout.folder_of(file).name == "pred"] or others
+    folders = {file: layout.folder_of(file) for file in others}
+    if not any(folder.name == "pred" for folder in folders.values()):
+        return [file for file in others if not is_prompts(file)] or others
+    return [
+        file for file, folder in folders.items() if folder.name == "pred" or layout.is_flat(folder, "pred")
+    ]
 
 
 def prediction_rows(path: Path, warnings: list[str]) -> Iterator[Row]:
     if path.is_file() and not path.stat().st_size:
         return iter(())  # NVIDIA's script opens the file before the first reply
-    return read_rows(
-        path, lambda names: "outputs" in names, "pred and outputs", warnings.append, numbers_as_text=True
-    )
+    return fields.jsonl_rows(path, "outputs", "pred and outputs", warnings.append)
 
 
-def read_predictions(files: Sequence[Path], tasks_file: Path | None) -> Results:
+def read_predictions(path: Path, files: Sequence[Path], tasks_file: Path | None) -> Results:
+    """`files` are those under `path`."""
     roots = [layout.root_of(layout.folder_of(file)) for file in files]
     layout.require_one(roots, "predictions")
     if tasks_file is None and (roots[0] / "synthetic.yaml").is_file():
@@ -40,14 +50,54 @@ def read_predictions(files: Sequence[Path], tasks_file: Path | None) -> Results:
     model = roots[0].parent if roots[0].name in ("synthetic", "pred") else roots[0]
     run = Import(TOOL, f"imported:{model.name}", known_tasks(tasks_file))
     folders: dict[int, Path] = {}
+    answered: set[tuple[str, int]] = set()
     for folder in dict.fromkeys(map(layout.folder_of, files)):
         cells = _by_task([file for file in files if layout.folder_of(file) == folder], run.specs)
-        records = {task: _read_cell(run, task, chunks) for task, chunks in cells.items()}
-        length = _length(run, folder, max(r.prompt_tokens for cell in records.values() for r in cell))
+        prompts = _prompts_beside(folder)
+        stated: dict[Path, list[int]] = {}
+        records = {
+            task: _read_cell(run, task, each, prompts.get(task), stated) for task, each in cells.items()
+        }
+        length = _length(run, folder, max(max(sizes, default=0) for sizes in stated.values()))
         layout.require_one([folders.setdefault(length, folder), folder], "predictions of one length")
         for task, cell in records.items():
+            for file in cells[task]:
+                layout.check_stated_length(length, stated[file], file, qa=run.specs[task].family == "qa")
             run.add(task, length, cell)
+            answered.add((task, length))
+    if path.is_dir():  # whoever names one file asks only for its task
+        for length, folder in [*folders.items(), *_lengths_under(path, roots[0])]:
+            for task, file in _prompts_beside(folder).items():
+                if (task, length) not in answered:
+                    answered.add((task, length))
+                    run.add(task, length, _unanswered(run, task, file))
     return run.results()
+
+
+def _lengths_under(path: Path, root: Path) -> list[tuple[int, Path]]:
+    homes = dict.fromkeys(prompt_place(file)[1] for file in layout.files_under(path) if is_prompts(file))
+    return [(n, home) for home in homes if (n := layout.named_length(home)) and layout.root_of(home) == root]
+
+
+def _prompts_beside(folder: Path) -> dict[str, Path]:
+    data = (folder.parent if folder.name in ("pred", "data") else folder) / "data"
+    places = {file: prompt_place(file) for file in (layout.files_under(data) if data.is_dir() else [])}
+    # NVIDIA's scripts run the split `validation`, so it comes last and wins.
+    ordered = sorted(places, key=lambda file: layout.stem(file) == "validation")
+    return {places[file][0]: file for file in ordered if places[file][1] == data}
+
+
+def _describe(run: Import, task: str, prompts: Path | None, source: Path) -> None:
+    if prompts and (about := read_about(prompts)):
+        run.describe(task, about, prompts)
+    if task not in run.specs:
+        raise layout.unknown_task(source, task, run.specs)
+
+
+def _unanswered(run: Import, task: str, prompts: Path) -> list[Record]:
+    _describe(run, task, prompts, prompts)
+    count = sum(1 for _ in prompt_rows(prompts)) if prompts.stat().st_size else 0
+    return absent(count or 1, f"{prompts} has no file of predictions. Finish the run, or move it away.")
 
 
 def _by_task(files: Sequence[Path], known: Collection[str]) -> dict[str, list[Path]]:
@@ -66,23 +116,29 @@ def _by_task(files: Sequence[Path], known: Collection[str]) -> dict[str, list[Pa
     return {task: [file for _, file in sorted(chunks)] for task, chunks in found.items()}
 
 
-def _read_cell(run: Import, task: str, chunks: Sequence[Path]) -> list[Record]:
-    data = layout.folder_of(chunks[0]).parent / "data" / task
-    prompts = next((file for file in sorted(data.glob("validation.jsonl*")) if file.is_file()), None)
-    if prompts and (about := read_about(prompts)):
-        run.describe(task, about, prompts)
-    if task not in run.specs:
-        raise layout.unknown_task(chunks[0], task, run.specs)
+def _read_cell(
+    run: Import, task: str, chunks: Sequence[Path], prompts: Path | None, stated: dict[Path, list[int]]
+) -> list[Record]:
+    """Adds the `length` of each file's rows to `stated`."""
+    _describe(run, task, prompts, chunks[0])
     replies: Replies = {}
     for file in chunks:
+        stated[file] = []
         for prediction in _predictions(run, file):
             run.keep(prediction, replies)
-    planned = sum(1 for _ in prompt_rows(prompts)) if prompts else 1
-    problem = missing(f"{chunks[0]} lacks predictions" + (f" for prompts of {prompts}." if prompts else "."))
-    return [
-        *replies.values(),
-        *[Record(task="", length=0, index=0, problem=problem)] * (planned - len(replies)),
-    ]
+            stated[file].append(prediction.tokens)
+    records = list(replies.values())
+    if prompts:
+        planned = max(1, sum(1 for _ in prompt_rows(prompts)))
+        return records + absent(
+            planned - len(records), f"{chunks[0]} lacks predictions for prompts of {prompts}."
+        )
+    for file in chunks:
+        if not stated[file]:
+            records += absent(
+                1, f"{file} is empty, so an unknown number of predictions is missing. Finish the run."
+            )
+    return records
 
 
 def _predictions(run: Import, path: Path) -> Iterator[Prediction]:
@@ -110,7 +166,6 @@ def _predictions(run: Import, path: Path) -> Iterator[Prediction]:
 
 def _length(run: Import, folder: Path, longest: int) -> int:
     if length := layout.named_length(folder):
-        layout.check_stated_length(length, longest, folder)
         return length
     length = 1 << max(0, longest - 1).bit_length()
     if longest < _FULL * length:

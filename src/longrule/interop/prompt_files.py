@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 import tempfile
 import threading
 import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ from longrule.core.errors import UsageError, unknown
 from longrule.core.files import writing
 from longrule.core.lengths import format_length
 from longrule.core.records import CorpusEntry, TaskEntry
-from longrule.core.rows import Row, read_rows
+from longrule.core.rows import Row
 from longrule.core.samples import Key
 from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
@@ -26,6 +28,8 @@ from longrule.tasks.suites import TaskSpec, named_tasks
 
 ABOUT = "settings.json"
 Cell = tuple[str, int]
+_PARQUET = re.compile(r"\.parquet$")
+_NVIDIA_ONLY = "--from reads only NVIDIA's format, which `longrule generate --format nvidia` writes."
 
 
 class About(BaseModel):
@@ -80,7 +84,8 @@ class PromptFile:
     """Of every row's prompt and answers, so that it does not depend on how the file was saved."""
     places: list[tuple[int, int]] = field(default_factory=list)
     """Of the chosen rows, in the spool."""
-    longest: int = 0
+    stated: list[int] = field(default_factory=list)
+    """Each row's `length`."""
     answer_counts: set[int] = field(default_factory=set)
 
 
@@ -103,17 +108,21 @@ class PromptFiles:
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
         self._lock = threading.Lock()
-        found, known = _chosen(_find(path, lengths), tasks, lengths), known_tasks(tasks_file)
+        every, known = _find(path, lengths), known_tasks(tasks_file)
+        found = _chosen(every, tasks, lengths)
+        others = layout.unread(path, set(every.values()), known)
+        self.warnings += layout.name_unread(
+            [file for file in others if layout.folder_of(file).name != "pred"],
+            "LENGTH/data/TASK/validation.jsonl",
+        )
         for (name, _), file in found.items():
             self._describe(name, file, known)
         places = {name: place for place, name in enumerate(known)}
         self.specs = dict(sorted(self.specs.items(), key=lambda item: places.get(item[0], len(places))))
         self.cells = {cell: self._read(file, samples) for cell, file in found.items()}
         self.lengths = tuple(sorted({length for _, length in found}))
-        for length in self.lengths:
-            files = [file for (_, at), file in self.cells.items() if at == length]
-            longest = max(files, key=lambda file: file.longest)
-            layout.check_stated_length(length, longest.longest, longest.path)
+        for (name, length), cell in self.cells.items():
+            layout.check_stated_length(length, cell.stated, cell.path, qa=self.specs[name].family == "qa")
 
     def prompt(self, key: Key) -> GivenPrompt:
         places = self.cells[key.task, key.length].places
@@ -143,7 +152,7 @@ class PromptFiles:
             prompt = _prompt(row)
             data = json.dumps(prompt).encode()
             hashed.update(data)
-            file.longest = max(file.longest, fields.count_of(row, "length", row.values.get("length")))
+            file.stated.append(fields.count_of(row, "length", row.values.get("length")))
             file.answer_counts.add(len(prompt.answers))
             if samples is None or len(file.places) < samples:
                 with writing(Path(tempfile.gettempdir())):
@@ -155,9 +164,7 @@ class PromptFiles:
 
 
 def prompt_rows(path: Path) -> Iterator[Row]:
-    return read_rows(
-        path, lambda names: "input" in names, "input and outputs", _no_titles, numbers_as_text=True
-    )
+    return fields.jsonl_rows(path, "input", "input and outputs", _no_titles)
 
 
 def _no_titles(problem: str) -> None:
@@ -166,6 +173,8 @@ def _no_titles(problem: str) -> None:
 
 def _prompt(row: Row) -> GivenPrompt:
     text, prefix = (fields.text_of(row, name, row.values.get(name)) for name in ("input", "answer_prefix"))
+    if not text and {"context", "question"} <= row.values.keys():
+        raise row.error(f"these are kvpress's columns. {_NVIDIA_ONLY}")
     if not text.strip():
         raise row.error("input is missing or empty. Each row needs its prompt there, as NVIDIA's files have.")
     try:
@@ -176,11 +185,27 @@ def _prompt(row: Row) -> GivenPrompt:
     return GivenPrompt(body, prefix, fields.answers_of(row, row.values.get("outputs")))
 
 
+def prompt_place(file: Path) -> tuple[str, Path]:
+    """The task, and the folder that holds the tasks."""
+    name, folder = layout.stem(file), layout.folder_of(file)
+    return (folder.name, folder.parent) if name in layout.SPLITS else (name, folder)
+
+
+def _prompt_files(path: Path) -> list[Path]:
+    files = [file for file in layout.files_under(path) if layout.folder_of(file).name != "pred"]
+    homes = {prompt_place(file)[1] for file in files if layout.stem(file) in layout.SPLITS}
+
+    def belongs(folder: Path) -> bool:
+        in_data = folder.name == "data" and layout.named_length(folder)
+        return bool(not homes or folder in homes or in_data or layout.is_flat(folder, "data"))
+
+    return [file for file in files if belongs(prompt_place(file)[1])]
+
+
 def _find(path: Path, lengths: Sequence[int] | None) -> dict[Cell, Path]:
-    files = layout.files_under(path)
-    files = [file for file in files if layout.stem(file) in layout.SPLITS] or [
-        file for file in files if layout.folder_of(file).name != "pred"
-    ]
+    files = _prompt_files(path)
+    if not files and layout.files_under(path, _PARQUET):
+        raise UsageError(f"{path} holds Parquet files. {_NVIDIA_ONLY}")
     if not files:
         raise UsageError(
             f"{path} holds no prompts. --from takes a folder of LENGTH/data/TASK/validation.jsonl, or of TASK.jsonl."
@@ -188,11 +213,12 @@ def _find(path: Path, lengths: Sequence[int] | None) -> dict[Cell, Path]:
     found: dict[Cell, Path] = {}
     roots = []
     for file in files:
-        name, folder = layout.stem(file), layout.folder_of(file)
-        if name in layout.SPLITS:
-            name, folder = folder.name, folder.parent
+        name, folder = prompt_place(file)
         length = layout.named_length(folder) or (lengths[0] if lengths and len(lengths) == 1 else None)
         if length is None:
+            # Another format is the greater fault, and --lengths would not mend it.
+            for row in islice(prompt_rows(file), 1):
+                _prompt(row)
             raise UsageError(
                 f"No folder above {file} is named for its length. Give that one length, as --lengths 4k."
             )

@@ -7,11 +7,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from pydantic import ValidationError
+
 from longrule.core.errors import UsageError
-from longrule.core.files import replacing
+from longrule.core.files import replacing, write_text, writing
 from longrule.core.options import FileFormat
 from longrule.core.samples import Sample
-from longrule.interop.prompt_files import ABOUT
+from longrule.core.textfiles import read_json
+from longrule.interop.prompt_files import ABOUT, About
 
 Columns = dict[str, Any]
 _GROUP_CHARACTERS = 2**25
@@ -93,10 +96,32 @@ class PromptFormat:
         file, about = (folder / name.format(task=task, length=length) for name in (self.file, self.about))
         return file, about
 
-    def write(self, path: Path, samples: Iterable[Sample], room: int) -> None:
+    def refuse_foreign(self, folder: Path, task: str, length: int) -> None:
+        """Only what `generate` wrote may be replaced."""
+        path, about = self.paths(folder, task, length)
+        with writing(path):
+            taken = [file for file in (path, about) if file.exists()]
+        try:
+            if taken:
+                About.model_validate(read_json(about))
+        except (UsageError, ValidationError):
+            raise UsageError(
+                f"{taken[0]} would be replaced, and `longrule generate` did not write it: its settings are not "
+                f"in {about}. Choose another --out, or move the file away."
+            ) from None
+
+    def write(
+        self, paths: tuple[Path, Path], samples: Iterable[Sample], room: int, about: Callable[[], Columns]
+    ) -> None:
+        """`about` is called after the last sample."""
+        path, about_path = paths
         write = _write_parquet if path.suffix == ".parquet" else _write_jsonl
         with replacing(path) as file:
             write(file, (self.row(sample, room) for sample in samples))
+            file.flush()
+            # In this order, an interruption never leaves prompts without their own settings.
+            path.unlink(missing_ok=True)
+            write_text(about_path, json.dumps(about(), indent=2) + "\n")
 
 
 _FORMATS: dict[FileFormat, PromptFormat] = {

@@ -8,6 +8,7 @@ from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Record
 from longrule.interop import exports, kamradt, layout, lm_eval_logs, predictions
 from longrule.interop.imported import Results
+from longrule.tasks.suites import named_tasks
 
 
 def holds_replies(path: Path) -> bool:
@@ -28,13 +29,26 @@ def open_results(path: Path, tasks_file: Path | None = None) -> tuple[Manifest, 
 
 def _read_files(path: Path, tasks_file: Path | None = None) -> Results:
     files = layout.files_under(path) if path.exists() else []
-    if logs := lm_eval_logs.log_files(files):
-        return lm_eval_logs.read_logs(logs, tasks_file)
-    if not (found := predictions.prediction_files(files)):
+    if read := lm_eval_logs.log_files(files):
+        results, names = (
+            lm_eval_logs.read_logs(read, tasks_file),
+            "samples_TASK_TIME.jsonl, or be scored apart",
+        )
+    elif read := predictions.prediction_files(files):
+        results, names = _read_predictions(path, read, tasks_file), "LENGTH/pred/TASK.jsonl"
+    else:
         raise UsageError(_why_not(path, files))
-    if root := exports.export_root(found):
-        return exports.read_export(root, found, whole=root.resolve().is_relative_to(path.resolve()))
-    return predictions.read_predictions(found, tasks_file)
+    others = layout.unread(path, set(read), {*named_tasks(), *results.manifest.grid})
+    results.manifest.warnings += layout.name_unread(
+        [f for f in others if not predictions.is_prompts(f)], names
+    )
+    return results
+
+
+def _read_predictions(path: Path, files: list[Path], tasks_file: Path | None) -> Results:
+    if root := exports.export_root(files):
+        return exports.read_export(root, files, whole=root.resolve().is_relative_to(path.resolve()))
+    return predictions.read_predictions(path, files, tasks_file)
 
 
 def _why_not(path: Path, files: list[Path]) -> str:

@@ -26,7 +26,10 @@ _AROUND_CONTEXT = {
 _NEEDLE_START = wording.NEEDLE.partition("{")[0]
 _TRIAL_SAMPLES = 3
 _PLAUSIBLE = (0.4, 1.5)
-"""Of the length. NVIDIA's QA prompts may fill only half, and the files may be made for another tokenizer."""
+"""Of the length. The files may be made for another tokenizer."""
+_USUAL = (0.8, 1.02)
+_QA_FILL = 0.6
+"""Scales the lower bounds: NVIDIA's QA prompts may fill only half."""
 
 
 class FileSampleMaker(SampleMaker):
@@ -108,24 +111,33 @@ class FileSampleMaker(SampleMaker):
         return {f"{length}/{name}": file.sha256 for (name, length), file in self.files.cells.items()}
 
     def check(self, names: Sequence[str], lengths: Sequence[int], samples: int) -> None:
-        """Holds the files' lengths against this model's tokens."""
+        """Holds each file's length against this model's tokens."""
         for length in lengths:
-            keys = [
-                Key(name, length, n)
+            odd = [
+                fact
                 for name in names
-                for n in range(self.planned(name, length, _TRIAL_SAMPLES))
+                if (name, length) in self.files.cells and (fact := self._check_file(name, length))
             ]
-            most = max(sample.tokens + sample.budget for sample in map(self.make, keys))
-            fact = (
-                f"The first prompts of {self.files.path} at {format_length(length)} take up to {most:,} tokens of "
-                f"{self.framing.tokenizer.name}, with the reply"
-            )
-            if not _PLAUSIBLE[0] <= most / length <= _PLAUSIBLE[1]:
-                raise UsageError(
-                    f"{fact}. Correct the folder's name or --lengths, or use files made for this model."
+            if odd:
+                more = f" {len(odd) - 1} more files are off too." if odd[1:] else ""
+                self._warnings.append(
+                    f"{odd[0]}{more} Scores are listed under the files' length all the same."
                 )
-            if not 0.8 <= most / length <= 1.02:
-                self._warnings.append(f"{fact}. Scores are listed under the files' length all the same.")
+
+    def _check_file(self, name: str, length: int) -> str | None:
+        """What to warn of."""
+        keys = (Key(name, length, n) for n in range(self.planned(name, length, _TRIAL_SAMPLES)))
+        most = max(sample.tokens + sample.budget for sample in map(self.make, keys))
+        fill = _QA_FILL if self.specs[name].family == "qa" else 1
+        fact = (
+            f"The first prompts of {self.files.cells[name, length].path} at {format_length(length)} take up to "
+            f"{most:,} tokens of {self.framing.tokenizer.name}, with the reply."
+        )
+        if not fill * _PLAUSIBLE[0] <= most / length <= _PLAUSIBLE[1]:
+            raise UsageError(
+                f"{fact} Correct the folder's name or --lengths, or use files made for this model."
+            )
+        return None if fill * _USUAL[0] <= most / length <= _USUAL[1] else fact
 
     def warnings(self) -> list[str]:
         return [*self._on_templates(), *dict.fromkeys(self.files.warnings), *self._warnings]
