@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from longrule.core.errors import UsageError
+
 Span = tuple[int, int]
 Metric = Literal["all", "any", "number", "code", "place", "nodes"]
 """RULER's two, which look for substrings; then the strict ones, named for the kind of value that they read."""
@@ -51,6 +53,19 @@ class Draft:
     example: tuple[str, ...] = ()
     """The names or words of the worked example, if there is one."""
     facts: Facts = "all"
+
+    def __post_init__(self) -> None:
+        # A bare string would be scored letter by letter, and an empty answer is in every reply.
+        for name, texts in (("answers", self.answers), ("example", self.example)):
+            if not (
+                isinstance(texts, (tuple, list))
+                and (texts or name == "example")
+                and all(isinstance(text, str) and text.strip() for text in texts)
+            ):
+                raise UsageError(
+                    f"A task made a Draft with {name}={texts!r:.80}. "
+                    'Give a tuple of one or more strings that are not blank, as ("123",).'
+                )
 
 
 @dataclass(frozen=True)
