@@ -3,13 +3,16 @@ import re
 import threading
 from itertools import islice
 
+import numpy as np
 import pytest
 import tiny_model
+from foreign_files import predictions, write, write_rows
 from generated_docs import DOCS
 from tiny_model import SMOLLM2
 
 import longrule
 from longrule import plugins
+from longrule.core.options import RunOptions
 
 SMALL = {"tasks": "niah_single_1", "lengths": [256, 512], "samples": 3, "progress": False}
 
@@ -78,6 +81,45 @@ def test_an_async_function_works_inside_a_running_loop(tokenizer):
         return longrule.run(ask, tokenizer, **SMALL)
 
     assert asyncio.run(cell()).avg == 50
+
+
+def test_async_calls_share_one_loop_across_runs(tokenizer):
+    loops = set()
+
+    async def ask(prompt, max_tokens):
+        loops.add(asyncio.get_running_loop())
+        return ""
+
+    async def interrupted(prompt, max_tokens):
+        raise KeyboardInterrupt
+
+    assert longrule.run(ask, tokenizer, concurrency=3, **SMALL).complete
+    assert not longrule.run(interrupted, tokenizer, **SMALL).complete
+    assert longrule.run(ask, tokenizer, **SMALL).complete and len(loops) == 1
+
+
+@pytest.mark.parametrize(
+    ("ask", "cause"), [(lambda prompt: prompt[300:], "echo"), (lambda _: "so " * 400, "rejected")]
+)
+def test_a_reply_far_over_the_budget_is_not_scored(tokenizer, ask, cause):
+    settings = SMALL | {"lengths": 512}
+    result = longrule.run(ask, tokenizer, **settings)
+    assert (result.avg, {record.problem.cause for record in result.records()}) == (None, {cause})
+    assert "--reply-room" in " ".join(result.warnings)
+    assert longrule.run(ask, tokenizer, reply_room=300, **settings).complete
+
+
+def test_options_take_pythons_own_values():
+    for lengths in (range(256, 513, 256), np.array([512, 256])):
+        assert RunOptions.parse(lengths=lengths).lengths == (256, 512)
+    assert RunOptions.parse(set={"vt": {"num_hops": 2}}).set == ("vt.num_hops=2",)
+
+
+def test_imported_results_have_their_records():
+    write_rows("m/4096/pred/mine.jsonl", rows := predictions(3))
+    tasks = write("tasks.yaml", "mine:\n  task: qa\n  args: {dataset: squad}\n")
+    result = longrule.score("m", tasks_file=tasks)
+    assert [record.reply.strip() for record in result.records()] == [row["pred"].strip() for row in rows]
 
 
 def test_a_function_stays_on_the_callers_thread_unless_asked(tokenizer):
@@ -191,6 +233,8 @@ def test_a_result_shows_itself(tokenizer, tmp_path):
         ((short_sighted, SMOLLM2), {"lenghts": "4k"}, "Did you mean 'lengths'"),
         ((short_sighted, SMOLLM2), {"samples": 0}, "samples"),
         ((short_sighted, SMOLLM2), {"dtype": "float16"}, "no effect"),
+        ((short_sighted, SMOLLM2), {"extra_body": {"top_k": 1}}, "inside your function"),
+        ((short_sighted, SMOLLM2), {"set": [{"vt": 2}]}, "plain list"),
         ((short_sighted, SMOLLM2), {"dry_run": True}, "command line"),
     ],
 )

@@ -98,11 +98,19 @@ def generate(tokenizer: Any, **options: Any) -> Iterator[Example]:
     return (Example._of(maker.make(key), maker.task(key.task).metric, given.room) for key in keys)
 
 
-def score(path: str | Path, *, rule: str | None = None, threshold: float | None = None) -> Result:
-    """Score a run folder, or another tool's predictions."""
-    return Result._of(
-        running.score(Path(path), RuleOptions.parse(rule=rule, threshold=threshold)), Path(path)
+def score(
+    path: str | Path,
+    *,
+    rule: str | None = None,
+    threshold: float | None = None,
+    tasks_file: str | Path | None = None,
+) -> Result:
+    """Score a run folder, or another tool's predictions. `tasks_file` is the synthetic.yaml of custom tasks."""
+    options, tasks = (
+        RuleOptions.parse(rule=rule, threshold=threshold),
+        Path(tasks_file) if tasks_file else None,
     )
+    return Result._of(running.score(Path(path), options, tasks), Path(path), tasks)
 
 
 def load(path: str | Path) -> Result:

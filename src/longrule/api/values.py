@@ -10,13 +10,14 @@ from typing import Any
 from pydantic import PrivateAttr
 from rich.console import Console
 
-from longrule import scoring, store
+from longrule import scoring
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.api import reporting
 from longrule.core.errors import LongruleError
 from longrule.core.records import Record
 from longrule.core.samples import Metric, Sample
+from longrule.interop.results import open_results
 from longrule.report import phrases, terminal
 from longrule.scoring.answer import split_thinking
 
@@ -28,11 +29,12 @@ class Result(Summary):
 
     _run: Run = PrivateAttr()
     _source: Path | Sequence[Record] = PrivateAttr()
+    _tasks_file: Path | None = PrivateAttr(None)
 
     @classmethod
-    def _of(cls, run: Run, source: Path | Sequence[Record]) -> "Result":
+    def _of(cls, run: Run, source: Path | Sequence[Record], tasks_file: Path | None = None) -> "Result":
         result = cls(**dict(run.summary))
-        result._run, result._source = run, source
+        result._run, result._source, result._tasks_file = run, source, tasks_file
         return result
 
     @property
@@ -42,7 +44,8 @@ class Result(Summary):
 
     def records(self) -> Iterator[Record]:
         """Every attempt, with its reply."""
-        return store.read_records(self._source) if isinstance(self._source, Path) else iter(self._source)
+        source = self._source
+        return iter(open_results(source, self._tasks_file)[1] if isinstance(source, Path) else source)
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -2,21 +2,40 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
 from longrule.core.backend import Backend, ModelInfo, Reply, Request
-from longrule.core.errors import UsageError
+from longrule.core.errors import SampleError, UsageError
 from longrule.core.options import RunOptions
+from longrule.core.text import storable
 from longrule.core.tokenizer import Tokenizer
 
 _BUDGET_NAMES = ("max_tokens", "max_new_tokens")
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+"""By process, as a fork does not keep the loop's thread."""
+_loops_lock = threading.Lock()
 
 
-async def _awaited(pending: Any) -> Any:
-    return await pending
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for all runs, because clients and locks stay bound to the loop that first used them."""
+    with _loops_lock:
+        if os.getpid() not in _loops:
+            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            # In a thread of its own, because a notebook's thread already runs a loop.
+            threading.Thread(target=loop.run_forever, name="longrule-async", daemon=True).start()
+        return _loops[os.getpid()]
+
+
+async def _outcome(pending: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return await pending, None
+    except (KeyboardInterrupt, SystemExit) as error:  # these would end the loop
+        return None, error
 
 
 class FunctionBackend(Backend):
@@ -24,6 +43,7 @@ class FunctionBackend(Backend):
         super().__init__(getattr(function, "__name__", type(function).__name__), options)
         self._function = function
         self._tokenizer = tokenizer
+        self._waiting: set[Future[Any]] = set()
         self._budget_name: str | None = None
         with suppress(ValueError, TypeError):
             parameters = inspect.signature(function).parameters
@@ -31,7 +51,8 @@ class FunctionBackend(Backend):
 
     def describe(self) -> ModelInfo:
         unbounded = (
-            "The function takes no max_tokens, so replies may be longer than RULER allows, and score higher."
+            "The function takes no max_tokens. Replies a little over RULER's budget may score higher, "
+            "and those far over it are not scored."
         )
         return ModelInfo(
             window=None,
@@ -45,11 +66,42 @@ class FunctionBackend(Backend):
         budget = {self._budget_name: request.max_tokens} if self._budget_name else {}
         reply = self._function(request.text, **budget)
         if inspect.isawaitable(reply):
-            # In a thread of its own, because a notebook's thread already runs a loop.
-            with ThreadPoolExecutor(1) as thread:
-                reply = thread.submit(asyncio.run, _awaited(reply)).result()
+            reply = self._wait(reply)
         if not isinstance(reply, str):
             raise UsageError(
                 f"{self.name} returned {type(reply).__name__}. It must return the reply as a string."
             )
+        self._check_budget(storable(reply), request)
         return Reply(reply)
+
+    def close(self) -> None:
+        for future in self._waiting.copy():
+            future.cancel()
+
+    def _wait(self, pending: Awaitable[Any]) -> Any:
+        future = asyncio.run_coroutine_threadsafe(_outcome(pending), _loop())
+        self._waiting.add(future)
+        try:
+            reply, error = future.result()
+        finally:
+            future.cancel()
+            self._waiting.discard(future)
+        if error:
+            raise error
+        return reply
+
+    def _check_budget(self, reply: str, request: Request) -> None:
+        """The metrics look for substrings, so a long reply scores by its length alone."""
+        tokens = self._tokenizer.count(reply.lstrip().removeprefix(request.prefix.strip()))
+        # Decoded text may split into more tokens than the model wrote.
+        if tokens <= 1.25 * request.max_tokens + 16:
+            return
+        fact = f"{self.name} returned {tokens:,} tokens, and the reply budget is {request.max_tokens:,}."
+        room = "To allow longer replies, pass reply_room= (--reply-room), or reasoning= for thinking."
+        middle = len(reply) // 2
+        if reply[max(0, middle - 100) : middle + 100] in request.text:
+            raise SampleError("echo", f"{fact} They repeat the prompt: return only the new tokens. {room}")
+        raise SampleError(
+            "rejected",
+            f"{fact} Have it take max_tokens and stop there, and return only the new tokens. {room}",
+        )
