@@ -1,7 +1,6 @@
 """Score by needle depth: in bands for a suite, and as the heatmap for `longrule niah`."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from statistics import fmean
 
 import numpy as np
@@ -14,23 +13,24 @@ from longrule.core.records import Manifest
 _BANDS = 5
 _PERMUTATIONS = 2000
 _LEVEL = 0.05
+_END, _MIDDLE = 0.15, 0.3
+"""The most and the least distance from the nearer end."""
 
 
-def _grouped(cells: Tallies, group: Callable[[float], int]) -> dict[tuple[int, int], list[float]]:
-    """By length and group. Needles of one sample are not independent, so they make one observation."""
+def _banded(cells: Tallies) -> dict[tuple[int, int], list[float]]:
+    """By length and band. Needles of one sample are not independent, so they make one observation."""
     groups: defaultdict[tuple[int, int], list[float]] = defaultdict(list)
     for (_, length), cell in cells.items():
         for sample in cell.needles.values():
             hits: defaultdict[int, list[bool]] = defaultdict(list)
             for depth, found in sample:
-                hits[group(depth)].append(found)
+                hits[min(_BANDS - 1, int(depth * _BANDS))].append(found)
             for name, values in hits.items():
                 groups[length, name].append(sum(values) / len(values))
     return groups
 
 
 def depth_scores(cells: Tallies) -> list[DepthScore]:
-    bands = _grouped(cells, lambda depth: min(_BANDS - 1, int(depth * _BANDS)))
     return [
         DepthScore(
             length=length,
@@ -39,7 +39,7 @@ def depth_scores(cells: Tallies) -> list[DepthScore]:
             samples=len(scores),
             **bounds(percent_estimate([scores])),
         )
-        for (length, band), scores in sorted(bands.items())
+        for (length, band), scores in sorted(_banded(cells).items())
     ]
 
 
@@ -60,26 +60,50 @@ def heatmap(manifest: Manifest, cells: Tallies) -> Heatmap:
     return Heatmap(cells=sorted(rows, key=lambda cell: (cell.depth, cell.length)), middle=_middle_test(cells))
 
 
+def _ends_and_middle(cells: Tallies) -> tuple[list[dict[int, float]], list[dict[int, float]]]:
+    """Each sample's score by length, for its needles at the ends and for those in the middle."""
+    needles: defaultdict[tuple[str, int, int], list[tuple[int, float, bool]]] = defaultdict(list)
+    for (task, length), cell in cells.items():
+        for index, sample in cell.needles.items():
+            for place, (depth, found) in enumerate(sample):
+                needles[task, index, place].append((length, depth, found))
+    hits: defaultdict[tuple[bool, str, int], dict[int, list[bool]]] = defaultdict(dict)
+    for (task, index, _), seen in needles.items():
+        mean = fmean(depth for _, depth, _ in seen)
+        if not _END < (distance := round(min(mean, 1 - mean), 4)) < _MIDDLE:
+            for length, _, found in seen:
+                hits[distance <= _END, task, index].setdefault(length, []).append(found)
+    groups: dict[bool, list[dict[int, float]]] = {True: [], False: []}
+    for (at_end, _, _), by_length in hits.items():
+        groups[at_end].append({length: fmean(found) for length, found in by_length.items()})
+    return groups[True], groups[False]
+
+
 def _middle_test(cells: Tallies) -> MiddleTest | None:
-    between, end, middle = range(3)
-    groups = _grouped(
-        cells, lambda d: end if min(d, 1 - d) <= 0.15 else middle if min(d, 1 - d) >= 0.3 else between
-    )
-    lengths = sorted(length for length, name in groups if name == end and (length, middle) in groups)
+    """A sample keeps its needle at every length, so its scores are one observation and are permuted together."""
+    ends, middle = _ends_and_middle(cells)
+    lengths = set[int]().union(*ends) & set[int]().union(*middle)
     if not lengths:
         return None
-    rng = np.random.default_rng(0)
-    gaps, ends, middles = np.zeros(_PERMUTATIONS), [], []
-    for length in lengths:
-        # Sorted, so that the order in which replies came cannot change the result.
-        outer, inner = sorted(groups[length, end]), sorted(groups[length, middle])
-        shuffled = rng.permuted(
-            np.tile(np.array(outer + inner, dtype=np.float32), (_PERMUTATIONS, 1)), axis=1
+
+    def means(samples: list[dict[int, float]]) -> dict[int, float]:
+        return {n: fmean(sample[n] for sample in samples if n in sample) for n in lengths}
+
+    # Against each length's mean, so that a sample gains nothing by lacking a hard length.
+    usual = means(ends + middle)
+    # Sorted, so that the order in which replies came cannot change the result.
+    outer, inner = (
+        sorted(
+            fmean(one[n] - usual[n] for n in lengths & one.keys()) for one in group if lengths & one.keys()
         )
-        gaps += shuffled[:, : len(outer)].mean(axis=1) - shuffled[:, len(outer) :].mean(axis=1)
-        ends.append(fmean(outer))
-        middles.append(fmean(inner))
-    p_value = (1 + int(np.sum(gaps >= sum(ends) - sum(middles) - 1e-5))) / (1 + _PERMUTATIONS)
+        for group in (ends, middle)
+    )
+    pool = np.tile(np.array(outer + inner, dtype=np.float32), (_PERMUTATIONS, 1))
+    at_ends = np.random.default_rng(0).permuted(pool, axis=1)[:, : len(outer)].mean(axis=1)
+    p_value = (1 + int(np.sum(at_ends >= fmean(outer) - 1e-6))) / (1 + _PERMUTATIONS)
     return MiddleTest(
-        middle=100 * fmean(middles), ends=100 * fmean(ends), p_value=round(p_value, 4), worse=p_value < _LEVEL
+        middle=100 * fmean(means(middle).values()),
+        ends=100 * fmean(means(ends).values()),
+        p_value=round(p_value, 4),
+        worse=p_value < _LEVEL,
     )

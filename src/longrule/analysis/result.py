@@ -101,7 +101,7 @@ class MiddleTest(BaseModel):
     middle: float
     ends: float
     p_value: float
-    """One-sided, from permutations within each length."""
+    """One-sided, from permutations of whole samples, each with its scores at all lengths."""
     worse: bool
 
 
