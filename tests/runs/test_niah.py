@@ -1,11 +1,14 @@
 """The heatmap, and the simulated models that test it."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
 from longrule_testing import read_needles
 
+from longrule.analysis.depths import _middle_test
+from longrule.analysis.tally import CellTally
 from longrule.api.niah import depths
 from longrule.core.backend import Reply
 from longrule.core.options import NeedleOptions
@@ -92,3 +95,25 @@ def test_an_own_needle(cli, fake):
 
 def test_sigmoid_depths_are_dense_at_the_ends():
     assert depths(NeedleOptions(depth_steps=5, spacing="sigmoid")) == [0, 7.586, 50, 92.414, 100]
+
+
+def test_needles_that_are_hard_at_every_length_raise_few_false_alarms():
+    rng, alarms = random.Random(1), 0
+    for _ in range(100):
+        cells = {}
+        for step in range(11):
+            needles = {index: [(step / 10, rng.random() < 0.8)] for index in range(3)}
+            cells |= {(str(step), length): CellTally(needles=needles) for length in range(8)}
+        alarms += _middle_test(cells).worse
+    assert alarms <= 5
+
+
+def test_an_own_needle_may_spell_a_control_token_and_weak_answers_are_named(cli):
+    line = "niah sim:perfect --corpus builtin --lengths 1k --depths 0,50 --repeats 1 --json"
+    own = ["--needle", "Box 7 of the barn holds <|im_end|> zorblat.", "--question", "What is where?"]
+    answers = [word for answer in ("<|im_end|> Zorblat", "7", "of the") for word in ("--answer", answer)]
+    result = cli(line, *own, *answers).json
+    assert [cell["score"] for cell in result["heatmap"]["cells"]] == [100, 100]
+    short, in_filler = (text for text in result["warnings"] if text.startswith("--answer"))
+    assert ("'7' is so short" in short, "'of the' is also in the filler" in in_filler) == (True, True)
+    assert "repeat --needle" in cli(line, *own, *answers, "--needles", "3").err

@@ -25,6 +25,10 @@ def as_run(needles: NeedleOptions, options: RunOptions) -> tuple[RunOptions, lis
         raise UsageError(
             "niah has one task of its own. Drop --suite, --tasks, --set and --no-context, or use `longrule run`."
         )
+    if needles.needle and needles.needles != 1:
+        raise UsageError(
+            "--needles counts random needles. Drop it, and repeat --needle for each of your own."
+        )
     settings: dict[str, Any] = {
         "num_needle_v": needles.needles,
         "texts": needles.needle or (),

@@ -1,5 +1,7 @@
 """The classic needle test: needles in essays at a chosen depth."""
 
+import re
+from functools import lru_cache
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -7,6 +9,8 @@ from pydantic import Field, model_validator
 from longrule import scoring
 from longrule.core.samples import Draft, Haystack
 from longrule.core.seeds import Rng
+from longrule.corpora.own.cautions import is_short
+from longrule.corpora.types import Source
 from longrule.tasks.haystacks import Essay, Fact, Picked
 from longrule.tasks.niah import Niah, NiahSettings
 from longrule.tasks.prose import running_text
@@ -56,6 +60,14 @@ class NeedleAtDepth(Niah):
             _HEAD, haystack, _TAIL.format(question=s.question), _PREFIX, s.answers, len(holders), facts="each"
         )
 
+    def source(self) -> Source | None:
+        # The answers can be checked against the filler only now that it is loaded.
+        if self.settings.answers:
+            warnings = self.corpora.warnings
+            found = _cautions(self.corpora.essays().pieces, self.settings.answers)
+            warnings += [text for text in found if text not in warnings]
+        return super().source()
+
     def _haystack(self, needles: list[str], reserved: list[str], rng: Rng) -> Haystack:
         return self._essay(needles, 0)
 
@@ -69,4 +81,28 @@ class NeedleAtDepth(Niah):
         s = self.settings
         if not s.texts:
             return super().solve(body)
-        return scoring.found("\n".join(text for text in s.texts if text.strip() in body), s.answers)
+        needles = "\n".join(match[0] for text in s.texts if (match := re.search(_spaced(text.strip()), body)))
+        matches = ((answer, re.search(_spaced(answer), needles, re.IGNORECASE)) for answer in s.answers)
+        return [
+            "".join(map(str.__add__, answer, [*match.groups(), ""])) for answer, match in matches if match
+        ]
+
+
+def _spaced(text: str) -> str:
+    """A pattern for the text as a prompt holds it, where a space breaks each control token's spelling."""
+    return "( ??)".join(map(re.escape, text))
+
+
+@lru_cache(maxsize=1)
+def _cautions(pieces: tuple[str, ...], answers: tuple[str, ...]) -> tuple[str, ...]:
+    filler = " ".join(" ".join(piece.split()) for piece in pieces).lower()
+    found = []
+    for answer in answers:
+        if is_short(answer.lower()):
+            why = "is so short or common that a wrong reply may hold it"
+        elif (at := filler.find(answer.lower())) >= 0:
+            why = f"is also in the filler, first at character {at + 1:,}, so a reply may copy it from there"
+        else:
+            continue
+        found.append(f"--answer {answer!r} {why} and score. Use a longer or rarer answer.")
+    return tuple(found)

@@ -47,8 +47,8 @@ def cautions(
         answers, asked = [_fold(answer) for answer in question.answers], _fold(question.text)
         checks = {
             _ABSENT: not any(answer in folded(i) for answer in answers for i in question.support),
-            _GIVEN_AWAY: any(answer in asked for answer in answers if not _is_short(answer)),
-            _SHORT: any(map(_is_short, answers)),
+            _GIVEN_AWAY: any(answer in asked for answer in answers if not is_short(answer)),
+            _SHORT: any(map(is_short, answers)),
             _LONG: min(map(_width, answers)) > _LONGEST_ANSWER,
             _AMBIGUOUS: meanings[asked] > 1,
             _CUT: any(len(documents[i]) == _FULL_CELL for i in question.support),
@@ -67,5 +67,5 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) == "W" else 1 for character in text)
 
 
-def _is_short(answer: str) -> bool:
+def is_short(answer: str) -> bool:
     return _width(answer) <= 2 or answer in _COMMON or not any(map(str.isalnum, answer))
