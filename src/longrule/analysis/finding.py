@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from longrule.analysis import notes
 from longrule.analysis.result import LengthScore
+from longrule.analysis.rules import credible_finding
 from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import tally
 from longrule.core.options import RuleOptions
@@ -13,8 +14,9 @@ _NO_SCORES = dict.fromkeys(("score", "low", "high", "strict"))
 
 
 def _finding(manifest: Manifest) -> Finding:
-    assert manifest.finding is not None
-    return manifest.finding
+    found = credible_finding(manifest)
+    assert found is not None
+    return found
 
 
 def drawn_view(manifest: Manifest) -> Manifest:
@@ -54,13 +56,7 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
             "complete": found.finished and found.effective_length is not None and not manifest.too_long,
             "partial": notes.missing_tasks(view) + ["the search has not finished"] * (not found.finished),
             "protocol": grid.protocol | {"samples": "adaptive"},
-            "warnings": [*notes.warnings(view, cells, grid.usage), *_advice(found)],
+            "warnings": [*notes.warnings(view, cells, grid.usage), *notes.search_advice(view, found)],
         }
     )
     return Run(view, cells, summary)
-
-
-def _advice(found: Finding) -> list[str]:
-    shortest = found.lengths[0] if found.lengths else None
-    base = shortest.score if shortest and shortest.length == found.candidates[0] else None
-    return notes.advice(found.rule, found.effective_length, found.candidates, base)

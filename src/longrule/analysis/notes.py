@@ -1,13 +1,14 @@
 """What a reader must know before trusting a result."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from longrule.analysis.result import Usage
+from longrule.analysis.result import Summary, Usage
+from longrule.analysis.rules import chance_level, guessing_passes
 from longrule.analysis.tally import Tallies
 from longrule.core.lengths import default_lengths, format_length
 from longrule.core.options import Rule
-from longrule.core.records import Manifest
+from longrule.core.records import Finding, Manifest
 from longrule.tasks.suites import SUITES
 
 _MOSTLY = 0.5
@@ -152,12 +153,35 @@ def on_threshold(manifest: Manifest, rule: Rule) -> list[str]:
     return [assumed] * (rule == "ruler" and manifest.imported is not None)
 
 
-def advice(rule: Rule, effective: int | None, lengths: Sequence[int], base: float | None) -> list[str]:
-    """On the choice of rule. `base` is the score at the shortest length."""
-    if effective == 0:
+def advice(manifest: Manifest, summary: Summary) -> list[str]:
+    """On the choice of rule."""
+    rows = [row for row in summary.lengths if row.length not in manifest.too_long]
+    chance = chance_level(manifest, {cell.task for cell in summary.cells} or manifest.grid)
+    return _advice(summary, [row.length for row in rows], rows[0].score if rows else None, chance)
+
+
+def search_advice(manifest: Manifest, found: Finding) -> list[str]:
+    shortest = found.lengths[0] if found.lengths else None
+    base = shortest.score if shortest and shortest.length == found.candidates[0] else None
+    return _advice(found, found.candidates, base, chance_level(manifest, found.tasks))
+
+
+def _advice(result: Summary | Finding, lengths: list[int], base: float | None, chance: float) -> list[str]:
+    """`base` is the score at the shortest length."""
+    rule, threshold = result.rule, result.threshold
+    if result.effective_length == 0:
         return ["No length passes. --rule relative holds the model to its own score at the shortest length."]
     if rule == "relative" and len(lengths) == 1:
         return ["The relative rule needs two or more lengths to give an effective length."]
+    if chance and guessing_passes(rule, threshold, chance):
+        return [
+            f"The effective length cannot be told: 85% of the score at {format_length(lengths[0])} is "
+            f"{threshold:.1f}, and guessing scores {chance:.3g}. Start from a shorter length, or use easier tasks."
+        ]
+    if rule == "custom" and threshold is not None and threshold < chance:
+        return [
+            f"Guessing scores {chance:.3g}, which passes your threshold of {threshold:g}. Raise --threshold."
+        ]
     if rule == "relative" and base is not None and base < 50:
         return [
             f"The score is only {base:.1f} at {format_length(lengths[0])}, "

@@ -1,8 +1,12 @@
 """Which threshold a run is held to."""
 
+from collections.abc import Iterable
+from statistics import fmean
+
+from longrule.analysis.headline import above
 from longrule.core.errors import UsageError
 from longrule.core.options import Rule, RuleOptions
-from longrule.core.records import Manifest
+from longrule.core.records import Finding, Manifest
 from longrule.tasks.suites import RULER
 
 
@@ -36,3 +40,22 @@ def choose_rule(manifest: Manifest, options: RuleOptions) -> Rule:
             "Run them all, or use --rule relative or your own --threshold."
         )
     return options.rule or ("ruler" if is_ruler(manifest) and has_ruler_corpora(manifest) else "relative")
+
+
+def chance_level(manifest: Manifest, tasks: Iterable[str]) -> float:
+    """What guessing scores on the mean of the tasks. One that states no level counts as 0."""
+    return fmean(manifest.protocol.tasks[task].chance or 0 for task in tasks)
+
+
+def guessing_passes(rule: Rule, threshold: float | None, chance: float) -> bool:
+    """A model that has stopped reading would keep such a score at any length."""
+    return rule == "relative" and threshold is not None and not above(threshold, chance)
+
+
+def credible_finding(manifest: Manifest) -> Finding | None:
+    """The search's result, without an effective length that guessing would earn."""
+    found = manifest.finding
+    if found and guessing_passes(found.rule, found.threshold, chance_level(manifest, found.tasks)):
+        untold = {"effective_length": None, "effective_range": (0, None), "at_least": False}
+        return found.model_copy(update=untold)
+    return found

@@ -27,7 +27,13 @@ from longrule.analysis.result import (
     Weakest,
     bounds,
 )
-from longrule.analysis.rules import choose_rule, is_comparable
+from longrule.analysis.rules import (
+    chance_level,
+    choose_rule,
+    credible_finding,
+    guessing_passes,
+    is_comparable,
+)
 from longrule.analysis.sweeps import as_sweep
 from longrule.analysis.tally import Tallies, tally
 from longrule.analysis.usage import total_cost, usage_by_length
@@ -64,7 +70,10 @@ def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions)
         return summarise(manifest.model_copy(update={"grid": {task: manifest.grid[task]}}), own, options)
 
     summary = summarise(manifest, cells, options)
-    return Run(manifest, cells, as_sweep(summary, alone) if manifest.protocol.suite == "sweep" else summary)
+    if manifest.protocol.suite == "sweep":
+        return Run(manifest, cells, as_sweep(manifest, summary, alone))
+    summary.warnings += notes.advice(manifest, summary)
+    return Run(manifest, cells, summary)
 
 
 def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Summary:
@@ -74,19 +83,15 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     tasks = list(manifest.grid)
     curve = {n: _mean(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
     threshold = _threshold(manifest, curve, rule, options)
-    effective = _effective(curve, threshold, rule)
+    effective = _effective(curve, threshold, rule, chance_level(manifest, tasks))
     scores = [score.mean for score in curve.values() if score]
     avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
-    base = next(iter(curve.values()), None)
-    advice = notes.advice(rule, effective.length, list(curve), base.mean if base else None)
-    if manifest.protocol.suite == "sweep":
-        advice = []
     rows = [_cell(manifest, cells, task, length) for task, length in cells]
     # Another tool's files keep neither usage nor the evidence that diagnosis and the strict score need.
     usage = [] if manifest.imported else usage_by_length({key: cell.usage for key, cell in tallies.items()})
     return Summary(
         label=manifest.label,
-        search=manifest.finding,
+        search=credible_finding(manifest),
         usage=usage,
         cost=total_cost(usage, manifest),
         simulated=manifest.protocol.simulated,
@@ -113,11 +118,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         comparable=is_comparable(manifest),
         prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
         protocol=protocol_block(manifest),
-        warnings=[
-            *notes.warnings(manifest, cells, usage),
-            *notes.on_threshold(manifest, rule),
-            *advice,
-        ],
+        warnings=[*notes.warnings(manifest, cells, usage), *notes.on_threshold(manifest, rule)],
     )
 
 
@@ -222,9 +223,10 @@ def _threshold(manifest: Manifest, curve: Curve, rule: Rule, options: RuleOption
     return Estimate(value, value, value)
 
 
-def _effective(curve: Curve, threshold: Estimate | None, rule: Rule) -> Effective:
-    # One length always keeps its own score, and every length keeps a score of 0.
-    if threshold is None or (rule == "relative" and (len(curve) == 1 or threshold.mean == 0)):
+def _effective(curve: Curve, threshold: Estimate | None, rule: Rule, chance: float) -> Effective:
+    # One length always keeps its own score.
+    alone = rule == "relative" and len(curve) == 1
+    if threshold is None or alone or guessing_passes(rule, threshold.mean, chance):
         return Effective(None, 0, None)
     return effective_length(curve, threshold, sure=min(curve) if rule == "relative" else 0)
 

@@ -151,7 +151,9 @@ def search_answer(found: Finding) -> str:
     """As: 32K; 64K fails (79.1, 74.0 to 83.6); 24M tokens, 70 times fewer than the full protocol."""
     shortest, longest = found.effective_range
     first = f"under {format_length(found.candidates[0])}"
-    if (length := found.effective_length) is None:
+    if (length := found.effective_length) is None and found.finished and not shortest and longest is None:
+        parts = ["cannot be told"]
+    elif length is None:
         low = format_length(shortest) if shortest else first
         parts = [
             f"not settled: {low} to {format_length(longest or found.candidates[-1])}"
