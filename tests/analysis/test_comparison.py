@@ -64,7 +64,8 @@ def save(tmp_path):
 def test_two_flips_in_a_hundred_are_not_distinguishable():
     result = compare(run(), run(missing(2)))
     (row,) = result.lengths
-    assert (row.difference, row.verdict, row.on_margin) == (-2, "undecided", True)
+    assert (row.difference, row.verdict, row.on_margin) == (-2, "undecided", False)
+    assert text.verdict(row) == "undecided: more samples are needed"
     assert row.low < -2 < 0 < row.high
     assert (result.flipped_share, result.moved) == (2, [])
     assert "not distinguishable" in " ".join(text.findings(result))
@@ -267,3 +268,26 @@ def test_the_intervals_cover():
     for row in benchmark["simulate"](trials=15):
         assert row.coverage >= benchmark["TARGET"], row
         assert all(rate[0] <= 2.5 for rate in (row.false_worse, row.false_no_worse) if rate), row
+
+
+def test_only_a_narrow_interval_sits_on_the_margin():
+    assert compare(run(samples=2000), run(missing(40), samples=2000)).lengths[0].on_margin
+
+
+@pytest.mark.parametrize("model", ["function:ask", "loaded:smol"])
+def test_models_in_memory_give_no_noise_floor(model):
+    result = compare(run(model=model), run(model=model))
+    assert (result.noise_floor, "in memory" in result.warnings[0]) == (False, True)
+
+
+def test_a_threshold_that_guessing_passes_gives_no_effective_length():
+    def coin(wrong):
+        plan, rows = made(missing(wrong), (K4, K8))
+        plan.protocol.tasks[ONE[0]].chance = 50
+        return analyse(plan, rows, RuleOptions())
+
+    a = coin(50)
+    result = compare(a, a)
+    assert (a.summary.effective_length, a.summary.at_least, result.b.effective_length) == (None, False, None)
+    assert "is 42.5, and guessing scores 50" in a.summary.warnings[-1]
+    assert coin(30).summary.effective_length == K8

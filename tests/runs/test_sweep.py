@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from longrule.core.backend import Reply
+
 SWEEP = "sweep sim:decay --corpus builtin --out out"
 
 
@@ -37,3 +39,27 @@ def test_the_papers_study_can_be_solved(cli):
 def test_wrong_usage(cli, flags, words):
     result = cli(f"{SWEEP} {flags}")
     assert (result.code, words in result.err) == (2, True)
+
+
+def test_guessing_earns_no_effective_length_in_a_sweep_or_a_search(cli, fake):
+    fake(lambda request: Reply("none"))
+    grid = "fake:m --corpus builtin --lengths 512,1k --samples 20 --json"
+    sweep = cli(f"sweep {grid} --vary absent.num_decoys=1,2 --out a").json
+    assert [curve["effective_length"] for curve in sweep["sweeps"][0]["curves"]] == [None, None]
+    found = cli(f"find {grid} --tasks absent --out b").json
+    assert (found["effective_length"], found["search"]["effective_length"]) == (None, None)
+    assert all("guessing scores 50" in " ".join(result["warnings"]) for result in (sweep, found))
+
+
+def test_a_low_curve_is_named_and_sweeps_are_not_compared(cli, fake):
+    fake(lambda request: Reply(" ".join(request.sample.answers[:2])))
+    result = cli(
+        "sweep fake:m --corpus builtin --vary vt.num_hops=1,4 --lengths 1k,4k --samples 1 --out a --json"
+    )
+    assert result.json["warnings"][-1].startswith("vt@num_hops=4: The score is only 40.0")
+    refused = cli("compare a a")
+    assert (refused.code, "A sweep cannot be compared" in refused.err) == (2, True)
+    assert cli("report a a --out both.html").code == 0
+    page = Path("both.html").read_text()
+    assert "A sweep cannot be compared" in page
+    assert not any(words in page for words in ("Side by side", "cannot be told", "at a published length"))

@@ -7,10 +7,11 @@ from longrule import store
 from longrule.analysis.comparison_pairs import Column, column, compared_lengths, left_out, shared_tasks
 from longrule.analysis.comparison_result import Comparison, LengthChange, SettingChange, Side
 from longrule.analysis.comparison_tasks import moved_tasks
-from longrule.analysis.comparison_verdicts import difference, more_samples, verdict
+from longrule.analysis.comparison_verdicts import difference, more_samples, on_margin, verdict
 from longrule.analysis.headline import RELATIVE_SHARE, Effective, effective_length
 from longrule.analysis.intervals import Estimate, percent_estimate
 from longrule.analysis.result import Scored, bounds
+from longrule.analysis.rules import chance_level, guessing_passes
 from longrule.analysis.summary import Curve, Run
 from longrule.analysis.tally import CellTally
 from longrule.core.errors import UsageError
@@ -37,7 +38,7 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
         lengths=rows,
         moved=moved_tasks(judged, tasks),
         settings=settings,
-        noise_floor=not settings,
+        noise_floor=not settings and not _in_memory(a),
         pairs=pairs,
         flipped=flipped,
         flipped_share=round(100 * flipped / pairs, 4) if pairs else None,
@@ -72,7 +73,7 @@ def _row(length: int, found: Column, lengths: int, margin: float) -> LengthChang
         fell=sum(value < 0 for stratum in strata for value in stratum),
         rose=sum(value > 0 for stratum in strata for value in stratum),
         more_samples=more,
-        on_margin=outcome == "undecided" and more is None,
+        on_margin=outcome == "undecided" and more is None and on_margin(change, margin),
     )
 
 
@@ -89,6 +90,11 @@ def _settings(a: Run, b: Run) -> list[SettingChange]:
     return settings
 
 
+def _in_memory(run: Run) -> bool:
+    """Two functions may share a name, and a loaded model may be patched without a trace."""
+    return run.manifest.protocol.model.startswith(("function:", "loaded:"))
+
+
 def _curve(run: Run, tasks: list[str]) -> Curve:
     return {
         n: percent_estimate([list(run.cells.get((task, n), CellTally()).scores.values()) for task in tasks])
@@ -103,7 +109,8 @@ def _threshold(a: Run, tasks: list[str]) -> tuple[Rule, Estimate | None]:
     if value is not None and (rule == "custom" or (rule == "ruler" and len(tasks) == len(a.manifest.grid))):
         return rule, Estimate(value, value, value)
     base, *longer = _curve(a, tasks).values() or [None]
-    if not base or not base.mean or not longer:
+    chance = chance_level(a.manifest, tasks)
+    if not base or not longer or guessing_passes("relative", RELATIVE_SHARE * base.mean, chance):
         return "relative", None
     return "relative", Estimate(*(RELATIVE_SHARE * part for part in base))
 
@@ -125,6 +132,8 @@ def _side(run: Run, tasks: list[str], threshold: Estimate | None, *, sets_thresh
 def _warnings(a: Run, b: Run, rule: Rule) -> Iterator[str]:
     if rule != a.summary.rule:
         yield "RULER's threshold belongs to all 13 tasks and B lacks some, so the relative rule is used."
+    if _in_memory(a) and not _settings(a, b):
+        yield "No recorded setting differs, but the models were in memory, so they may differ in their code."
     for warning in dict.fromkeys([*a.summary.warnings, *b.summary.warnings]):
         names = [name for name, run in (("A", a), ("B", b)) if warning in run.summary.warnings]
         yield f"{' and '.join(names)}: {warning}"

@@ -11,6 +11,10 @@ from longrule.analysis.tally import CellTally
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest
 
+SWEEP_REFUSAL = (
+    "A sweep cannot be compared, as a mean over its values would mean nothing. "
+    "To compare one value, use `longrule run` with --tasks and --set for each model."
+)
 _TOO_MUCH = {"cut": "was cut", "too_long": "does not fit", "out_of_memory": "ran out of memory"}
 """These strike the longest prompts, so the samples that remain are not a fair draw."""
 _STRAY_FAILURES = 0.01
@@ -33,6 +37,8 @@ class Column:
 
 def shared_tasks(a: Manifest, b: Manifest) -> list[str]:
     """Refuses runs whose samples are not the same problems."""
+    if "sweep" in (a.protocol.suite, b.protocol.suite):
+        raise UsageError(SWEEP_REFUSAL)
     if a.adaptive or b.adaptive:
         raise UsageError(
             "`find` chooses its samples by their scores, so they cannot be paired. "

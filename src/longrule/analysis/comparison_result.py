@@ -47,7 +47,7 @@ class LengthChange(BaseModel):
     more_samples: int | None = None
     """If undecided: about how many more samples a task would decide it."""
     on_margin: bool = False
-    """If undecided: the difference is so near the margin that no practical number of samples would."""
+    """If undecided: the whole interval is within a point of the margin, and no practical number of samples would."""
 
 
 class TaskChange(BaseModel):
@@ -82,7 +82,7 @@ class Comparison(BaseModel):
     """The largest fall first."""
     settings: list[SettingChange]
     noise_floor: bool
-    """No recorded setting differs."""
+    """No recorded setting differs, and the models were not in memory."""
     pairs: int
     flipped: int
     flipped_share: float | None

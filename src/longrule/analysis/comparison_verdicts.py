@@ -9,6 +9,8 @@ from longrule.analysis.intervals import Estimate, paired_estimate
 ERROR_RATE = 0.05
 MOST_SAMPLES = 10_000
 """More than this many more samples a task is no practical advice."""
+_NEAR = 1
+"""In points."""
 
 Differences = Sequence[Sequence[float]]
 """B - A for each sample of each task, from -1 to 1."""
@@ -25,8 +27,13 @@ def verdict(change: Estimate, margin: float) -> Verdict:
     return "no worse" if change.low > -margin else "undecided"
 
 
+def on_margin(change: Estimate, margin: float) -> bool:
+    """Only a narrow interval shows that: with few samples, the mean may lie there by chance."""
+    return change.low >= -margin - _NEAR and change.high <= -margin + _NEAR
+
+
 def more_samples(strata: Differences, lengths: int, margin: float) -> int | None:
-    """For each task, if the new samples behave as these did. None if the difference sits on the margin."""
+    """For each task, if the new samples behave as these did. None if their mean is too near the margin."""
     have = min(map(len, strata))
 
     def decides(more: int) -> bool:

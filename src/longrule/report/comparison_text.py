@@ -31,7 +31,7 @@ def verdict(row: LengthChange) -> str:
         return "undecided: it sits on the margin"
     if row.more_samples:
         return f"undecided: about {row.more_samples:,} more sample{'s' * (row.more_samples > 1)} a task"
-    return row.verdict
+    return "undecided: more samples are needed" if row.verdict == "undecided" else row.verdict
 
 
 def rows(comparison: Comparison) -> list[list[str]]:
@@ -71,7 +71,7 @@ def effective_lengths(comparison: Comparison) -> str:
     if comparison.threshold is None:
         return (
             "Effective length: cannot be told. The relative rule needs A to have two or more lengths, "
-            "and a score above 0 at the shortest."
+            "and 85% of its score at the shortest to be above what guessing scores."
         )
     source = {
         "ruler": "RULER's threshold",

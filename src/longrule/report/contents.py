@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from longrule.analysis.comparison_pairs import SWEEP_REFUSAL
 from longrule.analysis.comparison_result import Comparison
 from longrule.analysis.summary import Run
 from longrule.report.blocks import Part, Report, Section
@@ -53,12 +54,16 @@ def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Repor
         _part(entry.run, f"{entry.letter}: {name}", f"{entry.letter.lower()}-")
         for entry, name in zip(entries, names, strict=True)
     ]
-    title = f"{len(runs)} runs compared"
+    curves = [entry for entry in entries if not entry.run.summary.sweeps]
+    compared = len(curves) > 1 and curves[0] is entries[0]
+    title = f"{len(runs)} runs compared" if compared else f"{len(runs)} runs"
     together = Part(
         title,
         "; ".join(part.subject for part in parts),
         any(part.simulated for part in parts),
-        [*map(overlay.against_first, entries[1:]), overlay.side_by_side(entries)],
-        overlay.overlay_lead(entries),
+        [*map(overlay.against_first, entries[1:]), overlay.side_by_side(curves)]
+        if compared
+        else [Section("No comparison", [SWEEP_REFUSAL, "Each run is shown alone below."])],
+        overlay.overlay_lead(curves) if compared else None,
     )
     return Report(title, [together, *parts], footnotes)

@@ -93,7 +93,8 @@ def _paragraph(run: Run) -> Iterator[str]:
             yield f"{name} was changed: {setting_text(changed)}."
     if protocol.corpora:
         yield f"Corpora: {', '.join(f'{name} ({entry.origin})' for name, entry in protocol.corpora.items())}."
-    yield f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})."
+    if not summary.sweeps:
+        yield f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})."
     yield phrases.findings(summary)[0]
     if summary.partial:
         yield f"The run is partial: {'; '.join(summary.partial)}."

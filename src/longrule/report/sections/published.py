@@ -33,7 +33,9 @@ def obstacles(run: Run) -> list[str]:
         "the model was allowed to think": protocol.reasoning.get("mode") == "on",
         "a search chose the samples": summary.adaptive,
         "the prompts had no chat template": protocol.prompt != "chat",
-        "it has no score at a published length (4K to 128K)": not _shared(run) and not summary.heatmap,
+        "it has no score at a published length (4K to 128K)": not (
+            _shared(run) or summary.heatmap or summary.sweeps
+        ),
     }
     found = [cause for cause, holds in causes.items() if holds]
     return found or ([] if summary.comparable else ["its protocol is not the paper's"])
