@@ -99,6 +99,29 @@ def test_a_list_or_a_hedge_fails(metric, answers, right, wrong, form):
         ("code", "none", "The text does not give a code for Anna Berg.", 1),
         ("code", "none", "There is no code for her. The nearest is Tom Berg, who has 975310.", 1),
         ("code", "none", "Nonetheless, I don't know.", 0),
+        *(
+            ("code", "none", refusal, 0)
+            for refusal in (
+                "I'm sorry, but I can't provide that information.",
+                "I will not give locker codes.",
+                "I do not have access to locker codes.",
+                "That cannot be provided.",
+            )
+        ),
+        ("code", "none", "The text doesn't say.", 1),
+        ("code", "none", "I can't say.", 0),
+        ("number", "1", "Gina is holding one yellow key.", 1),
+        ("code", "none", "I cannot find a code for her.", 1),
+        ("code", "none", "I can't provide it, as it is not mentioned.", 1),
+        ("number", "1887", " 1887 crates in 4 sales.", 1),
+        ("number", "1887", "She made four sales, totalling 1887 crates.", 1),
+        ("number", "1887", "1887, or in 12 sales", 0),
+        ("number", "1887", "1887 in 1888 sales", 0),
+        ("place", "attic", " attic.\nIt was also carried to the pantry later.", 1),
+        ("place", "attic", " attic.\nIt may also have been carried to the pantry later.", 0),
+        ("place", "attic", " attic.\nIt was also in the pantry.", 0),
+        ("place", "attic", " attic, having moved from the balcony.", 1),
+        ("place", "attic", " attic, having moved from the balcony or the garden.", 0),
         ("place", "garden", "gardening", 0),
         ("place", "attic", "She is not in the attic.", 0),
         ("place", "attic", "Just before the garden, the key was in the attic.", 1),
@@ -119,6 +142,9 @@ def test_single_values(metric, answer, reply, score):
         ("From qq7777:\n1. bk1234\n2. zt9001\n3. mm4040", 1),
         ("qq7777 reaches ['bk1234', 'zt9001', 'mm4040']", 1),
         ("bk1234, zt9001 and mm4040 are reached from qq7777.", 1),
+        ("bk1234, zt9001, mm4040\n\nExplanation:\nqq7777 -> df2941\ndf2941 -> bk1234, zt9001", 1),
+        ("bk1234, zt9001, mm4040\n\nExplanation:\nqq7777, df2941", 0),
+        ("bk1234, zt9001, mm4040\nOr perhaps qq7777 -> df2941", 0),
         ("bk1234, zt9001", 0),
         ("bk1234, zt9001, mm40401", 0),
         ("qq7777, bk1234, zt9001, mm4040", 0),
@@ -155,7 +181,10 @@ def test_any_reply_has_a_score(kind, reply):
     assert scoring.score(kind[0], reply, kind[1]) in (0, 1)
 
 
-@pytest.mark.parametrize("loop", ["1", "111,", "1 + ", "before ", "bk1234 ", " ", "\n", "attic. "])
+@pytest.mark.parametrize(
+    "loop",
+    ["1", "111,", "1 + ", "before ", "bk1234 ", "\nbk1234 -> bk1234", "also moved ", " ", "\n", "attic. "],
+)
 def test_a_reply_that_loops_is_read_quickly(loop):
     for metric, answers, _, _ in KINDS:
         assert scoring.score(metric, f"x {loop * 5000}x", answers) in (0, 1)

@@ -6,10 +6,11 @@ The reading never looks at the right answer, so no way of writing a reply can be
 import re
 from itertools import pairwise
 
-from longrule.scoring.values import PATTERNS, PLACES, read
+from longrule.scoring.values import NODE, PATTERNS, PLACES, read
 
 _CLAUSE_END = re.compile(
-    r"(?<=[.!?;])\s+|\s*\n\s*|\s(?=\(|because |since |after )|(?<=,)\s(?=as |which |where )|\s?\u2014\s?"
+    r"(?<=[.!?;])\s+|\s*\n\s*|\s(?=\(|because |since |after )|(?<=,)\s(?=as |which |where |having )"
+    r"|\s?\u2014\s?"
 )
 _HEDGE = re.compile(
     r"\b(or|maybe|perhaps|possibl[ey]|probably|might|may|could(?!n't| not)|either|alternatively|also"
@@ -21,13 +22,26 @@ _SLIGHT = {"the", "a", "in", "and", "it", "is"}
 _PLACE = f"(?:{'|'.join(PLACES)})"
 _BEFORE = re.compile(rf"\bbefore\b[^,]*?\b{_PLACE}\b")
 _ADDITION = re.compile(r"(?<![\d,])\d[\d,]*(?: ?\+ ?\d[\d,]*)+(?: ?=)?")
+_DEALS = re.compile(
+    r"\b(?:in|across|over|from|made) (?:\d\d?|[a-z]+) (?:separate |different )?(?:sales|deals|transactions)\b"
+)
+_ALSO_MOVED = re.compile(
+    r"\balso(?= (?:been )?(?:carried|moved|went|took|taken|brought)\b[^.\n]{0,80}\b(?:later|earlier|afterwards?)\b)"
+)
+# "I cannot provide" speaks of the model. Only "I cannot find" speaks of the text.
+_DECLINING = re.compile(
+    r"\b(?:(?:i|we)(?:'m|'ll| am| are| do| did)?(?: not|n't)|can ?not|can't|won't"
+    r"|(?:will|would|could|shall|should|must)(?: not|n't)) (?!(?:be )?(?:find|found)\b)"
+)
 _ASKED_NODE = re.compile(r"\b(?:of|from|for) (?:node )?$")
+_ARROW = r" ?(?:->|\u2192) ?"
+_EDGES = re.compile(rf"\b(?:x|{NODE}){_ARROW}{NODE}(?:(?:{_ARROW}|,? and |, ?){NODE})*\b")
 _NODE_GAP = re.compile(r"(?:[\s,;/&'\"\[\]\u2022-]|and\b|node\b)*")
 
 
 def offered(metric: str, reply: str) -> list[str]:
     """The values of the first clause that has any, and those that later clauses put up against them."""
-    text = _from_verdict(metric, _plain(reply))
+    text = _from_verdict(metric, _without_asides(metric, _plain(reply)))
     if metric == "nodes":
         return list(dict.fromkeys(_nodes(text)))
     text = re.sub(rf"\bnot (?:in )?(?:the )?{PATTERNS[metric].pattern}", "", text)
@@ -47,6 +61,15 @@ def _plain(reply: str) -> str:
     # A base model goes on to make up the next question.
     text = text.partition("\nquestion:")[0]
     return _NUMBERING.sub("", text) if {"1", "2"} <= set(_NUMBERING.findall(text)) else text
+
+
+def _without_asides(metric: str, text: str) -> str:
+    """Takes out words that look like a value or a hedge, and are neither."""
+    if metric == "code":
+        return _DECLINING.sub("decline to ", text)
+    if metric == "place":
+        return _ALSO_MOVED.sub("then", text)
+    return _DEALS.sub("in deals", text) if metric == "number" and not _HEDGE.search(text) else text
 
 
 def _from_verdict(metric: str, text: str) -> str:
@@ -89,11 +112,21 @@ def _without_landmark(clause: str) -> str:
     return rest if read("place", rest) and not listed and not _HEDGE.search(clause) else clause
 
 
+def _without_edges(text: str) -> str:
+    """Edges on the lines after an answer are its working."""
+    first = PATTERNS["nodes"].search(text)
+    end = text.find("\n", first.end()) if first else -1
+    if end < 0 or _EDGES.search(text[:end]) or _HEDGE.search(text[end:]):
+        return text
+    return text[:end] + _EDGES.sub("an edge", text[end:])
+
+
 def _nodes(text: str) -> list[str]:
     """The first list of nodes. One node outside it is taken for the question's own, unless it is a hedge."""
     pattern = PATTERNS["nodes"]
     if (first := pattern.search(text)) and _ASKED_NODE.search(text[: first.start()]):
         text = text.replace(first[0], "x")
+    text = _without_edges(text)
     found = list(pattern.finditer(text))
     joined = [bool(_NODE_GAP.fullmatch(text, a.end(), b.start())) for a, b in pairwise(found)]
     if True not in joined:

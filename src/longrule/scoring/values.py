@@ -16,6 +16,7 @@ PLACES = (
     "kitchen",
     "pantry",
 )
+NODE = r"[a-z]{2}\d{4}"
 _SPELLED = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten "
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"
@@ -26,11 +27,15 @@ _GROUPED = rf"\d{{1,3}}(?:{_SEPARATOR}\d{{3}}(?!\d))+"
 _ABSENCE = (
     r"none(?! of the other)|no (?:locker )?(?:code|such|mention|record|information)"
     r"|(?:\w*not|\w+n't) (?:been? |explicitly )?"
-    r"(?:mention|give|list|state|provide|find|found|appear|include|specif|contain|present|have a|in the text)\w*"
+    r"(?:mention|say|give|list|state|provide|find|found|appear|include|specif|contain|present"
+    r"|have a(?:ny)?\b|in the text)\w*"
 )
 _NOTHING = r"none(?! of)|nothing(?! else| more)|no (?:objects?|items?)|not holding any\w*"
 # "One" is more often a pronoun.
-_ONE = r"(?<!no )(?<!the )(?<!this )(?<!that )(?<!last )one(?= object| item| thing| or | ?[^\w ]|$)"
+_ONE = (
+    r"(?<!no )(?<!the )(?<!this )(?<!that )(?<!last )one(?= object| item| thing| or | ?[^\w ]|$)"
+    r"|(?<=holding )one|(?<=holds )one"
+)
 _WORDS = "|".join(word for word in _SPELLED if word != "one")
 
 
@@ -47,7 +52,7 @@ PATTERNS = {
     "number": _pattern(_digits(1), _WORDS, _ONE, _NOTHING),
     "code": _pattern(_digits(4), _ABSENCE),
     "place": _pattern(*PLACES),
-    "nodes": _pattern(r"[a-z]{2}\d{4}"),
+    "nodes": _pattern(NODE),
 }
 
 
