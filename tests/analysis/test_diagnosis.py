@@ -83,3 +83,14 @@ def test_fail_under(cli, bar, code):
 def test_fail_under_a_score(cli):
     assert cli("run sim:1k=0 --tasks vt --lengths 1k --samples 1 --fail-under 50 --out out").code == 3
     assert (cli("score out --fail-under 50").code, cli("score out").code) == (3, 0)
+
+
+@pytest.mark.parametrize("task", ["vt", "cwe"])
+def test_adding_the_worked_example_fails_the_strict_score(task):
+    made = maker()
+    sample = made.make(Key(task, 1500, 1))
+    from_example = [word for word in sample.example if word not in sample.context_text]
+    for extra in ([], from_example):
+        reply = ", ".join([*extra, *sample.answers])
+        decoys = gather(made.task(task), sample, reply).decoys
+        assert scoring.strict("all", reply, sample.answers, decoys) == (not extra)

@@ -96,7 +96,11 @@ class CommonWords(Task[CommonWordsSettings]):
 
     def decoys(self, sample: Sample, reply: str) -> list[str]:
         # Whole words only, and not those of the question: nearly any sentence holds some listed word.
-        others = set(_NUMBER.split(sample.context_text.lower())) - {word.lower() for word in sample.answers}
+        others = set(_NUMBER.split(sample.context_text.lower()))
+        if scoring.score(self.metric, reply, sample.answers) == 1:
+            # In a miss, the example's words are a failure mode of their own.
+            others |= {word.lower() for word in sample.example}
+        others -= {word.lower() for word in sample.answers}
         others -= set(scoring.words(wording.CWE_TAIL + wording.CWE_PREFIX))
         return list(distinct(scoring.words(reply), others.__contains__))
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from longrule import scoring
 from longrule.core.samples import Draft, Haystack, Sample
 from longrule.core.seeds import Rng
 from longrule.tasks import wording
@@ -18,6 +19,7 @@ from longrule.tasks.prose import running_text
 from longrule.tasks.words import distinct, letters
 
 _STATEMENT = re.compile(r"VAR ([A-Z]{5}) = (?:VAR )?([A-Z]{5}|\d{5})")
+_EXAMPLE_NAME = re.compile(r"VAR ([A-Z]{3}) =")
 _QUERY = re.compile(r"Find all variables that are assigned the value (\d+)")
 _EXAMPLE_LINES = 14
 _EXAMPLE_HOPS = 10
@@ -105,4 +107,12 @@ class VariableTracking(Task[VariableTrackingSettings]):
 
     def decoys(self, sample: Sample, reply: str) -> list[str]:
         names = (name for name, _ in _STATEMENT.findall(sample.context_text))
-        return [name for name in names if name not in sample.answers and name in reply.upper()]
+        wrong = [name for name in names if name not in sample.answers and name in reply.upper()]
+        if scoring.score(self.metric, reply, sample.answers) < 1:
+            # In a miss, the example's names are a failure mode of their own.
+            return wrong
+        # Three letters may spell a word, so case counts unless the reply has none for its answers.
+        words = re.findall(r"\w+", reply if sample.answers[0] in reply else reply.upper())
+        return wrong + [
+            name for name in _EXAMPLE_NAME.findall(sample.body[: sample.context[0]]) if name in words
+        ]
