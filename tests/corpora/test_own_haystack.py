@@ -151,7 +151,7 @@ def test_a_pdf_gives_its_text_or_names_the_extra(read, monkeypatch):
         with pytest.raises(UsageError, match=problem):
             read({"a.pdf": content})
     monkeypatch.setitem(sys.modules, "pypdf", None)
-    with pytest.raises(UsageError, match=r"longrule\[pdf\]"):
+    with pytest.raises(UsageError, match=r"pip install .*\[pdf\]"):
         read({})
 
 
@@ -183,3 +183,23 @@ def test_an_unusable_haystack_is_refused(read, name, problem):
     }
     with pytest.raises(UsageError, match=problem):
         read(files, name)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<p>One.<p hidden>Secret.<p>Two.",
+        "<p>One.<span hidden>Secret.<h2>Two.</h2>",
+        "<ul><li>One.<li hidden>Secret.<ul><li>Secret.</ul><li>Two.</ul>",
+        "<dl><dt>One.<dd hidden><p>Secret.<dt>Two.</dl>",
+        "<table><tr><td>One.<tr hidden><td>Secret.<tr><td hidden>Secret.<td>Two.</table>",
+        "<p><noscript><p>Secret.</p></noscript><div></div>One.</p>Two.",
+    ],
+)
+def test_a_hidden_element_ends_where_a_browser_ends_it(read, page):
+    assert read({"a.html": page.encode()})[0].pieces == ("One.", "Two.")
+
+
+def test_a_guessed_encoding_is_named(read):
+    notes = read({"a.txt": ENGLISH.encode("cp1252"), "b.txt": ENGLISH.encode("utf-16")})[1]
+    assert ("a.txt is not UTF-8, so it was read as cp1252" in notes, "b.txt" in notes) == (True, False)

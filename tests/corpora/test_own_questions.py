@@ -92,3 +92,17 @@ def test_a_haystack_is_filler_without_the_supporting_documents(read, tmp_path):
     assert len(data.filler) > 20 and "1 of" in notes
     assert all(passage.startswith("Ferry") and passage.endswith("noon.") for passage in data.filler)
     assert data.source.sha256 != read(ROW, OTHER)[0].source.sha256
+
+
+@pytest.mark.parametrize(
+    ("cell", "answers"),
+    [
+        ("[1820, 3.10]", ("1820", "3.10")),
+        ("[1820 'May']", ("1820", "May")),
+        ("{'text': ['May', '1820'], 'answer_start': [0, 4]}", ("May", "1820")),
+        ("[0, 1]", ("[0, 1]",)),
+    ],
+)
+def test_answers_listed_in_a_cell(read, cell, answers):
+    data, _ = read("question,answer,document", f'When?,"{cell}","May 1820, in [0, 1]."', ",,Other.")
+    assert data.questions[0].answers == answers

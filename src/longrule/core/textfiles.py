@@ -5,7 +5,7 @@ import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path
@@ -56,6 +56,9 @@ _GARBLED = re.compile(
     r"|[øè][áéíì]|ì[a-z]"  # Czech, read as Western
 )
 
+Warn = Callable[[str], None] | None
+"""Told which encoding was guessed, if one was."""
+
 
 class NotTextError(UsageError):
     """The file is binary, so a reader of whole folders may skip it."""
@@ -69,7 +72,7 @@ def read_text(path: Path, most: int | None = None) -> str:
     return _clean(_decode(raw, path))
 
 
-def read_pieces(path: Path) -> Iterator[tuple[int, str]]:
+def read_pieces(path: Path, warn: Warn = None) -> Iterator[tuple[int, str]]:
     """As `read_text`, but long UTF-8 JSONL comes in pieces of whole rows, each with the number of its first line.
 
     The limit in bytes then holds for a piece: lm-eval's log of one task can pass it.
@@ -87,7 +90,7 @@ def read_pieces(path: Path) -> Iterator[tuple[int, str]]:
             _check_size(sum(map(len, chunks)), path)
     raw = b"".join(chunks)
     del chunks
-    yield line, _utf8_piece(raw, path, line) if in_pieces else _clean(_decode(raw, path))
+    yield line, _utf8_piece(raw, path, line) if in_pieces else _clean(_decode(raw, path, warn))
 
 
 def _utf8_piece(raw: bytes, path: Path, line: int) -> str:
@@ -104,7 +107,7 @@ def _broken_character(path: Path, encoding: str, line: int) -> UsageError:
     )
 
 
-def read_start(path: Path, limit: int) -> tuple[str, bool]:
+def read_start(path: Path, limit: int, warn: Warn = None) -> tuple[str, bool]:
     """As `read_text`, for the lines in the first `limit` bytes; and whether that is the whole file."""
     raw = read_bytes(path, _SAMPLE + 1)
     if len(raw) > _SAMPLE:
@@ -112,7 +115,7 @@ def read_start(path: Path, limit: int) -> tuple[str, bool]:
         _decode(raw, path, whole=False)
         raw = read_bytes(path, limit + 1)
     whole = len(raw) <= limit
-    text = _clean(_decode(raw, path, whole=whole))
+    text = _clean(_decode(raw, path, warn, whole=whole))
     return text if whole else text[: text.rfind("\n") + 1] or text, whole
 
 
@@ -186,22 +189,27 @@ def _opened(path: Path) -> Iterator[BufferedIOBase]:
         raise UsageError(f"{path} cannot be read: {cause}. Check the path and its permissions.") from None
 
 
-def _decode(raw: bytes, path: Path, *, whole: bool = True) -> str:
+def _decode(raw: bytes, path: Path, warn: Warn = None, *, whole: bool = True) -> str:
     """Unless `whole`, the bytes may end inside a character."""
     for magic, kind in _FORMATS.items():
         if raw.startswith(magic):
             raise NotTextError(f"{path} is {kind}, not plain text. Export its text as UTF-8.")
     encoding = next((name for mark, name in _MARKS.items() if raw.startswith(mark)), None)
     encoding = encoding or _wide_encoding(raw) or ("iso2022_jp_ext" if _is_jis(raw) else "utf-8")
+    guess = None
     try:
         text: str | None = codecs.getincrementaldecoder(encoding)().decode(raw, final=whole)
     except UnicodeDecodeError as error:
         if encoding != "utf-8" or _mostly_utf8(raw):
             line = raw[: error.start].decode(encoding, "replace").count("\n") + 1
             raise _broken_character(path, encoding, line) from None
-        text = _decode_legacy(raw if whole else raw[: raw.rfind(b"\n") + 1] or raw)
+        text, guess = _decode_legacy(raw if whole else raw[: raw.rfind(b"\n") + 1] or raw)
     if text is None or _is_binary(text):
         raise NotTextError(f"{path} is binary, not text. If it does hold text, save it as UTF-8.")
+    if guess and warn:
+        warn(
+            f"{path} is not UTF-8, so it was read as {guess}, which is a guess. To be sure, save it as UTF-8."
+        )
     return text
 
 
@@ -251,22 +259,24 @@ def _mostly_utf8(raw: bytes) -> bool:
     return len(text) - len(text.encode("ascii", "ignore")) - broken >= broken
 
 
-def _decode_legacy(raw: bytes) -> str | None:
+def _decode_legacy(raw: bytes) -> tuple[str | None, str | None]:
+    """The text, and its encoding if that was guessed."""
     if _is_binary(raw[:_SAMPLE].decode("latin-1")):
-        return None
+        return None, None
     if text := _declared(raw):
-        return text
+        return text, None
     # Only the lines with other bytes than ASCII tell encodings apart.
     sample = b"\n".join(line for line in raw.splitlines() if not line.isascii())
     # Detectors mistake lightly accented text for rarer code pages, so the common ones go first.
     for encoding in _LATIN_ENCODINGS:
         with suppress(UnicodeDecodeError):
             if _is_plausible(sample[:_SAMPLE].decode(encoding)):
-                return raw.decode(encoding)
+                return raw.decode(encoding), encoding
     best = from_bytes(sample, preemptive_behaviour=False).best()
     with suppress(UnicodeDecodeError):
-        return raw.decode(best.encoding) if best else None
-    return None
+        if best:
+            return raw.decode(best.encoding), best.encoding
+    return None, None
 
 
 def _is_plausible(text: str) -> bool:

@@ -30,6 +30,10 @@ _NAMES = {
 _ALIASES = r"(?:answer)?aliase?|(?:alt|alternate|alternative|other)answer"
 _LITERAL = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _LIST = re.compile(rf"\[\s*(?:(?:{_LITERAL})[\s,]*+)*+\]")
+_ITEM = rf"{_LITERAL}|-?\d++(?:\.\d++)?"
+_MIXED_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[\s,]++|(?=\])))++\]")
+_SQUAD_ANSWERS = re.compile(rf"""\{{.*?['"]text['"]: ?(?:array\()?({_LIST.pattern}).*\}}""", re.DOTALL)
+_LONGEST_LIST = 10_000
 _FORMULA_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|ERROR!)")
 
 
@@ -56,6 +60,7 @@ def read_entry(row: Row) -> Entry:
     }
     if len(texts["question"]) > 1:
         raise row.error(f"the row has {len(texts['question'])} questions. Give each a row of its own.")
+    texts["answer"] = [each for text in texts["answer"] for each in _answers_in(text, texts["document"])]
     used = {name for chosen in fields.values() for name in chosen}
     return Entry(
         "".join(texts["question"]).strip(),
@@ -125,6 +130,17 @@ def _list_in_cell(cell: str) -> Any:
     with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
         return [ast.literal_eval(literal) for literal in re.findall(_LITERAL, cell)]
     return cell
+
+
+def _answers_in(cell: str, documents: Sequence[str]) -> list[str]:
+    """A list with numbers, or SQuAD's object. One that a document holds, as it may `[0, 1]`, is one answer."""
+    cell = cell.strip()
+    squad = _SQUAD_ANSWERS.fullmatch(cell) if len(cell) <= _LONGEST_LIST else None
+    if not (squad or _MIXED_LIST.fullmatch(cell)) or any(cell in document for document in documents):
+        return [cell]
+    items = re.findall(_ITEM, squad[1] if squad else cell)
+    answers = (tidy("".join(_list_in_cell(f"[{item}]"))) if item[0] in "'\"" else item for item in items)
+    return [answer for answer in answers if answer.strip()]
 
 
 def _trimmed(document: str) -> str:

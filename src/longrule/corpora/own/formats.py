@@ -34,7 +34,7 @@ def read_blocks(path: Path, room: int, warn: Callable[[str], None]) -> tuple[Ite
     suffix = Path(name).suffix[1:]
     if read_bytes(path, 5) == b"%PDF-":
         return pdf_blocks(path, room // SLOW, warn), SLOW
-    text, whole = read_start(path, MOST_BYTES)
+    text, whole = read_start(path, MOST_BYTES, warn)
     if not whole:
         warn(f"Only the first {MOST_BYTES // 2**20} MiB of {path} are read.")
     if _PRIVATE_KEY.search(text):
