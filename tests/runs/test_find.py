@@ -95,6 +95,22 @@ def test_few_questions_are_asked_once_and_promise_no_saving(cli):
     assert (len(keys()), found["search"]["full_tokens"]) == (12, 12 * 4096)
 
 
+def test_a_search_that_stops_before_its_first_sample_has_a_report_and_claims_no_saving(cli):
+    result = cli(f"{FIND} --max-tokens 100")
+    assert (result.code, "not settled" in result.out, "report.html" in cli("report out").out) == (
+        1,
+        True,
+        True,
+    )
+    assert "times fewer" not in cli(f"{FIND} --samples 1").out
+
+
+def test_compare_counts_a_shared_haystack_once(cli):
+    line = "run sim:1k=70 --tasks niah_multikey_2 --lengths 1k --samples 12 --share 4 --out out --json"
+    (own,), (compared,) = cli(line).json["lengths"], cli("compare out out --json").json["a"]["lengths"]
+    assert (compared["low"], compared["high"]) == (own["low"], own["high"])
+
+
 def test_a_bar_on_the_average_is_refused_before_any_sample(cli):
     assert (cli(f"{FIND} --fail-under 80").code, Path("out").exists()) == (2, False)
 
@@ -104,6 +120,7 @@ def test_run_reuses_the_searchs_records(cli):
     grid = cli(FIND.replace("find", "run") + " --samples 4 --json").json
     assert ([cell["scored"] for cell in grid["cells"]], len(keys())) == ([4] * 8, len(set(keys())))
     assert grid["search"] is None
+    assert "Search of niah_single_1, niah_multikey_2, above 80.0: 1K" in cli("score out").out
     scored = cli("score out --json").json
     assert (scored["cells"], scored["search"]["effective_length"]) == (grid["cells"], 1024)
 

@@ -49,6 +49,12 @@ def test_the_default_samples_shrink_to_the_questions_but_given_ones_do_not(cli):
     assert "--samples 6 or fewer" in cli(f"{RUN} --qa qa.csv --lengths 1k --samples 100").err
 
 
+def test_a_guessed_encoding_is_named(cli):
+    rows = (f"Où est le moulin numéro {i}?,Île{i}x,Le moulin numéro {i} est à l'Île{i}x." for i in range(6))
+    Path("qa.csv").write_text("\n".join(["question,answer,document", *rows]), "cp1252")
+    assert "UTF-8" in cli(f"{RUN} --qa qa.csv --lengths 1k").err
+
+
 def test_a_haystack_that_no_task_would_use_is_refused(cli):
     result = cli(f"{RUN} --suite quick --haystack own")
     assert (result.code, "drop --haystack" in result.err) == (2, True)

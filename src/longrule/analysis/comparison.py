@@ -97,7 +97,9 @@ def _in_memory(run: Run) -> bool:
 
 def _curve(run: Run, tasks: list[str]) -> Curve:
     return {
-        n: percent_estimate([list(run.cells.get((task, n), CellTally()).scores.values()) for task in tasks])
+        n: percent_estimate(
+            [list(run.cells.get((task, n), CellTally()).observations.values()) for task in tasks]
+        )
         for n in run.manifest.lengths
         if n not in run.manifest.too_long
     }

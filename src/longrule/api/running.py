@@ -98,7 +98,9 @@ def run(
             f"The folder holds more than this command asked for: `longrule score {folder}` shows it all."
         )
     view = whole.model_copy(
-        update={name: getattr(asked, name) for name in ("protocol", "grid", "no_context", "too_long", "finding")}
+        update={
+            name: getattr(asked, name) for name in ("protocol", "grid", "no_context", "too_long", "finding")
+        }
     )
     result = analyse(view, store.read_records(folder), options)
     if session.stopped:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Cause = Literal["too_long", "out_of_memory", "cut", "echo", "filtered", "transport", "rejected"]
 """Why a sample has no score. Each is a fault of the set-up, never of the model."""
@@ -34,6 +34,9 @@ class SampleError(LongruleError):
     """One sample got no reply that can be scored. The run goes on."""
 
     def __init__(self, cause: Cause, message: str) -> None:
+        # No type checker has seen a plugin's call, and a record takes only these causes.
+        if cause not in get_args(Cause):
+            raise unknown("SampleError cause", str(cause), get_args(Cause))
         super().__init__(message)
         self.cause: Cause = cause
 

@@ -50,7 +50,7 @@ def read_rows(
     `is_header` knows a row's names, which finds them below title rows or inside `{"data": [...]}`.
     `expected` says them in words. `numbers_as_text` keeps 3.10 from becoming 3.1.
     """
-    pieces = read_pieces(path)
+    pieces = read_pieces(path, warn)
     try:
         _, text = next(pieces)
     except NotTextError as error:

@@ -170,9 +170,17 @@ def search_answer(found: Finding) -> str:
     cached = (
         f" ({format_tokens(found.cached_tokens)} cached, counted at a tenth)" if found.cached_tokens else ""
     )
-    saving = found.full_tokens / spent if spent and found.finished else 0
+    saving = found.full_tokens / spent if spent and length is not None and not found.too_close else 0
     fewer = f", {saving:.0f} times fewer than the full protocol" if saving >= 2 else ""
     return "; ".join([*parts, f"{format_tokens(found.tokens)} tokens{cached}{fewer}"])
+
+
+def _search_title(found: Finding, summary: Summary) -> str:
+    """Beside a grid, the search may have had other tasks or another threshold."""
+    if summary.adaptive:
+        return "Search"
+    tasks = ", ".join(found.tasks) if len(found.tasks) < 5 else f"{len(found.tasks)} tasks"
+    return f"Search of {tasks}" + (f", above {found.threshold:.1f}" if found.threshold else "")
 
 
 def findings(summary: Summary) -> list[str]:
@@ -185,7 +193,7 @@ def findings(summary: Summary) -> list[str]:
             if found and summary.adaptive
             else f"The 95% intervals allow {allowed_range(summary)}."
         ),
-        found and f"Search: {search_answer(found)}.",
+        found and f"{_search_title(found, summary)}: {search_answer(found)}.",
         middle(summary)
         or (
             weakest

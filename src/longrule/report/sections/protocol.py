@@ -47,9 +47,10 @@ def _what_ran(run: Run) -> Iterator[str]:
         )
     yield f"We evaluated {model} using {tool} on {test}."
     counts = sorted({cell.planned for cell in summary.cells})
-    samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
     if summary.adaptive:
         samples = "as many as an adaptive search needed"
+    else:
+        samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
     source = "the prompts came from files, unchanged" if protocol.files else f"seed: {protocol.seed}"
     yield (
         f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
