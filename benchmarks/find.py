@@ -38,6 +38,8 @@ class Mode(NamedTuple):
     strict: bool = False
     relative: bool = False
     paired: bool = False
+    scale: float = 1
+    """Multiplies the seeds: more near a target, and fewer for a slow mode."""
     right: float = 97
     """The targets: percent of all runs, percent on the worst curve, and the median saving."""
     worst: float = 90
@@ -49,14 +51,14 @@ MODES = {
     "equally weak": Mode(profile="equal", worst=85),
     "sharing": Mode(sharing=True, saving=80),
     "strict": Mode(strict=True, saving=28),
-    "random": Mode("falling", "random", worst=0),
+    "random": Mode("falling", "random", scale=3, worst=0),
     "dips": Mode("dipping", "random", worst=0),
     "relative": Mode("falling", "random", relative=True, worst=0),
-    "paired": Mode("falling", "random", paired=True, worst=0),
-    "paired, relative": Mode("falling", "random", relative=True, paired=True, worst=0),
-    "flat": Mode("flat", "random", right=0, worst=0),
-    "flat, strict": Mode("flat", "random", strict=True, right=95, worst=0),
-    "flat, strict, paired": Mode("flat", "random", strict=True, paired=True, right=95, worst=0),
+    "paired": Mode("falling", "random", paired=True, scale=3, worst=0),
+    "paired, relative": Mode("falling", "random", relative=True, paired=True, scale=0.5, worst=0),
+    "flat": Mode("flat", "random", scale=0.5, right=0, worst=0),
+    "flat, strict": Mode("flat", "random", scale=0.5, strict=True, right=95, worst=0),
+    "flat, strict, paired": Mode("flat", "random", scale=0.5, strict=True, paired=True, right=95, worst=0),
 }
 
 
@@ -197,7 +199,7 @@ def cases(mode, seeds):
 def measure(title, seeds):
     """Print a row of the table, and say whether it meets its targets."""
     mode, rights, tokens, busy = MODES[title], {}, {}, []
-    for name, curve, seed, model in cases(mode, seeds):
+    for name, curve, seed, model in cases(mode, max(1, int(seeds * mode.scale))):
         done = run(model, mode, seed)
         shortest, longest = right_answers(curve, mode.relative)
         found = done.search.effective_length
