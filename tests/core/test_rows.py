@@ -48,7 +48,7 @@ def read(tmp_path):
 def test_every_form_gives_the_same_rows_with_their_lines(read, text, lines, newline, encoding):
     rows = read(text.replace("\n", newline), encoding)
     assert ([row.values for row in rows], [row.line for row in rows]) == (ROWS, lines)
-    assert len(read.notes) == text.startswith("Staff")
+    assert len(read.notes) == text.startswith("Staff") + (encoding == "cp1252" and "ë" in text)
 
 
 @given(st.lists(st.tuples(*[st.text('a ,;\t"\n')] * 2)), st.sampled_from(",;\t"))

@@ -86,9 +86,13 @@ def test_a_killed_worker_and_a_killed_driver_lose_nothing(cli):
         first.kill()
         # Only a replacement can send a third request, as the other worker is still held.
         wait_for(lambda: len(held) == 3, driver)
+        cluster = psutil.Process(driver.pid).children(recursive=True)
         driver.kill()
         driver.wait()
         wait_for(lambda: not is_alive(second))
+        for process in filter(is_alive, cluster):  # Ray's idle agents outlive it by minutes
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         gate.set()
         before = RECORDS.read_bytes()
         result, _ = finish(start(f"{line} --workers 2"))

@@ -99,7 +99,12 @@ class Cluster:
         self._stack.enter_context(_environment({"RAY_AUTH_TOKEN": token}))
         # Packages that were installed with --user must still be found.
         packages = os.environ.get("PYTHONUSERBASE") or site.getuserbase()
-        return {**dict.fromkeys(_HOMES, home), "PYTHONUSERBASE": packages, "RAY_USAGE_STATS_ENABLED": "0"}
+        return {
+            **dict.fromkeys(_HOMES, home),
+            "PYTHONUSERBASE": packages,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # Ray's default starves the workers on a busy machine
+        }
 
     def spawn(self, kind: type, threads: int, *arguments: Any) -> Any:
         actor = self.ray.remote(kind).options(
