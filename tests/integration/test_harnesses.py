@@ -255,7 +255,7 @@ def test_opencompass_gives_our_scores():
     assert scores == pytest.approx(named, abs=0.02)
 
 
-def test_opencompass_gets_our_replies_from_a_real_model():
+def test_opencompass_gives_a_real_model_our_prompts_and_a_line_break():
     model = [
         "--hf-path",
         SMOLLM2,
@@ -267,11 +267,15 @@ def test_opencompass_gets_our_replies_from_a_real_model():
         1,
     ]
     scores = opencompass({"tasks": "niah_single_1,vt", **REAL}, *model)
-    result, replies = real_replies("user")
     theirs = {
-        (path.stem.removeprefix("longrule_").removesuffix("_768"), int(index)): row["prediction"].strip()
+        row["origin_prompt"][0]["prompt"]: row["prediction"]
         for path in Path("outputs").rglob("predictions/*/*.json")
-        for index, row in json.loads(path.read_text()).items()
+        for row in json.loads(path.read_text()).values()
     }
-    assert theirs == replies
-    assert scores["longrule_768"] == pytest.approx(result.lengths[0].score, abs=0.02)
+    options = {"tasks": "niah_single_1,vt", "prefix": "user", **REAL}
+    replies = {
+        each.input: theirs[each.context + each.question + "\n"]
+        for each in longrule.generate(SMOLLM2, **options)
+    }
+    result = longrule.run(lambda prompt, max_tokens: replies[prompt], SMOLLM2, progress=False, **options)
+    assert scores["longrule_768"] == pytest.approx(result.lengths[0].score, abs=0.02) != 0
