@@ -33,7 +33,7 @@ test-servers: $(READY)
 test-harnesses:
 	PYTHON=$(PYTHON) bash tests/integration/harnesses.sh
 
-# Every benchmark that needs no GPU, even after one misses a target. About two hours on two cores.
+# Every benchmark that needs no GPU, even after one misses a target. It takes over an hour.
 bench:
 	$(MAKE) -k $(addprefix bench-,generation serving local sharing faults report coverage shortcuts find)
 
