@@ -21,5 +21,6 @@ install "${wheel}[hf]"
 run --out from-wheel
 
 env/bin/python -m pip uninstall --quiet --yes longrule
-install "longrule[hf] @ git+file://$repo"
+# Older pips refuse a file URL after "name @", and the extra is installed already.
+install "git+file://$repo"
 run --out from-git
