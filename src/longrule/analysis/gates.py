@@ -5,11 +5,16 @@ from longrule.core.lengths import format_length
 from longrule.core.options import RuleOptions
 
 
+def is_score(bar: float) -> bool:
+    """Any other bar is a length."""
+    return bar <= 100
+
+
 def unmet(summary: Summary, options: RuleOptions) -> str | None:
     """Why the result is under the bar, if it is. A figure that cannot be told does not clear it."""
     reasons = []
     for bar in options.fail_under or ():
-        if bar <= 100:
+        if is_score(bar):
             if summary.avg is None or summary.avg < bar:
                 found = "has no value" if summary.avg is None else f"is {summary.avg:.2f}"
                 reasons.append(f"Avg {found}, and --fail-under asks for {bar:g}.")

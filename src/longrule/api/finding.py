@@ -7,6 +7,7 @@ from pathlib import Path
 
 from longrule import store
 from longrule.analysis.finding import analyse_search
+from longrule.analysis.gates import is_score
 from longrule.analysis.headline import THRESHOLDS
 from longrule.analysis.rules import choose_rule
 from longrule.analysis.search import Search
@@ -15,7 +16,7 @@ from longrule.api.running import leave_report, run_folder
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.options import Rule, RunOptions, SearchOptions
-from longrule.core.records import Finding, Manifest
+from longrule.core.records import CACHED_SHARE, Finding, Manifest
 from longrule.core.text import format_dollars, format_tokens
 from longrule.runner.dispatch import concurrency
 from longrule.runner.first_check import is_worth_checking
@@ -27,7 +28,6 @@ from longrule.runner.session import RunSession
 from longrule.runner.workers.driver import plan_with_workers
 
 _PAPER_SAMPLES = 500
-_CACHED_SHARE = 0.1
 _MOST_GUESSES, _LEAST_CEILING = 3, 10
 _GUESSED_SAMPLES = 36
 """In `make bench-find`, 90% of searches cost less than a grid of so many samples; with --strict, twice that."""
@@ -39,7 +39,7 @@ def _plan(model: str | Subject, options: RunOptions, events: Events) -> Plan:
         raise UsageError(
             "A search chooses each sample from all before it, so it has no shards. Use --workers."
         )
-    if any(bar <= 100 for bar in options.fail_under or ()):
+    if any(map(is_score, options.fail_under or ())):
         raise UsageError(
             "A search has no Avg. Give --fail-under a length, such as 32k, or use `longrule run`."
         )
@@ -123,7 +123,7 @@ def _search(plan: Plan, rule: Rule, settings: SearchOptions, folder: Path) -> Se
         seed=options.seed,
         concurrency=first[1],
         changes=changes,
-        cost=lambda task, length: length * (1 + _CACHED_SHARE * (maker.questions(task, length) - 1)),
+        cost=lambda task, length: length * (1 + CACHED_SHARE * (maker.questions(task, length) - 1)),
         questions=maker.questions,
         most_per_cell=options.samples,
     )

@@ -157,6 +157,10 @@ class Verdict(BaseModel):
     observations: int = 0
 
 
+CACHED_SHARE = 0.1
+"""What a cached token counts for, in a search's choices and in its saving."""
+
+
 class Finding(BaseModel):
     """What `find` concluded. It is stored, because it depends on the planner that chose the samples."""
 

@@ -6,7 +6,7 @@ from longrule.analysis.comparison_result import Side
 from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
-from longrule.core.records import Finding
+from longrule.core.records import CACHED_SHARE, Finding
 from longrule.core.text import format_dollars, format_tokens
 
 
@@ -166,7 +166,7 @@ def search_answer(found: Finding) -> str:
     for row in (*close, *fails):
         verb = "fails" if row.verdict == "fail" else "is too close to call"
         parts.append(f"{format_length(row.length)} {verb} ({row.score:.1f}, {row.low:.1f} to {row.high:.1f})")
-    spent = found.tokens - 0.9 * found.cached_tokens
+    spent = found.tokens - (1 - CACHED_SHARE) * found.cached_tokens
     cached = (
         f" ({format_tokens(found.cached_tokens)} cached, counted at a tenth)" if found.cached_tokens else ""
     )
