@@ -3,8 +3,9 @@
 import pytest
 from foreign_files import SAVED, jsonl, predictions, refused, scores, write
 
-from longrule.core import rows, textfiles
 from longrule.interop import layout
+from longrule.readers import rows
+from longrule.readers import text as textfiles
 
 FILE = "m/4096/pred/qa_1.jsonl"
 TEXT = jsonl(predictions(30, 40))

@@ -3,6 +3,7 @@
 import re
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_FORMULA = re.compile(r'(\A|;)(?=[\s"]*[=+\-@])')
 
 
 def printable(text: str) -> str:
@@ -25,3 +26,8 @@ def format_dollars(amount: float) -> str:
 def storable(text: str) -> str:
     """JSON cannot hold half a surrogate pair."""
     return text.encode("utf-8", "replace").decode()
+
+
+def without_formulas(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and some split cells at a semicolon."""
+    return _FORMULA.sub(r"\1'", text)

@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Callable
 
 from longrule.core.errors import UsageError
-from longrule.core.textfiles import read_json, read_text
 from longrule.corpora.folders import WHOLE_ESSAYS, Located
 from longrule.corpora.shapes import Shape
 from longrule.corpora.types import Prose, Source
+from longrule.readers.text import read_json, read_text
 
 
 def read_essays(located: Located, warn: Callable[[str], None]) -> Prose:

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from longrule.core.errors import unknown
 from longrule.core.options import flag
-from longrule.interop.settings_files import Setting, read_settings
+from longrule.readers.settings import Setting, read_settings
 
 
 def read_config(path: Path, fields: Mapping[str, FieldInfo]) -> dict[str, Any]:

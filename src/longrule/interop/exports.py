@@ -15,13 +15,13 @@ from longrule import scoring
 from longrule.core.errors import UsageError
 from longrule.core.files import replacing, write_text, writing
 from longrule.core.records import Manifest, Record
-from longrule.core.rows import Row
 from longrule.core.samples import NO_CONTEXT, Key
-from longrule.core.tables import without_formulas
-from longrule.core.textfiles import read_json
+from longrule.core.text import without_formulas
 from longrule.interop import fields, layout
 from longrule.interop.imported import NamedRecord, Results, given_id, missing
 from longrule.interop.predictions import prediction_rows
+from longrule.readers.rows import Row
+from longrule.readers.text import read_json
 
 SIDECAR = "longrule.json"
 _IN_THE_ROW = {"task", "length", "index", "answers", "reply"}

@@ -7,8 +7,8 @@ from typing import Any
 
 from longrule.core.errors import UsageError
 from longrule.core.records import TaskEntry
-from longrule.core.rows import Row, read_rows
-from longrule.core.textfiles import read_start, unfenced
+from longrule.readers.rows import Row, read_rows
+from longrule.readers.text import read_start, unfenced
 from longrule.tasks import wording
 
 _EDGE = 2000

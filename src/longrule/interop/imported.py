@@ -12,12 +12,12 @@ from pydantic import Field
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import CorpusEntry, Manifest, Problem, Protocol, Record, TaskEntry
-from longrule.core.rows import Row
 from longrule.core.seeds import digest
 from longrule.core.text import storable
 from longrule.interop import fields
 from longrule.interop.prompt_files import About
 from longrule.interop.task_file import no_corpora
+from longrule.readers.rows import Row
 from longrule.scoring.answer import split_thinking
 from longrule.tasks.suites import TaskSpec
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from longrule.core.errors import UsageError
 from longrule.core.lengths import MAX_LENGTH
-from longrule.core.rows import Row, json_rows
-from longrule.core.textfiles import read_start, read_text
 from longrule.interop import layout
+from longrule.readers.rows import Row, json_rows
+from longrule.readers.text import read_start, read_text
 
 MAX_CELLS = 40_000
 """Lengths times depths, for one model. His own grid has 1,225."""

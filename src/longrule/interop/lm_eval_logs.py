@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from longrule.core.errors import UsageError
 from longrule.core.lengths import MAX_LENGTH, format_length
 from longrule.core.records import Problem, Record
-from longrule.core.rows import MAX_ROWS, Row
-from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results, absent
 from longrule.interop.prompt_files import About
 from longrule.interop.task_file import known_tasks
+from longrule.readers.rows import MAX_ROWS, Row
+from longrule.readers.text import read_json
 
 TOOL = "lm-eval"
 _FILE = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+))?")

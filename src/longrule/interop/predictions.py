@@ -7,11 +7,11 @@ from pathlib import Path
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import Record
-from longrule.core.rows import Row
 from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results, absent
 from longrule.interop.prompt_files import prompt_place, prompt_rows, read_about
 from longrule.interop.task_file import known_tasks
+from longrule.readers.rows import Row
 
 TOOL = "NVIDIA's prediction files"
 _CHUNK = re.compile(r"(.+)-([0-9]{1,6})")

@@ -19,11 +19,11 @@ from longrule.core.errors import UsageError, unknown
 from longrule.core.files import writing
 from longrule.core.lengths import format_length
 from longrule.core.records import CorpusEntry, TaskEntry
-from longrule.core.rows import Row
 from longrule.core.samples import Key
-from longrule.core.textfiles import read_json
 from longrule.interop import fields, layout
 from longrule.interop.task_file import known_tasks, no_corpora
+from longrule.readers.rows import Row
+from longrule.readers.text import read_json
 from longrule.tasks.suites import TaskSpec, named_tasks
 
 ABOUT = "settings.json"

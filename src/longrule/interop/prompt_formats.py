@@ -13,8 +13,8 @@ from longrule.core.errors import UsageError
 from longrule.core.files import replacing, write_text, writing
 from longrule.core.options import FileFormat
 from longrule.core.samples import Sample
-from longrule.core.textfiles import read_json
 from longrule.interop.prompt_files import ABOUT, About
+from longrule.readers.text import read_json
 
 Columns = dict[str, Any]
 _GROUP_CHARACTERS = 2**25

@@ -8,7 +8,7 @@ from typing import Any
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import DataOptions, PromptOptions
 from longrule.corpora import Corpora
-from longrule.interop.settings_files import Setting, read_settings
+from longrule.readers.settings import Setting, read_settings
 from longrule.tasks.suites import TaskSpec, named_tasks, narrow, select
 
 _NAME = re.compile(r"\w[\w-]{0,99}")

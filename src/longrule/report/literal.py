@@ -2,8 +2,7 @@
 
 import re
 
-from longrule.core.tables import without_formulas
-from longrule.core.text import printable
+from longrule.core.text import printable, without_formulas
 
 # Direction overrides would reorder the text around them, and XML forbids the last two.
 _INVISIBLE = re.compile("[\u202a-\u202e\u2066-\u2069\u2028\u2029\ufffe\uffff]")

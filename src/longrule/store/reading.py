@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from longrule.core.errors import UsageError
 from longrule.core.records import FORMAT, Manifest, Record
-from longrule.core.textfiles import read_json, read_text
+from longrule.readers.text import read_json, read_text
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"

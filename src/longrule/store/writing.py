@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.files import write_text, writing
 from longrule.core.records import Manifest, Record
-from longrule.core.textfiles import read_text
+from longrule.readers.text import read_text
 from longrule.store.reading import MANIFEST, RECORDS, is_run, was_resaved
 
 _SYNC_SECONDS = 1.0

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from longrule.core.rows import Row
 from longrule.corpora.own.blocks import tidy
+from longrule.readers.rows import Row
 
 EXPECTED = "question, answer and document"
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from longrule.core.errors import UsageError
-from longrule.core.textfiles import read_bytes, read_start
 from longrule.corpora.own import blocks
 from longrule.corpora.own.pdf import pdf_blocks
 from longrule.corpora.own.records import holds_documents, record_blocks
+from longrule.readers.text import read_bytes, read_start
 
 MOST_BYTES = 2**26
 SLOW = 4

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from longrule.core.errors import UsageError
-from longrule.core.textfiles import NotTextError
 from longrule.corpora.own.blocks import Block
 from longrule.corpora.own.formats import read_blocks
 from longrule.corpora.own.walk import Skipped, walk
 from longrule.corpora.shapes import encodable
 from longrule.corpora.types import Prose, Source
+from longrule.readers.text import NotTextError
 
 MOST_CHARACTERS = 20_000_000
 """Some four million tokens. Fixed, so that the hash does not depend on the lengths of a run."""

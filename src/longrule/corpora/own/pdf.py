@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from longrule.core.errors import UsageError, first_line
-from longrule.core.textfiles import read_bytes
 from longrule.corpora.own.blocks import Block, prose
+from longrule.readers.text import read_bytes
 
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _HYPHENATED = re.compile(r"(?<=[a-z])-\n(?=[a-z])")

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from longrule.core.errors import UsageError
-from longrule.core.rows import Row, read_rows
 from longrule.corpora.own.cautions import cautions, on_lines
 from longrule.corpora.own.fields import EXPECTED, Entry, is_header, read_entry
 from longrule.corpora.own.filler import filler_documents
 from longrule.corpora.questions import content_digest
 from longrule.corpora.shapes import encodable
 from longrule.corpora.types import Prose, QaSet, Question, Source
+from longrule.readers.rows import Row, read_rows
 
 _NOTE = "The questions are your own, so the scores are not comparable with published ones."
 _REFERENCE = re.compile(r"https?://\S+|[^\n.]{0,200}\.(?:txt|md|pdf|html?|docx?)", re.IGNORECASE)

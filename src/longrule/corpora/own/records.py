@@ -6,8 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from longrule.core.errors import UsageError
-from longrule.core.rows import Row, json_rows
 from longrule.corpora.own.blocks import Block, guessed
+from longrule.readers.rows import Row, json_rows
 
 _USUAL = {"text", "content", "contents", "body", "document", "page_content", "passage", "context", "article"}
 _ROWS_TO_JUDGE = 1000

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longrule.core.errors import UsageError
-from longrule.core.rows import read_rows
-from longrule.core.tables import table_rows
+from longrule.readers.rows import read_rows
+from longrule.readers.tables import table_rows
 
 ROWS = [{"name": "Zoë", "note": 'a, b; "c"\nd'}, {"name": "Orla", "note": ""}]
 CSV = 'name,note\nZoë,"a, b; ""c""\nd"\nOrla,\n'

@@ -1,6 +1,6 @@
 """The one reader of users' rows: JSONL, JSON, CSV and TSV, told apart by content.
 
-The limits are those of `textfiles` (bytes a file, levels of JSON) and `tables` (columns, title rows).
+The limits are those of `text` (bytes a file, levels of JSON) and `tables` (columns, title rows).
 A cell may be as long as the file.
 """
 
@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from longrule.core.errors import UsageError
-from longrule.core.tables import IsHeader, table_rows
-from longrule.core.textfiles import MAX_NESTING, NotTextError, json_fix, nests_too_deep, read_pieces, unfenced
+from longrule.readers.tables import IsHeader, table_rows
+from longrule.readers.text import MAX_NESTING, NotTextError, json_fix, nests_too_deep, read_pieces, unfenced
 
 MAX_ROWS = 10**6
 

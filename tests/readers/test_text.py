@@ -5,9 +5,9 @@ import struct
 
 import pytest
 
-from longrule.core import textfiles
 from longrule.core.errors import UsageError
-from longrule.core.textfiles import NotTextError, read_json, read_text
+from longrule.readers import text as textfiles
+from longrule.readers.text import NotTextError, read_json, read_text
 
 ENGLISH = "Zoë’s café is near the harbour.\nIt charges €3 — “a naïve price”, she says.\n"
 RUSSIAN = "Паром уходит в полдень, и мельница стоит на берегу реки.\nВечером все возвращаются домой.\n"

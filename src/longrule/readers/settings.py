@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from longrule.core.errors import UsageError, first_line
-from longrule.core.textfiles import MAX_NESTING, nests_too_deep, read_text, unfenced
+from longrule.readers.text import MAX_NESTING, nests_too_deep, read_text, unfenced
 
 MAX_SETTINGS_BYTES = 2**18
 MAX_VALUES = 20_000

@@ -21,12 +21,6 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 _DELIMITERS = ",\t;|"
 _DECLARED = re.compile(r'\s*"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
-_FORMULA = re.compile(r'(\A|;)(?=[\s"]*[=+\-@])')
-
-
-def without_formulas(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, and some split cells at a semicolon."""
-    return _FORMULA.sub(r"\1'", text)
 
 
 def table_rows(

@@ -1,0 +1,1 @@
+"""Users' files as text, rows and settings, whichever program saved them."""
