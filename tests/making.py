@@ -8,8 +8,8 @@ from longrule.analysis.summary import analyse
 from longrule.core.options import DataOptions, RuleOptions
 from longrule.core.records import Manifest, Protocol, Record
 from longrule.corpora import Corpora
-from longrule.fitting.framing import Framing
-from longrule.runner.samples import SampleMaker
+from longrule.prompts.framing import Framing
+from longrule.prompts.generated import SampleMaker
 from longrule.tasks.suites import select
 from longrule.tokenizers import load_tokenizer
 

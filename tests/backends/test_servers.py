@@ -15,7 +15,7 @@ from longrule.core import registry
 from longrule.core.backend import Request
 from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
 from longrule.core.options import RunOptions
-from longrule.fitting.framing import Framing
+from longrule.prompts.framing import Framing
 from longrule.tokenizers import load_tokenizer
 
 ROUTES = dict.fromkeys(MOCKS, "/v1/completions") | {"llamacpp": "/completion", "ollama": "/api/generate"}

@@ -13,11 +13,11 @@ from tiny_model import SMOLLM2
 
 import longrule
 from longrule.core.options import GenerateOptions
-from longrule.fitting.framing import Framing
 from longrule.integrations.inspect_ai.judging import count_fault, table
 from longrule.integrations.lm_eval import checks
 from longrule.integrations.lm_eval.settings import read_options
 from longrule.integrations.problems import score_reply
+from longrule.prompts.framing import Framing
 from longrule.tasks.suites import SUITES
 
 EXPORT = f"harness opencompass --tokenizer {SMOLLM2} --corpus builtin --samples 2 --lengths 1k,2k"

@@ -9,7 +9,7 @@ from longrule.api.prompts import sample_maker
 from longrule.core.events import Events
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
-from longrule.runner import parallel
+from longrule.prompts import parallel
 
 OPTIONS = GenerateOptions(tokenizer=SMOLLM2, tasks="niah_multikey_2", share=3)
 

@@ -13,7 +13,7 @@ from longrule.core.options import GenerateOptions, RuleOptions
 from longrule.core.records import Manifest, Record
 from longrule.interop.exports import write_export
 from longrule.interop.results import open_results
-from longrule.runner.samples import SampleMaker
+from longrule.prompts.generated import SampleMaker
 
 
 def export(

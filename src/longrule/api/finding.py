@@ -21,8 +21,8 @@ from longrule.core.text import format_dollars, format_tokens
 from longrule.runner.dispatch import concurrency
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
-from longrule.runner.ledger import Done
 from longrule.runner.plan import Plan, Subject
+from longrule.runner.resume import Done
 from longrule.runner.searching import SearchSchedule
 from longrule.runner.session import RunSession
 from longrule.runner.workers.driver import plan_with_workers

@@ -6,7 +6,7 @@ from pathlib import Path
 from longrule import store
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest
-from longrule.runner.ledger import Done, combined
+from longrule.runner.resume import Done, combined
 
 
 def _run_folders(path: Path) -> list[Path]:

@@ -27,14 +27,14 @@ from longrule.core.seeds import digest
 from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
-from longrule.fitting.framing import Framing
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.prompt_formats import prompt_format
 from longrule.interop.task_file import choose_tasks
-from longrule.runner.file_samples import FileSampleMaker
-from longrule.runner.parallel import make_samples, processes_for
+from longrule.prompts.files import FileSampleMaker
+from longrule.prompts.framing import Framing
+from longrule.prompts.generated import SampleMaker
+from longrule.prompts.parallel import make_samples, processes_for
 from longrule.runner.prompting import choose_prefix
-from longrule.runner.samples import SampleMaker
 from longrule.tasks.suites import TaskSpec
 from longrule.tokenizers import load_tokenizer
 

@@ -17,8 +17,8 @@ from longrule.interop.results import open_results
 from longrule.runner.file_plan import open_files
 from longrule.runner.first_check import is_worth_checking
 from longrule.runner.forecast import Forecast, confirm_cost, forecast
-from longrule.runner.ledger import Done, resume
 from longrule.runner.plan import Plan, Subject, split_model
+from longrule.runner.resume import Done, resume
 from longrule.runner.schedule import GridSchedule
 from longrule.runner.session import RunSession
 from longrule.runner.workers.driver import plan_with_workers

@@ -15,7 +15,7 @@ from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
 from longrule.integrations.problems import Problems, parse_options
-from longrule.runner.samples import SampleMaker
+from longrule.prompts.generated import SampleMaker
 
 NAME = "longrule_gen"
 _EVALUATORS = {"all": "ruler_niah.RulerNiahEvaluator", "any": "ruler_qa.RulerQaEvaluator"}

@@ -14,7 +14,7 @@ from longrule.core.samples import Key, Metric, Sample
 from longrule.scoring.answer import split_thinking
 
 if TYPE_CHECKING:
-    from longrule.runner.samples import SampleMaker
+    from longrule.prompts.generated import SampleMaker
 
 ECHO = "The reply is an echo of the whole prompt. Turn the server's echo setting off."
 

@@ -9,12 +9,12 @@ from longrule.core.records import Problem, Record
 from longrule.core.samples import Prompt, Sample
 from longrule.core.seeds import digest
 from longrule.core.text import storable
-from longrule.fitting.framing import Framing
+from longrule.prompts.framing import Framing
+from longrule.prompts.generated import SampleMaker
 from longrule.runner.caller import Answered
 from longrule.runner.evidence import gather
 from longrule.runner.guards import check_reply
 from longrule.runner.plan import Plan
-from longrule.runner.samples import SampleMaker
 from longrule.scoring.answer import Parts, split_thinking
 
 _KEPT_CHARACTERS = 500

@@ -7,9 +7,9 @@ from longrule.core.errors import SampleError
 from longrule.core.records import Calibration
 from longrule.core.samples import Key, Prompt
 from longrule.core.tokenizer import PROBE
+from longrule.prompts.generated import SampleMaker
 from longrule.runner.caller import Caller
 from longrule.runner.prices import Tokens
-from longrule.runner.samples import SampleMaker
 from longrule.tasks.wording import NOISE
 
 _ORDER = "Reply with OK."

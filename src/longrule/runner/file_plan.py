@@ -5,7 +5,7 @@ from longrule.core.errors import UsageError
 from longrule.core.options import RunOptions, flag
 from longrule.core.tokenizer import Tokenizer
 from longrule.interop.prompt_files import PromptFiles
-from longrule.runner.file_samples import FileSampleMaker
+from longrule.prompts.files import FileSampleMaker
 from longrule.runner.prompting import choose_framing
 
 _MAKE_PROMPTS = ("suite", "set", "share", "seed", "haystack", "qa", "corpus", "no_context")

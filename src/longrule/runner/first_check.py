@@ -7,12 +7,12 @@ from longrule import scoring
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.records import Record
 from longrule.core.samples import Key, Sample
+from longrule.prompts.generated import SampleMaker
 from longrule.runner.attempt import attempt
 from longrule.runner.calibration import measure_scale
 from longrule.runner.caller import Caller
 from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
-from longrule.runner.samples import SampleMaker
 from longrule.scoring.answer import split_thinking
 from longrule.tasks.suites import select
 

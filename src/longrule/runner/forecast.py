@@ -11,8 +11,8 @@ from longrule.core.events import Events
 from longrule.core.lengths import format_length
 from longrule.core.records import Manifest
 from longrule.core.text import format_dollars, format_tokens
-from longrule.runner.ledger import Done
 from longrule.runner.plan import Plan
+from longrule.runner.resume import Done
 
 _ASK_ABOVE_DOLLARS = 10
 _ASK_ABOVE_TOKENS = 1_000_000

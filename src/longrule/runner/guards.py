@@ -5,8 +5,8 @@ import math
 from longrule.core.backend import Reply
 from longrule.core.errors import SampleError
 from longrule.core.samples import Sample
+from longrule.prompts.generated import SampleMaker
 from longrule.runner.plan import Plan
-from longrule.runner.samples import SampleMaker
 from longrule.scoring.answer import split_thinking
 
 _UNKNOWN_FIX = (

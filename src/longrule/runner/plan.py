@@ -24,11 +24,11 @@ from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import choose_tasks
+from longrule.prompts.generated import SampleMaker
 from longrule.runner.file_plan import file_maker, with_files
 from longrule.runner.prices import Pricer, Tokens, find_pricer
 from longrule.runner.prompting import choose_framing
 from longrule.runner.retries import with_retries
-from longrule.runner.samples import SampleMaker
 from longrule.tasks.suites import TaskSpec
 
 _BARE_QUESTION_TOKENS = 300

@@ -5,7 +5,7 @@ from longrule.core.errors import UsageError
 from longrule.core.options import HubOptions, PrefixMode, RunOptions
 from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
-from longrule.fitting.framing import Framing
+from longrule.prompts.framing import Framing
 from longrule.tokenizers import load_tokenizer
 
 

@@ -7,8 +7,8 @@ from longrule.core.events import Events
 from longrule.core.lengths import format_length
 from longrule.core.records import Record
 from longrule.core.samples import Key
-from longrule.runner.ledger import Done
 from longrule.runner.plan import Plan
+from longrule.runner.resume import Done
 
 _GIVE_UP_AFTER = 3
 

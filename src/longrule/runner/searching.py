@@ -11,8 +11,8 @@ from longrule.core.lengths import format_length
 from longrule.core.records import Record
 from longrule.core.samples import Key
 from longrule.core.text import format_tokens
-from longrule.runner.ledger import Done
 from longrule.runner.plan import Plan
+from longrule.runner.resume import Done
 from longrule.runner.schedule import FailingLengths
 
 _SAVE_SECONDS = 10

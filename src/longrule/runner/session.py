@@ -14,9 +14,9 @@ from longrule.runner.calibration import calibrate, measure_scale
 from longrule.runner.caller import Caller
 from longrule.runner.dispatch import Dispatcher, Job
 from longrule.runner.first_check import first_check
-from longrule.runner.ledger import new_session, now, resume
 from longrule.runner.limits import LimitError
 from longrule.runner.plan import Plan
+from longrule.runner.resume import new_session, now, resume
 from longrule.runner.retries import StoppedError, with_retries
 from longrule.runner.schedule import Schedule
 from longrule.runner.workers.driver import Workers

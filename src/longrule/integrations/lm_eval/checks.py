@@ -7,7 +7,7 @@ from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.tokenizer import PROBE
-from longrule.fitting.framing import Framing
+from longrule.prompts.framing import Framing
 
 GREEDY = {"until": [], "do_sample": False, "temperature": 0.0}
 """RULER has no stop sequence. lm-eval's default is a blank line, which cuts many answers."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from longrule.core.samples import Key, Sample
-from longrule.runner.samples import SampleMaker
+from longrule.prompts.generated import SampleMaker
 
 _CHUNK_TOKENS = 500_000
 _TOKENS_A_PROCESS = 20_000_000

@@ -10,8 +10,8 @@ from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.records import Calibration, CorpusEntry, TaskEntry
 from longrule.core.samples import NO_CONTEXT, Draft, Key, Sample
 from longrule.corpora import Corpora
-from longrule.fitting.fitter import filler_rate, fit, fit_shared, least_tokens, without_context
-from longrule.fitting.framing import Framing
+from longrule.prompts.fitter import filler_rate, fit, fit_shared, least_tokens, without_context
+from longrule.prompts.framing import Framing
 from longrule.tasks.base import AnyTask
 from longrule.tasks.suites import TaskSpec
 

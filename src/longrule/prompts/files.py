@@ -9,11 +9,11 @@ from longrule.core.lengths import format_length
 from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.records import CorpusEntry, TaskEntry
 from longrule.core.samples import Key, Needle, Sample, Span
-from longrule.fitting.framing import Framing
 from longrule.interop import fields
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import no_corpora
-from longrule.runner.samples import SampleMaker
+from longrule.prompts.framing import Framing
+from longrule.prompts.generated import SampleMaker
 from longrule.tasks import wording
 
 _AROUND_CONTEXT = {

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from longrule.core.errors import UsageError
 from longrule.core.samples import Context, Draft, Key, Needle, Prompt, Sample
-from longrule.fitting.framing import Framing
+from longrule.prompts.framing import Framing
 
 _SLACK = 0.004
 """A prompt this close to its length is full."""

@@ -1,1 +1,0 @@
-"""Turning a draft into a prompt of the right length."""
