@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longrule.analysis.comparison_verdicts import difference, verdict
+from longrule.analysis.comparison.verdicts import difference, verdict
 from longrule.analysis.intervals import estimate
 
 SAMPLES = (5, 25, 100)

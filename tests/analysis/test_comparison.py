@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from longrule import store
 from longrule.analysis.comparison import compare
-from longrule.analysis.comparison_tasks import sign_flip_p
+from longrule.analysis.comparison.tasks import sign_flip_p
 from longrule.analysis.intervals import paired_estimate
 from longrule.analysis.summary import analyse
 from longrule.core.errors import UsageError

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from longrule.analysis.search import Draw, Search
-from longrule.analysis.search.allocation import forecast
+from longrule.analysis.search.allocation import belief
 from longrule.analysis.search.betting import ABOVE, BELOW, Bets, Round
 from longrule.analysis.search.risks import risks
 from longrule.analysis.search.rules import FixedRule
@@ -59,7 +59,7 @@ def test_bets_against_the_true_mean_rarely_win(means):
             scores = rng.random(len(batch.picks)) < means[batch.picks]
             batch.scores.update(zip(batch.draws, scores, strict=True))
             trial.absorb(batch)
-            trial.guess = forecast(trial.weighted, np.zeros_like(trial.sums), trial.sums[0])
+            trial.guess = belief(trial.weighted, np.zeros_like(trial.sums), trial.sums[0])
             peak = np.maximum(peak, trial.bets.wealth[:, 0])
         won += peak >= 5
     assert 0 < won.max() / runs <= 1 / 5
@@ -70,7 +70,7 @@ def test_a_batch_is_a_fair_bet_however_wrong_the_forecast():
     rng = np.random.default_rng(0)
     for seed in range(2000):
         trial = Trial(1, TASKS, [1] * 4, [1] * 4, FixedRule(means.mean(), 0).bets(), Rng(seed), 500)
-        trial.guess = forecast(np.array([[20.0] * 4, [8, 15, 20, 20], [0] * 4]), trial.sums, np.full(4, 20.0))
+        trial.guess = belief(np.array([[20.0] * 4, [8, 15, 20, 20], [0] * 4]), trial.sums, np.full(4, 20.0))
         trial.sums[0] = trial.observations = 1
         batch = trial.plan(0.8, 0.03, 100)
         scores = rng.random(len(batch.picks)) < means[batch.picks]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from longrule.analysis import comparison
-from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.gates import unmet
 from longrule.api.running import score
 from longrule.core.options import RuleOptions

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from longrule.analysis.comparison import compare
-from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError, unknown

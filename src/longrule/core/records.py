@@ -148,7 +148,7 @@ class Calibration(BaseModel):
     """The server's tokens for one of ours, by task and length."""
 
 
-class Verdict(BaseModel):
+class SearchedLength(BaseModel):
     length: int
     verdict: Literal["pass", "fail", "too close", "open", "unmeasured"]
     score: float | None = None
@@ -176,7 +176,7 @@ class Finding(BaseModel):
     effective_length: int | None
     effective_range: tuple[int, int | None]
     at_least: bool
-    lengths: list[Verdict]
+    lengths: list[SearchedLength]
     samples: dict[str, dict[int, int]]
     """How many it drew, by task and length."""
     tokens: int

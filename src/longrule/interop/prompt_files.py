@@ -27,7 +27,7 @@ from longrule.readers.text import read_json
 from longrule.tasks.suites import TaskSpec, named_tasks
 
 ABOUT = "settings.json"
-Cell = tuple[str, int]
+TaskLength = tuple[str, int]
 _PARQUET = re.compile(r"\.parquet$")
 _NVIDIA_ONLY = "--from reads only NVIDIA's format, which `longrule generate --format nvidia` writes."
 
@@ -202,7 +202,7 @@ def _prompt_files(path: Path) -> list[Path]:
     return [file for file in files if belongs(prompt_place(file)[1])]
 
 
-def _find(path: Path, lengths: Sequence[int] | None) -> dict[Cell, Path]:
+def _find(path: Path, lengths: Sequence[int] | None) -> dict[TaskLength, Path]:
     files = _prompt_files(path)
     if not files and layout.files_under(path, _PARQUET):
         raise UsageError(f"{path} holds Parquet files. {_NVIDIA_ONLY}")
@@ -210,7 +210,7 @@ def _find(path: Path, lengths: Sequence[int] | None) -> dict[Cell, Path]:
         raise UsageError(
             f"{path} holds no prompts. --from takes a folder of LENGTH/data/TASK/validation.jsonl, or of TASK.jsonl."
         )
-    found: dict[Cell, Path] = {}
+    found: dict[TaskLength, Path] = {}
     roots = []
     for file in files:
         name, folder = prompt_place(file)
@@ -229,8 +229,8 @@ def _find(path: Path, lengths: Sequence[int] | None) -> dict[Cell, Path]:
 
 
 def _chosen(
-    found: dict[Cell, Path], tasks: Sequence[str] | None, lengths: Sequence[int] | None
-) -> dict[Cell, Path]:
+    found: dict[TaskLength, Path], tasks: Sequence[str] | None, lengths: Sequence[int] | None
+) -> dict[TaskLength, Path]:
     for name in set(tasks or ()) - (names := {task for task, _ in found}):
         raise unknown("file for the task", name, sorted(names))
     found = {cell: file for cell, file in found.items() if not tasks or cell[0] in tasks}

@@ -46,9 +46,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Key:
-    """An entry of a legend."""
-
+class LegendEntry:
     label: str
     colour: str
     marker: str = "s"
@@ -62,14 +60,14 @@ class Chart:
     title: str
     draw: Callable[["Figure"], None]
     """Draws no name that a user or a model chose. Those belong in `keys`, which are kept as text."""
-    keys: Sequence[Key] = ()
+    keys: Sequence[LegendEntry] = ()
     caption: str = ""
     height: float = 3.3
     """In inches."""
 
 
 @dataclass(frozen=True)
-class Example:
+class FailedSample:
     """A failed sample, cut to a size that a page can hold."""
 
     mode: str
@@ -83,9 +81,9 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Examples:
+class FailedSamples:
     kind: ClassVar = "examples"
-    examples: Sequence[Example]
+    examples: Sequence[FailedSample]
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ class Passage:
 class Section:
     title: str
     lines: Sequence[str] = ()
-    blocks: Sequence[Chart | Table | Examples | Passage] = ()
+    blocks: Sequence[Chart | Table | FailedSamples | Passage] = ()
 
 
 @dataclass(frozen=True)
@@ -110,12 +108,12 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Takeaway:
     """The few figures that a reader came for."""
 
     figures: Sequence[tuple[str, str]]
     line: str
-    key: Key | None = None
+    key: LegendEntry | None = None
     """Whose they are, among several runs."""
 
 
@@ -123,7 +121,7 @@ class Answer:
 class Lead:
     """The first screen."""
 
-    answers: Sequence[Answer]
+    answers: Sequence[Takeaway]
     chart: Chart
     flags: Sequence[str] = ()
     """The notices in a word each, so that they fit above the chart on a phone."""

@@ -1,7 +1,7 @@
 """Colours that survive colour blindness. Nothing is told by colour alone."""
 
 from longrule.analysis.modes import Mode
-from longrule.report.blocks import Key
+from longrule.report.blocks import LegendEntry
 
 INK = "#1c2430"
 MUTED = "#5b6573"
@@ -31,8 +31,8 @@ MODES: dict[Mode, str] = {
 RAMP = ((74, 20, 60), (176, 52, 58), (235, 132, 72), (247, 205, 135), (205, 234, 236))
 
 
-def series_key(place: int, label: str) -> Key:
-    return Key(label, SERIES[place % len(SERIES)], list(MARKERS)[place % len(MARKERS)])
+def series_key(place: int, label: str) -> LegendEntry:
+    return LegendEntry(label, SERIES[place % len(SERIES)], list(MARKERS)[place % len(MARKERS)])
 
 
 def shade(score: float) -> str:

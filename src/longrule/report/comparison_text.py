@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from longrule.analysis.comparison_result import Comparison, LengthChange, Side, TaskChange
+from longrule.analysis.comparison.result import Comparison, LengthChange, Side, TaskChange
 from longrule.analysis.notes import listed
 from longrule.core.lengths import format_length
 from longrule.report import phrases

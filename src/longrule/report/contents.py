@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from longrule.analysis.comparison_pairs import SWEEP_REFUSAL
-from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.comparison.pairs import SWEEP_REFUSAL
+from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.summary import Run
 from longrule.report.blocks import Part, Report, Section
 from longrule.report.sections import (

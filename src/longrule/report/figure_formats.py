@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from longrule.report import colours, literal
-from longrule.report.blocks import Chart, Key
+from longrule.report.blocks import Chart, LegendEntry
 
 _WIDTH = 5.2
 """In inches. Text of 10 points is then about 10 pixels on a phone, and 14 in half a desktop page."""
@@ -102,7 +102,7 @@ def _legend(figure: Figure, chart: Chart) -> float:
     return float(legend.get_window_extent().y0 / figure.bbox.height)
 
 
-def _handle(key: Key) -> Artist:
+def _handle(key: LegendEntry) -> Artist:
     if key.marker == "/":
         return Patch(facecolor="white", edgecolor=key.colour, hatch="////")
     if key.marker in colours.MARKERS:

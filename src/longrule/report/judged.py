@@ -6,7 +6,7 @@ from statistics import fmean
 from longrule.core.lengths import format_length
 from longrule.interop.kamradt import Judged
 from longrule.report import plots
-from longrule.report.blocks import Answer, Chart, Lead, Notice, Part, Report, Section, Table, Value
+from longrule.report.blocks import Chart, Lead, Notice, Part, Report, Section, Table, Takeaway, Value
 from longrule.report.literal import clipped
 
 JUDGE = (
@@ -36,7 +36,7 @@ def _part(model: str, cells: Sequence[Judged], prefix: str) -> Part:
     if len(needles := dict.fromkeys(cell.needle for cell in cells)) > 1:
         notices.append(Notice("Warning", f"The results mix {len(needles):,} different needles."))
     mean = f"{fmean(map(fmean, grid.values())):.1f}" if grid else "none"
-    answer = Answer(
+    answer = Takeaway(
         [
             ("Judge's mean, 1 to 10", mean),
             ("Cells scored", f"{len(grid):,} of {len(depths) * len(lengths):,}"),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from longrule.analysis.comparison_result import Side
+from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.result import Scored, Summary
 from longrule.core.lengths import STANDARD_LENGTHS, format_length

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from longrule.analysis.result import Scored
 from longrule.core.lengths import format_length
 from longrule.report import colours
-from longrule.report.blocks import Key
+from longrule.report.blocks import LegendEntry
 
-GAP = Key("no score", "#8a93a0", "/")
+GAP = LegendEntry("no score", "#8a93a0", "/")
 _LENGTH = "context length, tokens"
 _CHARACTERS = 50
 """Of tick labels, across a whole figure."""
@@ -22,7 +22,7 @@ _CHARACTERS = 50
 
 @dataclass(frozen=True)
 class Series:
-    key: Key
+    key: LegendEntry
     points: Sequence[Scored]
 
 
@@ -190,7 +190,10 @@ def _gaps(axes: Axes, boxes: Sequence[list[tuple[float, float]]]) -> None:
 
 
 def stacks(
-    figure: Figure, lengths: Sequence[int], layers: Mapping[Key, Mapping[int, float]], gaps: Sequence[int]
+    figure: Figure,
+    lengths: Sequence[int],
+    layers: Mapping[LegendEntry, Mapping[int, float]],
+    gaps: Sequence[int],
 ) -> None:
     axes = single_axes(figure)
     tops = dict.fromkeys(lengths, 0.0)

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import RenderableType
 from rich.table import Table
 
-from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.comparison.result import Comparison
 from longrule.report import comparison_text as text
 from longrule.report.terminal import plain
 

@@ -14,7 +14,7 @@ from longrule.tasks import wording
 from longrule.tasks.base import Task, TaskSettings
 from longrule.tasks.haystacks import Essay, Fact, Lines, Picked, stepped_depths
 from longrule.tasks.prose import running_text
-from longrule.tasks.words import Kind, distinct, unconfusable, values
+from longrule.tasks.words import ValueKind, distinct, unconfusable, values
 
 _NEEDLE = re.compile(r"One of the special magic \w+ for ([^\n:]+) is: ([^\n.]+)\.")
 _QUERY = re.compile(r"special magic \w+ for ([^\n]+) mentioned in the provided text\?")
@@ -22,8 +22,8 @@ _QUERY = re.compile(r"special magic \w+ for ([^\n]+) mentioned in the provided t
 
 class NiahSettings(TaskSettings):
     type_haystack: Literal["noise", "essay", "needle"] = "essay"
-    type_needle_k: Kind = "words"
-    type_needle_v: Kind = "numbers"
+    type_needle_k: ValueKind = "words"
+    type_needle_v: ValueKind = "numbers"
     num_needle_k: int = Field(1, ge=1, le=1000)
     num_needle_v: int = Field(1, ge=1, le=100)
     num_needle_q: int = Field(1, ge=1, le=100)

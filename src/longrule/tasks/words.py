@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from longrule.core.seeds import Rng
 
-Kind = Literal["words", "numbers", "uuids"]
+ValueKind = Literal["words", "numbers", "uuids"]
 _BLOCK = 64
 
 
@@ -36,7 +36,7 @@ def rare_words() -> tuple[str, ...]:
     return tuple(sorted(words - {word.lower() for word in everyday_words()}))
 
 
-def values(kind: Kind, rng: Rng) -> Iterator[str]:
+def values(kind: ValueKind, rng: Rng) -> Iterator[str]:
     """An endless stream of needle keys or values. It may repeat one."""
     adjectives, nouns = _wonderwords("adjective"), _wonderwords("noun")
     while True:

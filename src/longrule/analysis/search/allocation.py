@@ -1,4 +1,4 @@
-"""How to share a batch between the tasks. These are forecasts: they set the cost, never the error rate."""
+"""How to share a batch between the tasks. These are guesses: they set the cost, never the error rate."""
 
 import math
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _LEAST_SHARE = 0.15
 _HAYSTACK_CORRELATION = 0.2
 
 
-class Forecast(NamedTuple):
+class Belief(NamedTuple):
     means: Floats
     variances: Floats
     mean: float
@@ -31,7 +31,7 @@ def worth(questions: Floats) -> Floats:
     return questions / (1 + (questions - 1) * _HAYSTACK_CORRELATION)
 
 
-def forecast(own: Floats, nearby: Floats, draws: Floats) -> Forecast:
+def belief(own: Floats, nearby: Floats, draws: Floats) -> Belief:
     """`own` and `nearby` have three rows by task: the count of scores, their sum, and the sum of x(1 - x).
 
     They are weighted by `worth`; `draws` is the plain count.
@@ -48,7 +48,7 @@ def forecast(own: Floats, nearby: Floats, draws: Floats) -> Forecast:
     # Partial credit varies less than right-or-wrong scores with the same mean.
     variances = means * (1 - means) * np.maximum(1 - all_partial / ((all_counts + 1) * spread), 0.05) + 1e-4
     tasks = len(means)
-    return Forecast(
+    return Belief(
         means,
         variances,
         mean=float(means.sum()) / tasks,
@@ -57,11 +57,11 @@ def forecast(own: Floats, nearby: Floats, draws: Floats) -> Forecast:
     )
 
 
-def chance_above(guess: Forecast, threshold: float) -> float:
+def chance_above(guess: Belief, threshold: float) -> float:
     return 0.5 * math.erfc((threshold - guess.mean) / guess.error / math.sqrt(2))
 
 
-def shares(guess: Forecast, threshold: float, gap: float, thrift: Floats) -> Floats:
+def shares(guess: Belief, threshold: float, gap: float, thrift: Floats) -> Floats:
     """Neyman's allocation, with more for tasks that have room to overturn the likely verdict.
 
     A pass must rule out that the perfect tasks sometimes miss, while a fail can nearly ignore them.

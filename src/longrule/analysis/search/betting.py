@@ -31,7 +31,7 @@ class Round(NamedTuple):
     lowest: float
     highest: float
     variance: float
-    """A forecast. It sizes the bets, so a poor one costs samples but not validity."""
+    """A guess. It sizes the bets, so a poor one costs samples but not validity."""
 
 
 class Bets:

@@ -13,7 +13,7 @@ import numpy as np
 
 from longrule.analysis.headline import above
 from longrule.analysis.search import focus
-from longrule.analysis.search.allocation import forecast
+from longrule.analysis.search.allocation import belief
 from longrule.analysis.search.betting import Bets
 from longrule.analysis.search.result import SearchResult, answer, conclude, row
 from longrule.analysis.search.risks import guarantee, risks
@@ -166,7 +166,7 @@ class Search:
         for other in self._trials:
             if other.observations and other is not trial:
                 nearby += other.weighted * min(other.length / trial.length, trial.length / other.length)
-        trial.guess = forecast(trial.weighted, nearby, trial.sums[0])
+        trial.guess = belief(trial.weighted, nearby, trial.sums[0])
 
     def _abandon(self, trial: Trial, *, broken: bool) -> None:
         self._cancel(trial)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from longrule.analysis.search.trial import Trial
-from longrule.core.records import Verdict
+from longrule.core.records import SearchedLength
 
 
 class SearchResult(BaseModel):
@@ -18,7 +18,7 @@ class SearchResult(BaseModel):
     too_close: bool
     """The answer rests on a length that is too close to call."""
     threshold: float | None
-    lengths: list[Verdict]
+    lengths: list[SearchedLength]
 
 
 def answer(trials: Sequence[Trial]) -> int | None:
@@ -31,11 +31,11 @@ def answer(trials: Sequence[Trial]) -> int | None:
     return 0
 
 
-def row(trial: Trial, risks: tuple[float, float]) -> Verdict:
+def row(trial: Trial, risks: tuple[float, float]) -> SearchedLength:
     if trial.score is None or trial.outcome == "unmeasured":
-        return Verdict(length=trial.length, verdict=trial.outcome, observations=trial.observations)
+        return SearchedLength(length=trial.length, verdict=trial.outcome, observations=trial.observations)
     low, high = trial.bets.bounds(risks)
-    return Verdict(
+    return SearchedLength(
         length=trial.length,
         verdict=trial.outcome,
         score=round(100 * trial.score, 2),
@@ -46,7 +46,7 @@ def row(trial: Trial, risks: tuple[float, float]) -> Verdict:
 
 
 def conclude(
-    trials: Sequence[Trial], rows: list[Verdict], threshold: float | None, *, finished: bool
+    trials: Sequence[Trial], rows: list[SearchedLength], threshold: float | None, *, finished: bool
 ) -> SearchResult:
     shortest = max((trial.length for trial in trials if trial.outcome == "pass"), default=0)
     longest = max((trial.length for trial in trials if trial.outcome != "fail"), default=0)

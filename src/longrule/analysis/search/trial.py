@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from longrule.analysis.search.allocation import forecast, shares, worth
+from longrule.analysis.search.allocation import belief, shares, worth
 from longrule.analysis.search.betting import Bets, Floats, Round
 from longrule.core.seeds import Rng
 
@@ -54,7 +54,7 @@ class Trial:
         self.passed = False
         """Which way the outcome counts, also if it is too close."""
         self.sums = np.zeros((3, len(tasks)))
-        self.guess = forecast(self.sums, self.sums, self.sums[0])
+        self.guess = belief(self.sums, self.sums, self.sums[0])
         self._worth = worth(np.asarray(questions, dtype=float))
         self.score: float | None = None
         self.observations = self.pending = 0

@@ -10,7 +10,7 @@ from longrule.core.backend import Backend, Finish, Request
 from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
 from longrule.core.options import RunOptions
 
-Shape = TypeVar("Shape", bound=BaseModel)
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 class ServerBackend(Backend):
@@ -33,14 +33,14 @@ class ServerBackend(Backend):
     def close(self) -> None:
         self.client.close()
 
-    def read(self, shape: type[Shape], data: dict[str, Any]) -> Shape:
+    def read(self, shape: type[Parsed], data: dict[str, Any]) -> Parsed:
         """An answer to one request of many, where a bad one may be an accident."""
         try:
             return shape.model_validate(data)
         except ValidationError as error:
             raise RetryError(f"{self.title} sent an incomplete reply ({_flaw(error)}).") from None
 
-    def read_description(self, shape: type[Shape], data: dict[str, Any]) -> Shape:
+    def read_description(self, shape: type[Parsed], data: dict[str, Any]) -> Parsed:
         try:
             return shape.model_validate(data)
         except ValidationError as error:

@@ -42,7 +42,7 @@ class _Card(BaseModel):
     meta: _Meta | None = None
 
 
-class _Cards(BaseModel):
+class _Served(BaseModel):
     data: list[_Card]
 
 
@@ -63,7 +63,7 @@ class _Timings(BaseModel):
     prompt_ms: NonNegativeFloat | None = None
 
 
-class _Completion(BaseModel):
+class _NativeCompletion(BaseModel):
     content: str
     stop: Literal[True]
     stop_type: str
@@ -83,7 +83,7 @@ class LlamaCppBackend(IdsBackend):
 
     @cached_property
     def _card(self) -> _Card:
-        cards = self.read_description(_Cards, self.client.get(self.route("v1/models"))).data
+        cards = self.read_description(_Served, self.client.get(self.route("v1/models"))).data
         for card in cards:
             file = _file_name(card.id)
             if self.name in (card.id, *card.aliases, file, file.removesuffix(".gguf")):
@@ -143,12 +143,14 @@ class LlamaCppBackend(IdsBackend):
             "stop": [],
             "ignore_eos": False,
             "preserved_tokens": thinking_marks(self.control_tokens),
-            "response_fields": list(_Completion.model_fields),  # or the whole prompt comes back
+            "response_fields": list(_NativeCompletion.model_fields),  # or the whole prompt comes back
             # Only where it pays: with it, a reply can depend on the request before.
             "cache_prompt": request.shared > 0,
             **_DECODING,
         }
-        done = self.read(_Completion, self.client.generate(self.route("completion"), body, request.timeout))
+        done = self.read(
+            _NativeCompletion, self.client.generate(self.route("completion"), body, request.timeout)
+        )
         if done.truncated:
             raise SampleError(
                 "cut", f"llama.cpp ran out of room and cut the prompt or the reply. {self.service.window_fix}"

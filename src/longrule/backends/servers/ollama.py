@@ -7,7 +7,7 @@ from typing import Any
 from longrule.backends.http import Fault, Service
 from longrule.backends.servers.base import ServerBackend, told
 from longrule.backends.servers.markup import without_end_of_turn
-from longrule.backends.servers.ollama_shapes import Chatted, Ending, Generated, Listed, Listing, Shown
+from longrule.backends.servers.ollama_shapes import Chatted, Description, Ending, Generated, Listed, Listing
 from longrule.core.backend import ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.tokenizer import Tokenizer
@@ -42,12 +42,12 @@ class OllamaBackend(ServerBackend):
         raise self.not_served(model.name for model in models)
 
     @cached_property
-    def _shown(self) -> Shown:
+    def _shown(self) -> Description:
         return self._show(verbose=False)
 
-    def _show(self, *, verbose: bool) -> Shown:
+    def _show(self, *, verbose: bool) -> Description:
         body = {"model": self._model.name, "verbose": verbose}
-        return self.read_description(Shown, self.client.post(self.route("api/show"), body))
+        return self.read_description(Description, self.client.post(self.route("api/show"), body))
 
     def describe(self) -> ModelInfo:
         model, window, raw = self._model, self._shown.trained_length, self.options.tokenizer is not None

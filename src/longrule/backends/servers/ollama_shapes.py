@@ -27,7 +27,7 @@ class Listing(BaseModel):
     models: list[Listed]
 
 
-class Shown(BaseModel):
+class Description(BaseModel):
     """/api/show"""
 
     model_info: dict[str, Any] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from longrule.core.seeds import Rng
 from longrule.corpora.builtin.names import SEED, Entity, Kind
 from longrule.corpora.builtin.phrasings import OUTLINES, Topic
-from longrule.corpora.builtin.world import Facts, facts_about
+from longrule.corpora.builtin.world import Attributes, facts_about
 
 _COMMON_NOUNS = {Kind.TOWN: "the town", Kind.FIRM: "the firm", Kind.RIVER: "the river"}
 
@@ -33,7 +33,7 @@ def article(position: int) -> str:
     return " ".join(sentences)
 
 
-def _topics(kind: Kind, facts: Facts, rng: Rng) -> Iterator[Topic]:
+def _topics(kind: Kind, facts: Attributes, rng: Rng) -> Iterator[Topic]:
     missing = {slot for slot, value in facts.items() if value is None}
     for section in OUTLINES[kind]:
         for topic in rng.sample(section, len(section)) if len(section) > 1 else section:

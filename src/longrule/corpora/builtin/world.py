@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from longrule.core.seeds import Rng
 from longrule.corpora.builtin.names import PER_KIND, SEED, TRADES, Entity, Kind, listed
 
-Facts = Mapping[str, Entity | int | str | None]
+Attributes = Mapping[str, Entity | int | str | None]
 """By slot name: another entity, a year, a phrase, or None where there is nothing to tell."""
 
 _SPAN = 150
@@ -111,7 +111,7 @@ _DETAILS = {
 }
 
 
-def facts_about(entity: Entity) -> Facts:
+def facts_about(entity: Entity) -> Attributes:
     """All that the entity's article may say. No other article states these facts."""
     rng = Rng(SEED, "facts", entity.position)
     details = {slot: rng.choice(options) for slot, options in _DETAILS[entity.kind].items()}
@@ -126,7 +126,7 @@ def _province(river: Entity) -> str:
     return _PROVINCES[river.number % len(_PROVINCES)]
 
 
-def _person(person: Entity, rng: Rng) -> Facts:
+def _person(person: Entity, rng: Rng) -> Attributes:
     born = _BIRTHS.year(person)
     joined = born + rng.between(21, 27)
     occupation = rng.choice(_OCCUPATIONS)
@@ -145,7 +145,7 @@ def _person(person: Entity, rng: Rng) -> Facts:
     }
 
 
-def _town(_: Entity, rng: Rng) -> Facts:
+def _town(_: Entity, rng: Rng) -> Attributes:
     river, designer = _any(Kind.RIVER, rng), _any(Kind.PERSON, rng)
     chartered = rng.between(1150, 1560)
     return {
@@ -161,7 +161,7 @@ def _town(_: Entity, rng: Rng) -> Facts:
     }
 
 
-def _firm(firm: Entity, rng: Rng) -> Facts:
+def _firm(firm: Entity, rng: Rng) -> Attributes:
     founded = _FOUNDINGS.year(firm)
     product, sideline = rng.sample(TRADES[firm.trade], 2)
     return {
@@ -176,7 +176,7 @@ def _firm(firm: Entity, rng: Rng) -> Facts:
     }
 
 
-def _river(river: Entity, rng: Rng) -> Facts:
+def _river(river: Entity, rng: Rng) -> Attributes:
     mapper = _any(Kind.PERSON, rng)
     mapped = _BIRTHS.year(mapper) + rng.between(28, 50)
     return {

@@ -10,7 +10,7 @@ from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.core.samples import NO_CONTEXT
 from longrule.report import colours, plots
-from longrule.report.blocks import Chart, Example, Examples, Key, Section, Table, Value
+from longrule.report.blocks import Chart, FailedSample, FailedSamples, LegendEntry, Section, Table, Value
 from longrule.report.literal import clipped
 
 _SHOWN = 12
@@ -27,7 +27,7 @@ def by_mode(run: Run) -> Section | None:
     lengths = run.manifest.lengths
     gaps = [length for length in lengths if length not in rows]
     layers = {
-        Key(LABELS[mode], colours.MODES[mode]): {
+        LegendEntry(LABELS[mode], colours.MODES[mode]): {
             n: 100 * row.modes[mode] / row.scored for n, row in rows.items() if mode in row.modes
         }
         for mode in modes
@@ -75,7 +75,7 @@ def varied(misses: Sequence[Miss], limit: int) -> list[Miss]:
     return chosen
 
 
-def _example(miss: Miss, run: Run) -> Example:
+def _example(miss: Miss, run: Run) -> FailedSample:
     given = scoring.found(miss.reply, miss.answers)
     answers = [(clipped(answer, _AROUND), answer in given) for answer in dict.fromkeys(miss.answers)]
     if len(answers) > _ANSWERS:
@@ -86,7 +86,7 @@ def _example(miss: Miss, run: Run) -> Example:
         before, needle, after = miss.surroundings
         surroundings = before[-_AROUND:], clipped(needle, 2 * _CHARACTERS), after[:_AROUND]
     any_will_do = run.manifest.protocol.tasks[miss.task].metric == "any" and len(answers) > 1
-    return Example(
+    return FailedSample(
         mode=LABELS[miss.mode],
         where=f"{miss.task} at {format_length(miss.length)}, sample {miss.index}{depth}, scored {miss.score:.0f}",
         question=clipped(miss.question, _CHARACTERS),
@@ -106,4 +106,4 @@ def samples(run: Run) -> Section | None:
         f"{len(chosen)} of {total:,} misses, chosen for variety and not in proportion. "
         "The longrule show command prints any sample's whole prompt."
     )
-    return Section("Failed samples", [line], [Examples([_example(miss, run) for miss in chosen])])
+    return Section("Failed samples", [line], [FailedSamples([_example(miss, run) for miss in chosen])])

@@ -6,7 +6,7 @@ from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import colours, phrases, plots
-from longrule.report.blocks import Answer, Chart, Key, Lead, Notice
+from longrule.report.blocks import Chart, Lead, LegendEntry, Notice, Takeaway
 from longrule.report.sections import needles, published, sweeps
 
 INTERVALS = "Bars are 95% intervals."
@@ -20,8 +20,12 @@ def intervals(summary: Summary, usual: str = INTERVALS) -> str:
     return "The scores and intervals are the search's own." if summary.adaptive else usual
 
 
-def threshold_keys(summary: Summary, label: str = "threshold") -> list[Key]:
-    return [] if summary.threshold is None else [Key(f"{label}, {summary.threshold:.1f}", colours.INK, "--")]
+def threshold_keys(summary: Summary, label: str = "threshold") -> list[LegendEntry]:
+    return (
+        []
+        if summary.threshold is None
+        else [LegendEntry(f"{label}, {summary.threshold:.1f}", colours.INK, "--")]
+    )
 
 
 def curve(summary: Summary) -> Chart:
@@ -49,9 +53,9 @@ def gap_lines(summary: Summary, whose: str = "No score") -> Iterator[str]:
     return (f"{whose} at {', '.join(lengths)}: {note}." for note, lengths in by_note.items())
 
 
-def answer(summary: Summary, key: Key | None = None) -> Answer:
+def answer(summary: Summary, key: LegendEntry | None = None) -> Takeaway:
     figures = [("Claimed length", phrases.claimed(summary)), ("Effective length", phrases.effective(summary))]
-    return Answer(figures, phrases.findings(summary)[0], key)
+    return Takeaway(figures, phrases.findings(summary)[0], key)
 
 
 def notices(run: Run) -> list[Notice]:

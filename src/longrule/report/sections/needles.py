@@ -6,7 +6,7 @@ from longrule.analysis.result import HeatCell, Heatmap, Scored
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import plots
-from longrule.report.blocks import Answer, Chart, Section, Table, Value, score_value
+from longrule.report.blocks import Chart, Section, Table, Takeaway, Value, score_value
 
 _DEPTH = "needle depth, %"
 _READING = "Depth 0% is the start of the context and 100% its end. Darker is worse."
@@ -61,15 +61,15 @@ def heatmap_chart(heatmap: Heatmap) -> Chart:
     return _grid_chart("heatmap", _lengths(heatmap), rows, _READING + _placement(heatmap))
 
 
-def middle_answer(heatmap: Heatmap) -> Answer:
+def middle_answer(heatmap: Heatmap) -> Takeaway:
     test = heatmap.middle
     if test is None:
-        return Answer(
+        return Takeaway(
             [], "The middle cannot be tested: no length has scored needles both there and at the ends."
         )
     verdict = "is significantly worse" if test.worse else "is not significantly worse"
     p_value = "p under 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-    return Answer(
+    return Takeaway(
         [("Found at the ends", f"{test.ends:.1f}%"), ("Found in the middle", f"{test.middle:.1f}%")],
         f"The middle {verdict} than the ends ({p_value}, one-sided permutation test). "
         "The middle is 30 to 70% deep; the ends are the first and last 15%.",

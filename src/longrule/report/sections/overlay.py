@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longrule.analysis.comparison_result import Comparison
+from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.result import Scored
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import colours, comparison_text, phrases, plots
-from longrule.report.blocks import Chart, Key, Lead, Notice, Section, Table, Tone, Value, score_value
+from longrule.report.blocks import Chart, Lead, LegendEntry, Notice, Section, Table, Tone, Value, score_value
 from longrule.report.literal import clipped
 from longrule.report.sections import lead
 
@@ -16,27 +16,29 @@ _SETTINGS = 40
 
 
 @dataclass(frozen=True)
-class Entry:
+class LetteredRun:
     """One of several runs."""
 
     run: Run
     letter: str
-    key: Key
+    key: LegendEntry
     outcome: Comparison | str | None
     """Against the first run; or why there is no verdict; or None for the first run itself."""
 
 
-def entries(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> list[Entry]:
+def entries(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> list[LetteredRun]:
     """A comparison speaks of A and B, so further runs are B1, B2 and so on."""
     letters = ["A", "B"] if len(runs) == 2 else ["A", *(f"B{place}" for place in range(1, len(runs)))]
     against: list[Comparison | str | None] = [None, *outcomes]
     return [
-        Entry(run, letter, colours.series_key(place, f"{letter}: {phrases.title(run.summary)}"), outcome)
+        LetteredRun(
+            run, letter, colours.series_key(place, f"{letter}: {phrases.title(run.summary)}"), outcome
+        )
         for place, (run, letter, outcome) in enumerate(zip(runs, letters, against, strict=True))
     ]
 
 
-def _curves(runs: Sequence[Entry]) -> Chart:
+def _curves(runs: Sequence[LetteredRun]) -> Chart:
     first = runs[0].run.summary
     series = [plots.Series(entry.key, entry.run.summary.lengths) for entry in runs]
     gaps = [
@@ -51,17 +53,17 @@ def _curves(runs: Sequence[Entry]) -> Chart:
     )
 
 
-def _intervals(runs: Sequence[Entry], usual: str) -> str:
+def _intervals(runs: Sequence[LetteredRun], usual: str) -> str:
     searches = ", ".join(entry.letter for entry in runs if entry.run.summary.adaptive)
     return f"{usual} Those of {searches} are the search's own." if searches else usual
 
 
-def _unlike(runs: Sequence[Entry]) -> list[str]:
+def _unlike(runs: Sequence[LetteredRun]) -> list[str]:
     differ = len({frozenset(entry.run.manifest.grid) for entry in runs}) > 1
     return ["The runs have different tasks, so their curves are means of different things."] * differ
 
 
-def _notices(runs: Sequence[Entry]) -> list[Notice]:
+def _notices(runs: Sequence[LetteredRun]) -> list[Notice]:
     """What several runs share is said once."""
     whose: dict[Notice, list[str]] = {}
     for entry in runs:
@@ -80,7 +82,7 @@ def _notices(runs: Sequence[Entry]) -> list[Notice]:
     return sorted(found, key=lambda notice: notice.label == "Warning")
 
 
-def _verdict(entry: Entry) -> str:
+def _verdict(entry: LetteredRun) -> str:
     if isinstance(entry.outcome, Comparison):
         words = (
             f"{comparison_text.headline(entry.outcome)} {comparison_text.effective_lengths(entry.outcome)}"
@@ -90,7 +92,7 @@ def _verdict(entry: Entry) -> str:
     return words if entry.letter == "B" else f"With {entry.letter} as B: {words}"
 
 
-def overlay_lead(runs: Sequence[Entry]) -> Lead:
+def overlay_lead(runs: Sequence[LetteredRun]) -> Lead:
     found = _notices(runs)
     answers = [lead.answer(entry.run.summary, entry.key) for entry in runs]
     if len({entry.run.summary.threshold for entry in runs}) > 1:
@@ -103,7 +105,7 @@ def overlay_lead(runs: Sequence[Entry]) -> Lead:
     )
 
 
-def side_by_side(runs: Sequence[Entry]) -> Section:
+def side_by_side(runs: Sequence[LetteredRun]) -> Section:
     lengths = sorted({length for entry in runs for length in entry.run.manifest.lengths})
     rows: list[list[Value | str]] = []
     for entry in runs:
@@ -138,14 +140,14 @@ def _verdicts(comparison: Comparison, name: str) -> Table:
     return Table(name, "Verdict by length", heads, rows, records, comparison_text.method(comparison))
 
 
-def _differences(comparison: Comparison, key: Key, name: str) -> Chart:
+def _differences(comparison: Comparison, key: LegendEntry, name: str) -> Chart:
     points = [Scored(length=r.length, score=r.difference, low=r.low, high=r.high) for r in comparison.lengths]
     series = plots.Series(replace(key, label="B - A"), points)
     return Chart(
         name,
         "Paired difference by length",
         lambda figure: plots.differences(figure, series, comparison.margin),
-        [series.key, Key(f"margin, {comparison.margin:g} points", colours.INK, "--")],
+        [series.key, LegendEntry(f"margin, {comparison.margin:g} points", colours.INK, "--")],
         "The bars hold at 95% for all lengths together.",
         height=2.8,
     )
@@ -156,7 +158,7 @@ def _listing(name: str, title: str, header: list[str], lines: Sequence[str]) -> 
     return [Table(name, title, header, rows, prose=True, folded=len(rows) > _SETTINGS)] if rows else []
 
 
-def against_first(entry: Entry) -> Section:
+def against_first(entry: LetteredRun) -> Section:
     title, comparison, stem = f"{entry.letter} against A", entry.outcome, entry.letter.lower()
     if not isinstance(comparison, Comparison):
         return Section(title, [f"There is no verdict. {comparison}"])

@@ -11,7 +11,7 @@ from longrule.analysis.rules import has_ruler_corpora, is_ruler
 from longrule.analysis.summary import Run
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.report import colours, plots
-from longrule.report.blocks import Chart, Key, Section, Table, Value, score_value
+from longrule.report.blocks import Chart, LegendEntry, Section, Table, Value, score_value
 from longrule.report.published_scores import BY_RULER, CREDIT, SAMPLES, SELF_REPORTED
 
 _TITLE = "Published models"
@@ -124,8 +124,8 @@ def among_published(run: Run) -> Section | None:
         lambda figure: plots.among(figure, plots.Series(key, points), lines, threshold),
         [
             key,
-            Key("a published model", colours.FAINT, "-"),
-            Key(f"RULER's threshold, {threshold}", colours.INK, "--"),
+            LegendEntry("a published model", colours.FAINT, "-"),
+            LegendEntry(f"RULER's threshold, {threshold}", colours.INK, "--"),
         ],
         caption,
     )

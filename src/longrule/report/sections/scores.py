@@ -4,7 +4,7 @@ from longrule.analysis.result import Cell, LengthScore, Summary
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import colours, literal, phrases, plots
-from longrule.report.blocks import Chart, Key, Section, Table, Value, score_value
+from longrule.report.blocks import Chart, LegendEntry, Section, Table, Value, score_value
 from longrule.report.sections import lead
 
 _CATEGORIES = {"retrieval": "Retrieval", "tracing": "Tracing", "aggregation": "Aggregation", "qa": "QA"}
@@ -95,7 +95,7 @@ def by_category(run: Run) -> Section | None:
         "categories",
         "Score by category",
         lambda figure: plots.panels(figure, groups),
-        [key, Key("the category's threshold", colours.INK, "--")] if held else [key],
+        [key, LegendEntry("the category's threshold", colours.INK, "--")] if held else [key],
         lead.INTERVALS,
         height=0.3 + 1.65 * ((len(groups) + 1) // 2),
     )

@@ -4,7 +4,7 @@ from longrule.analysis.result import Summary, Sweep
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import colours, phrases, plots
-from longrule.report.blocks import Answer, Chart, Section, Table, Value, score_value
+from longrule.report.blocks import Chart, Section, Table, Takeaway, Value, score_value
 
 
 def _title(sweep: Sweep) -> str:
@@ -33,8 +33,8 @@ def chart(summary: Summary, place: int) -> Chart:
     )
 
 
-def answer(summary: Summary) -> Answer:
-    return Answer([("Settings varied", str(len(summary.sweeps)))], phrases.sweep_rule(summary))
+def answer(summary: Summary) -> Takeaway:
+    return Takeaway([("Settings varied", str(len(summary.sweeps)))], phrases.sweep_rule(summary))
 
 
 def _table(summary: Summary, place: int) -> Table:

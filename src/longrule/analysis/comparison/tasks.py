@@ -6,9 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
-from longrule.analysis.comparison_pairs import Column, Pairs
-from longrule.analysis.comparison_result import TaskChange
-from longrule.analysis.comparison_verdicts import ERROR_RATE
+from longrule.analysis.comparison.pairs import Column, Pairs
+from longrule.analysis.comparison.result import TaskChange
+from longrule.analysis.comparison.verdicts import ERROR_RATE
 
 _LEVELS = 20
 """Sizes of change are rounded to this many steps. That ignores their signs, so the test stays exact."""

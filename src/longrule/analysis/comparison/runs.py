@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from longrule import store
-from longrule.analysis.comparison_pairs import Column, column, compared_lengths, left_out, shared_tasks
-from longrule.analysis.comparison_result import Comparison, LengthChange, SettingChange, Side
-from longrule.analysis.comparison_tasks import moved_tasks
-from longrule.analysis.comparison_verdicts import difference, more_samples, on_margin, verdict
+from longrule.analysis.comparison.pairs import Column, column, compared_lengths, left_out, shared_tasks
+from longrule.analysis.comparison.result import Comparison, LengthChange, SettingChange, Side
+from longrule.analysis.comparison.tasks import moved_tasks
+from longrule.analysis.comparison.verdicts import difference, more_samples, on_margin, verdict
 from longrule.analysis.headline import RELATIVE_SHARE, Effective, effective_length
 from longrule.analysis.intervals import Estimate, percent_estimate
 from longrule.analysis.result import Scored, bounds
@@ -81,7 +81,7 @@ def _settings(a: Run, b: Run) -> list[SettingChange]:
     one, other = a.manifest.protocol, b.manifest.protocol
     if a.manifest.imported or b.manifest.imported:
         known = ["unknown" if run.manifest.imported else "recorded" for run in (a, b)]
-        models = [SettingChange(name="model", a=one.model, b=other.model)] * (one.model != other.model)
+        models = [SettingChange(name="model", a=one.model, b=other.model)] if one.model != other.model else []
         return [*models, SettingChange(name="protocol", a=known[0], b=known[1])]
     changes = store.differences(one, other.model_copy(update={"files": one.files}))
     settings = [SettingChange(name=name, a=old, b=new) for name, old, new in changes]

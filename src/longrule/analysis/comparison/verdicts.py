@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from longrule.analysis.comparison_result import Verdict
+from longrule.analysis.comparison.result import Verdict
 from longrule.analysis.intervals import Estimate, paired_estimate
 
 ERROR_RATE = 0.05

@@ -1,0 +1,5 @@
+"""The paired comparison of two runs."""
+
+from longrule.analysis.comparison.runs import compare
+
+__all__ = ["compare"]
