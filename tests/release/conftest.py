@@ -1,0 +1,14 @@
+import json
+import shutil
+
+import pytest
+from release.observing import GOLDEN, HERE, relocate
+
+
+@pytest.fixture(params=sorted(path.name for path in GOLDEN.iterdir()))
+def golden(request, tmp_path, monkeypatch):
+    """Work in a copy of a release's folders. `golden(name)` reads what the release did."""
+    shutil.copytree(GOLDEN / request.param, tmp_path / "work")
+    monkeypatch.chdir(tmp_path / "work")
+    relocate(HERE, tmp_path / "work")
+    return lambda name: json.loads((GOLDEN / request.param / f"{name}.json").read_text())
