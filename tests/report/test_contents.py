@@ -8,10 +8,20 @@ from matplotlib.figure import Figure
 
 from longrule.analysis.modes import LABELS
 from longrule.core.lengths import STANDARD_LENGTHS
+from longrule.core.records import Finding
 from longrule.report import colours
 from longrule.report.contents import assemble
 from longrule.report.published_scores import BY_RULER, SELF_REPORTED
-from longrule.report.sections import failures, lead, needles, protocol, published, scores
+from longrule.report.sections import failures, lead, scores
+from longrule.report.views import GridView, view_of
+
+
+def lead_of(run):
+    return view_of(run.summary).lead(run)
+
+
+def sections_of(run):
+    return {section.title: section for section in assemble([run], []).parts[0].sections}
 
 
 def axes_of(chart):
@@ -21,11 +31,11 @@ def axes_of(chart):
 
 
 def test_the_lead_gives_the_answer_and_what_limits_it(runs):
-    first = lead.lead(runs.suite({4096: 100, 8192: 90, 16384: 50}))
+    first = lead_of(runs.suite({4096: 100, 8192: 90, 16384: 50}))
     assert first.answers[0].figures == [("Claimed length", "128K"), ("Effective length", "8K")]
     assert "85.6" in first.answers[0].line
     assert first.flags[0] == "Partial run" and "comparable" not in str(first.flags)
-    assert "Not comparable with published scores" in lead.lead(runs.suite({4096: 100}, tasks=["vt"])).flags
+    assert "Not comparable with published scores" in lead_of(runs.suite({4096: 100}, tasks=["vt"])).flags
 
 
 def test_a_length_without_a_score_is_a_gap_with_its_note(runs):
@@ -41,7 +51,7 @@ def test_a_length_without_a_score_is_a_gap_with_its_note(runs):
 def test_a_missing_cell_of_a_heatmap_does_not_look_like_a_zero(runs):
     cells = {(0, 3000): 100, (0, 200_000): 0, (50, 3000): 50}
     run = runs.needles([3000, 200_000], [0, 50], lambda *cell: cells.get(cell))
-    chart = lead.lead(run).chart
+    chart = lead_of(run).chart
     axes = axes_of(chart)
     scored, missing = axes.collections
     assert [to_hex(fill) for fill in scored.get_facecolor()] == list(map(colours.shade, cells.values()))
@@ -49,13 +59,13 @@ def test_a_missing_cell_of_a_heatmap_does_not_look_like_a_zero(runs):
     assert [text.get_text() for text in axes.texts] == ["100", "0", "50"]
     assert [label.get_text() for label in axes.get_xticklabels()] == ["3000", "200000"]
     assert [key.label for key in chart.keys] == ["no score"]
-    assert "at 50.4%" in needles.by_depth(run).blocks[0].values[1][1].details
+    assert "at 50.4%" in sections_of(run)["Depth"].blocks[0].values[1][1].details
 
 
 def test_the_heatmap_says_whether_the_middle_is_worse(runs):
     run = runs.needles([4096], [0, 50, 100], lambda depth, _: 0 if depth == 50 else 100, samples=8)
-    assert "is significantly worse" in lead.lead(run).answers[0].line
-    assert "cannot be tested" in lead.lead(runs.needles([4096], [50], lambda *_: 100)).answers[0].line
+    assert "is significantly worse" in lead_of(run).answers[0].line
+    assert "cannot be tested" in lead_of(runs.needles([4096], [50], lambda *_: 100)).answers[0].line
 
 
 def test_the_heat_colours_only_get_lighter():
@@ -78,7 +88,7 @@ def test_the_published_scores_are_those_of_the_source(shared):
 
 def test_a_run_is_placed_only_at_the_lengths_that_both_have(runs):
     run = runs.suite({2048: 100, 4096: 100, 8192: None, 131072: 90}, prefix="user")
-    chart, _, whole = published.among_published(run).blocks
+    chart, _, whole = sections_of(run)["Published models"].blocks
     assert whole.header == ["Model", "Mean", "4K", "128K"]
     assert len(whole.rows) == 44  # this run, without the one model that has no 128K
     assert [cell.text for cell in whole.values[whole.strong]] == ["This run", "95.0", "100.0", "90.0"]
@@ -97,7 +107,7 @@ def test_a_run_is_placed_only_at_the_lengths_that_both_have(runs):
     ],
 )
 def test_a_run_that_cannot_be_placed_says_why(runs, settings, reason):
-    section = published.among_published(runs.suite(**{"curve": {4096: 90}, **settings}))
+    section = sections_of(runs.suite(**{"curve": {4096: 90}, **settings}))["Published models"]
     assert not section.blocks and reason in section.lines[0]
 
 
@@ -111,18 +121,42 @@ def test_the_failed_samples_are_varied_and_bounded(runs):
 
 
 def test_the_protocol_is_a_paragraph_to_paste(runs):
-    text = protocol.protocol(runs.suite({4096: 100, 8192: 50})).blocks[0].text
+    text = sections_of(runs.suite({4096: 100, 8192: 50}))["Protocol"].blocks[0].text
     for words in "all 13 tasks", "4K, 8K", "seed: 0", "Effective length: 4K", "85.6", "partial":
         assert words in text
 
 
 def test_a_search_shows_no_task_scores_and_is_not_placed(runs):
     run = runs.suite({4096: 100, 8192: 50})
+    shared = run.summary.model_dump(
+        include={"rule", "threshold", "effective_length", "effective_range", "at_least"}
+    )
     run.summary.adaptive = True
-    assert scores.by_task(run) is None
-    assert "the search's own" in scores.by_length(run).blocks[0].caption
-    assert "a search chose the samples" in published.among_published(run).lines[0]
-    assert "adaptive search" in protocol.protocol(run).blocks[0].text
+    run.summary.search = Finding(
+        **shared,
+        tasks=["vt"],
+        candidates=[4096, 8192],
+        tolerance=2,
+        strict=False,
+        guarantee="It holds.",
+        finished=True,
+        too_close=False,
+        lengths=[],
+        samples={},
+        tokens=1,
+        full_tokens=1,
+    )
+    assert "Tasks" not in sections_of(run)
+    assert "the search's own" in sections_of(run)["Length"].blocks[0].caption
+    assert "a search chose the samples" in sections_of(run)["Published models"].lines[0]
+    assert "adaptive search" in sections_of(run)["Protocol"].blocks[0].text
+
+
+def test_an_unknown_kind_of_run_is_shown_as_a_grid(runs):
+    run = runs.suite({4096: 100, 8192: 50}, tasks=["vt"], suite="toy")
+    assert type(view_of(run.summary)) is GridView
+    assert sections_of(run)["Tasks"].blocks[0].rows[0][0] == "vt"
+    assert "the toy suite" in sections_of(run)["Protocol"].blocks[0].text
 
 
 def test_further_runs_are_named_apart(runs):

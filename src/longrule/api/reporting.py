@@ -13,7 +13,9 @@ from longrule.core.options import RuleOptions
 from longrule.interop import kamradt
 from longrule.interop.results import holds_replies
 from longrule.report.blocks import Chart, Report, Table
+from longrule.report.sections import lead
 from longrule.report.table_formats import TABLE_FORMATS
+from longrule.report.views import view_of
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 
@@ -74,16 +76,19 @@ def write_heatmap(summary: Summary, path: Path) -> None:
     """The heatmap of a `niah` run, as PNG, SVG or PDF by the suffix of `path`."""
     if path.suffix.lower()[1:] not in FIGURE_FORMATS:
         raise UsageError(f"{path} is not a figure's name. End it in .png, .svg or .pdf.")
-    if summary.heatmap is None:
+    view = view_of(summary)
+    if not (chart := view.figures().get("heatmap")):
         raise UsageError("This run has no heatmap. `longrule niah` makes one.")
-    from longrule.report.sections import lead, needles
+    _write_figure(chart, view.subject(lead.name(summary)), path, simulated=summary.simulated)
 
-    _write_figure(
-        needles.heatmap_chart(summary.heatmap),
-        lead.subject(summary, lead.name(summary)),
-        path,
-        simulated=summary.simulated,
-    )
+
+def write_figures(summary: Summary, folder: Path) -> Iterator[Path]:
+    """Write the pictures that this kind of run leaves beside its page, and name each when it is written."""
+    view = view_of(summary)
+    for stem, chart in view.figures().items():
+        path = folder / f"{stem}.png"
+        _write_figure(chart, view.subject(lead.name(summary)), path, simulated=summary.simulated)
+        yield path
 
 
 def _outcome(first: Run, other: Run, margin: float) -> Comparison | str:

@@ -125,14 +125,13 @@ def _note_shard(result: Run, plan: Plan, folder: Path) -> None:
 def leave_report(result: Run, folder: Path, options: RunOptions, events: Events) -> None:
     if options.no_report:
         return
-    from longrule.api.reporting import write_heatmap, write_report
+    from longrule.api.reporting import write_figures, write_report
 
     try:
         write_report([result], folder / "report.html")
         events.note(f"Report: {folder / 'report.html'}")
-        if result.summary.heatmap:
-            write_heatmap(result.summary, folder / "heatmap.png")
-            events.note(f"Heatmap: {folder / 'heatmap.png'}")
+        for path in write_figures(result.summary, folder):
+            events.note(f"{path.stem.capitalize()}: {path}")
     except LongruleError as error:
         events.warn(str(error))  # the scores are worth printing all the same
 

@@ -1,42 +1,29 @@
 """Which sections a report has, and in what order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from longrule.analysis.comparison.pairs import SWEEP_REFUSAL
 from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.summary import Run
+from longrule.report import overlay
 from longrule.report.blocks import Part, Report, Section
-from longrule.report.sections import (
-    failures,
-    lead,
-    needles,
-    overlay,
-    protocol,
-    published,
-    scores,
-    sweeps,
-    usage,
-)
-
-SECTIONS: tuple[Callable[[Run], Section | None], ...] = (
-    sweeps.by_setting,
-    scores.by_task,
-    scores.by_category,
-    needles.by_depth,
-    scores.by_length,
-    failures.by_mode,
-    scores.without_context,
-    usage.by_length,
-    published.among_published,
-    failures.samples,
-    protocol.protocol,
-)
+from longrule.report.sections import failures, lead, protocol, scores, usage
+from longrule.report.views import view_of
 
 
 def _part(run: Run, name: str, prefix: str = "") -> Part:
-    sections = [section for make in SECTIONS if (section := make(run))]
+    view = view_of(run.summary)
+    sections = [
+        *view.sections(run),
+        failures.by_mode(run),
+        scores.without_context(run),
+        usage.by_length(run),
+        view.placing(run),
+        failures.samples(run),
+        protocol.protocol(run, view.protocol_words(run)),
+    ]
     return Part(
-        name, lead.subject(run.summary, name), run.summary.simulated, sections, lead.lead(run), prefix
+        name, view.subject(name), run.summary.simulated, [*filter(None, sections)], view.lead(run), prefix
     )
 
 
@@ -54,7 +41,7 @@ def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Repor
         _part(entry.run, f"{entry.letter}: {name}", f"{entry.letter.lower()}-")
         for entry, name in zip(entries, names, strict=True)
     ]
-    curves = [entry for entry in entries if not entry.run.summary.sweeps]
+    curves = [entry for entry in entries if entry.view.has_curve]
     compared = len(curves) > 1 and curves[0] is entries[0]
     title = f"{len(runs)} runs compared" if compared else f"{len(runs)} runs"
     together = Part(

@@ -1,6 +1,7 @@
 """The sentences of a result, shared by every format."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
@@ -57,11 +58,6 @@ def length_words(length: int | None, shortest: int, *, at_least: bool) -> str:
 
 def effective(summary: Summary | Side) -> str:
     return length_words(summary.effective_length, summary.lengths[0].length, at_least=summary.at_least)
-
-
-def sweep_rule(summary: Summary) -> str:
-    own = f"85% of each curve's own score at {format_length(summary.lengths[0].length)}"
-    return f"An effective length is the longest that scores above {summary.threshold or own}."
 
 
 def chance(summary: Summary) -> str | None:
@@ -123,19 +119,10 @@ def reply_counts(summary: Summary) -> str | None:
     )
 
 
-def middle(summary: Summary) -> str | None:
-    if summary.heatmap is None:
-        return None
-    if (test := summary.heatmap.middle) is None:
-        return "The grid needs depths in the middle and at an end to compare them."
-    verdict = "significantly worse" if test.worse else "not significantly worse"
-    return f"The middle is {verdict} than the ends: {test.middle:.1f} against {test.ends:.1f} (p = {test.p_value:.2g})."
-
-
 def failures(summary: Summary) -> str | None:
     modes = sum((Counter(row.modes) for row in summary.failures), Counter[Mode]())
     parts = ", ".join(f"{count:,} {LABELS[mode]}" for mode, count in modes.most_common())
-    return f"Of {modes.total():,} miss{'es' * (modes.total() > 1)}: {parts}." if modes else None
+    return f"Of {modes.total():,} {'misses' if modes.total() > 1 else 'miss'}: {parts}." if modes else None
 
 
 def memory(summary: Summary) -> str | None:
@@ -175,36 +162,29 @@ def search_answer(found: Finding) -> str:
     return "; ".join([*parts, f"{format_tokens(found.tokens)} tokens{cached}{fewer}"])
 
 
-def _search_title(found: Finding, summary: Summary) -> str:
-    """Beside a grid, the search may have had other tasks or another threshold."""
-    if summary.adaptive:
-        return "Search"
-    tasks = ", ".join(found.tasks) if len(found.tasks) < 5 else f"{len(found.tasks)} tasks"
-    return f"Search of {tasks}" + (f", above {found.threshold:.1f}" if found.threshold else "")
+def span(counts: Iterable[int], between: str = " to ") -> str:
+    ordered = sorted(counts) or [0]
+    return between.join(map(str, dict.fromkeys((ordered[0], ordered[-1]))))
 
 
-def findings(summary: Summary) -> list[str]:
-    """What follows the effective length, in order of weight."""
-    weakest, found = summary.weakest, summary.search
-    lines: list[object] = [
-        f"Rule: {rule(summary)}. "
-        + (
-            found.guarantee
-            if found and summary.adaptive
-            else f"The 95% intervals allow {allowed_range(summary)}."
-        ),
-        found and f"{_search_title(found, summary)}: {search_answer(found)}.",
-        middle(summary)
-        or (
-            weakest
-            and f"Weakest task: {weakest.task}, {weakest.score:.1f} at {format_length(weakest.length)}."
-        ),
-        None if summary.heatmap else averages(summary),
-        memory(summary),
-        chance(summary),
-        f"Partial run: {'; '.join(summary.partial)}." if summary.partial else None,
-        reply_counts(summary),
-        failures(summary),
-        None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}.",
-    ]
-    return [str(line) for line in ([sweep_rule(summary), *lines[1:]] if summary.sweeps else lines) if line]
+def against_claim(summary: Summary) -> str:
+    return f"{effective(summary)} (claimed: {claimed(summary)})"
+
+
+def weakest(summary: Summary) -> str | None:
+    if cell := summary.weakest:
+        return f"Weakest task: {cell.task}, {cell.score:.1f} at {format_length(cell.length)}."
+    return None
+
+
+def partial(summary: Summary) -> str | None:
+    return f"Partial run: {'; '.join(summary.partial)}." if summary.partial else None
+
+
+def baselines(summary: Summary) -> list[str | None]:
+    return [memory(summary), chance(summary)]
+
+
+def totals(summary: Summary) -> list[str | None]:
+    cost = None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}."
+    return [reply_counts(summary), failures(summary), cost]

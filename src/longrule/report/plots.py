@@ -1,18 +1,22 @@
 """The kinds of plot. Margins are fixed, because an automatic layout draws each figure twice."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
 
 from longrule.analysis.result import Scored
 from longrule.core.lengths import format_length
 from longrule.report import colours
 from longrule.report.blocks import LegendEntry
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 GAP = LegendEntry("no score", "#8a93a0", "/")
 _LENGTH = "context length, tokens"
@@ -181,12 +185,16 @@ def _box(left: float, right: float, bottom: float, top: float) -> list[tuple[flo
     return [(left, bottom), (right, bottom), (right, top), (left, top)]
 
 
+def _fill(axes: Axes, boxes: Sequence[list[tuple[float, float]]], **style: Any) -> None:
+    # Imported late, because matplotlib takes a second to load and a terminal's result needs none of it.
+    from matplotlib.collections import PolyCollection
+
+    axes.add_collection(PolyCollection(boxes, **style))
+
+
 def _gaps(axes: Axes, boxes: Sequence[list[tuple[float, float]]]) -> None:
     if boxes:
-        hatched = PolyCollection(
-            boxes, facecolors="white", edgecolors=GAP.colour, hatch="////", linewidths=0.4
-        )
-        axes.add_collection(hatched)
+        _fill(axes, boxes, facecolors="white", edgecolors=GAP.colour, hatch="////", linewidths=0.4)
 
 
 def stacks(
@@ -204,7 +212,7 @@ def stacks(
             boxes.append(_box(x - 0.33, x + 0.33, tops[length], tops[length] + share))
             fills.append(key.colour)
             tops[length] += share
-    axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors="white", linewidths=0.5))
+    _fill(axes, boxes, facecolors=fills, edgecolors="white", linewidths=0.5)
     top = min(100, 1.08 * max(tops.values()))
     _gaps(axes, [_box(x - 0.33, x + 0.33, 0, top) for x in map(lengths.index, gaps)])
     _column_axis(axes, lengths)
@@ -229,14 +237,8 @@ def heat(
     least, most = scale
     percent = {place: 100 * (value - least) / (most - least) for place, value in scored.items()}
     fills = [colours.shade(value) for value in percent.values()]
-    axes.add_collection(
-        PolyCollection(
-            [boxes[place] for place in scored],
-            facecolors=fills,
-            edgecolors="white",
-            linewidths=0.8 if roomy else 0.2,
-        )
-    )
+    edge = 0.8 if roomy else 0.2
+    _fill(axes, [boxes[place] for place in scored], facecolors=fills, edgecolors="white", linewidths=edge)
     _gaps(axes, [box for place, box in boxes.items() if place not in scored])
     for (x, y), value in scored.items() if roomy else ():
         # Rounding must not turn a miss into 100, or a hit into 0.
@@ -257,7 +259,7 @@ def _colour_bar(figure: Figure, beside: Axes, scale: tuple[int, int]) -> None:
     bar = figure.add_axes((place.x1 + 0.018, place.y0, 0.022, place.height), xticks=[], ylim=(0, 100))
     steps = range(0, 100, 2)
     fills = [colours.shade(step + 1) for step in steps]
-    bar.add_collection(PolyCollection([_box(0, 1, at, at + 2) for at in steps], color=fills, linewidths=1))
+    _fill(bar, [_box(0, 1, at, at + 2) for at in steps], color=fills, linewidths=1)
     bar.set_xlim(0, 1)
     bar.yaxis.tick_right()
     bar.set_yticks([0, 50, 100], [f"{value:g}" for value in (scale[0], sum(scale) / 2, scale[1])])

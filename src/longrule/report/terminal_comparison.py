@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-from rich import box
 from rich.console import RenderableType
 from rich.table import Table
 
 from longrule.analysis.comparison.result import Comparison
 from longrule.report import comparison_text as text
-from longrule.report.terminal import plain
+from longrule.report.terminal_tables import plain, ruled
 
 _STYLES = {"worse": "bold red", "no worse": "", "undecided": "yellow", None: "dim"}
 
 
 def _table(comparison: Comparison) -> Table:
     header, *rows = text.rows(comparison)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = ruled(collapse_padding=True)
     # In a narrow terminal the verdict wraps, so that no digit is cut off.
     for name in header[:-1]:
         table.add_column(name, justify="right", no_wrap=True)

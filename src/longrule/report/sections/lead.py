@@ -1,23 +1,17 @@
 """The first screen: the answer, its curve or heatmap, and what to know before trusting it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from longrule.analysis.result import Summary
-from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.report import colours, phrases, plots
 from longrule.report.blocks import Chart, Lead, LegendEntry, Notice, Takeaway
-from longrule.report.sections import needles, published, sweeps
 
 INTERVALS = "Bars are 95% intervals."
 
 
 def name(summary: Summary) -> str:
     return phrases.title(summary).removeprefix("SIMULATED: ")
-
-
-def intervals(summary: Summary, usual: str = INTERVALS) -> str:
-    return "The scores and intervals are the search's own." if summary.adaptive else usual
 
 
 def threshold_keys(summary: Summary, label: str = "threshold") -> list[LegendEntry]:
@@ -28,8 +22,8 @@ def threshold_keys(summary: Summary, label: str = "threshold") -> list[LegendEnt
     )
 
 
-def curve(summary: Summary) -> Chart:
-    key = colours.series_key(0, "mean over depths" if summary.heatmap else "mean over tasks")
+def curve(summary: Summary, over: str = "tasks", intervals: str = INTERVALS) -> Chart:
+    key = colours.series_key(0, f"mean over {over}")
     gaps = {row.length: row.note or "incomplete" for row in summary.lengths if row.score is None}
     marks: dict[int, str] = {}
     for length, word in (summary.claimed_length, "claimed"), (summary.effective_length, "effective"):
@@ -41,7 +35,7 @@ def curve(summary: Summary) -> Chart:
         "Score by context length",
         lambda figure: plots.curve(figure, series, summary.threshold, gaps, marks),
         [key, *threshold_keys(summary)],
-        " ".join([intervals(summary), *gap_lines(summary)]),
+        " ".join([intervals, *gap_lines(summary)]),
     )
 
 
@@ -53,30 +47,25 @@ def gap_lines(summary: Summary, whose: str = "No score") -> Iterator[str]:
     return (f"{whose} at {', '.join(lengths)}: {note}." for note, lengths in by_note.items())
 
 
-def answer(summary: Summary, key: LegendEntry | None = None) -> Takeaway:
-    figures = [("Claimed length", phrases.claimed(summary)), ("Effective length", phrases.effective(summary))]
-    return Takeaway(figures, phrases.findings(summary)[0], key)
-
-
-def notices(run: Run) -> list[Notice]:
-    summary = run.summary
+def notices(summary: Summary, obstacles: Sequence[str]) -> list[Notice]:
     found = []
     if summary.simulated:
         found.append(Notice("Simulated", "No model was run. These figures say nothing about any real model."))
     if summary.partial:
         found.append(Notice("Partial run", f"{'; '.join(summary.partial)}."))
     if not summary.comparable:
-        reasons = "; ".join(published.obstacles(run))
+        reasons = "; ".join(obstacles)
         found.append(
             Notice("Not comparable", f"These are not scores to set beside published ones: {reasons}.")
         )
     return [*found, *(Notice("Warning", text) for text in summary.warnings)]
 
 
-def subject(summary: Summary, known_as: str) -> str:
+def subject(summary: Summary, known_as: str, *, comparable: bool) -> str:
     """For an exported file, which travels without the page's notices."""
-    limits = ["partial run"] * bool(summary.partial)
-    limits += ["not comparable with published scores"] * (not summary.comparable and not summary.heatmap)
+    limits = ["partial run"] if summary.partial else []
+    if not comparable:
+        limits.append("not comparable with published scores")
     return f"{known_as} ({'; '.join(limits)})" if limits else known_as
 
 
@@ -86,22 +75,16 @@ def flags(found: list[Notice]) -> list[str]:
     # Beside two runs, the short label would seem to say that they cannot be compared with each other.
     words = [f"{word} with published scores" if word == "Not comparable" else word for word in words]
     count = labels.count("Warning")
-    return [*words, f"{count} warning{'s' * (count > 1)}"] if count else words
+    return [*words, f"{count} warning{'s' if count > 1 else ''}"] if count else words
 
 
-def findings(summary: Summary) -> list[str]:
-    """Without those that the answer and the notices give."""
-    return [line for line in phrases.findings(summary)[1:] if not line.startswith("Partial run")]
-
-
-def lead(run: Run) -> Lead:
-    summary, found = run.summary, notices(run)
-    if summary.sweeps:
-        return Lead(
-            [sweeps.answer(summary)], sweeps.chart(summary, 0), flags(found), findings(summary), found
-        )
-    if summary.heatmap:
-        first, chart = needles.middle_answer(summary.heatmap), needles.heatmap_chart(summary.heatmap)
-        lines = [line for line in findings(summary) if line != phrases.middle(summary)]
-        return Lead([first], chart, flags(found), lines, found)
-    return Lead([answer(summary)], curve(summary), flags(found), findings(summary), found)
+def lead(
+    summary: Summary,
+    takeaway: Takeaway,
+    chart: Chart,
+    findings: Sequence[str | None],
+    obstacles: Sequence[str],
+) -> Lead:
+    found = notices(summary, obstacles)
+    lines = filter(None, [*findings, *phrases.baselines(summary), *phrases.totals(summary)])
+    return Lead([takeaway], chart, flags(found), list(lines), found)

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from longrule.analysis.notes import listed
 from longrule.analysis.summary import Run
-from longrule.report import phrases
 from longrule.report.blocks import Passage, Section, Table
 from longrule.report.literal import clipped
 from longrule.tasks.suites import SUITES
@@ -16,6 +16,34 @@ _PREFIX = {
     "user": "The answer prefix ended the user's turn",
     "none": "The answer prefix was left out",
 }
+
+
+@dataclass(frozen=True)
+class Words:
+    """The parts of the paragraph that depend on the kind of run."""
+
+    test: str
+    unit: str
+    samples: str
+    """For each unit and length."""
+    changes: list[str]
+    headline: str | None
+    rule: str
+
+
+def tasks_run(run: Run) -> str:
+    name, grid = run.manifest.protocol.suite, run.manifest.grid
+    suite = "RULER (Hsieh et al., 2024)" if name == "ruler" else f"the {name} suite"
+    tasks = "all 13 tasks" if run.summary.comparable else ", ".join(grid)
+    members = {spec.name for spec in SUITES.get(name, ())}
+    return f"the tasks {tasks}" if members and grid.keys() - members else f"{suite}, with {tasks}"
+
+
+def changes(run: Run) -> list[str]:
+    changed = {name: run.manifest.protocol.tasks[name].changed for name in run.manifest.grid}
+    return [
+        f"{name} was changed: {setting_text(settings)}." for name, settings in changed.items() if settings
+    ]
 
 
 def setting_text(value: Any) -> str:
@@ -29,33 +57,17 @@ def setting_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _what_ran(run: Run) -> Iterator[str]:
-    manifest, summary = run.manifest, run.summary
-    protocol = manifest.protocol
+def _what_ran(run: Run, words: Words) -> Iterator[str]:
+    manifest, protocol = run.manifest, run.manifest.protocol
     versions = dict.fromkeys(str(session.environment.get("longrule", "")) for session in manifest.sessions)
     tool = f"longrule {' and '.join(filter(None, versions))}".strip()
     build = setting_text({**protocol.build, "snapshot": manifest.snapshot})
     model = f"{protocol.model} ({build})" if build else protocol.model
-    if summary.heatmap:
-        test = f"a needle-in-a-haystack test at {len(manifest.grid)} depths"
-    else:
-        suite = "RULER (Hsieh et al., 2024)" if protocol.suite == "ruler" else f"the {protocol.suite} suite"
-        tasks = "all 13 tasks" if summary.comparable else ", ".join(manifest.grid)
-        members = {spec.name for spec in SUITES.get(protocol.suite, ())}
-        test = (
-            f"the tasks {tasks}" if members and manifest.grid.keys() - members else f"{suite}, with {tasks}"
-        )
-    yield f"We evaluated {model} using {tool} on {test}."
-    counts = sorted({cell.planned for cell in summary.cells})
-    if summary.adaptive:
-        samples = "as many as an adaptive search needed"
-    else:
-        samples = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
+    yield f"We evaluated {model} using {tool} on {words.test}."
     source = "the prompts came from files, unchanged" if protocol.files else f"seed: {protocol.seed}"
     yield (
         f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
-        f"{manifest.tokenizer}; samples a {'depth' if summary.heatmap else 'task'} and length: {samples}; "
-        f"{source}."
+        f"{manifest.tokenizer}; samples a {words.unit} and length: {words.samples}; {source}."
     )
 
 
@@ -84,19 +96,17 @@ def _how_it_ran(run: Run) -> Iterator[str]:
         yield f"Replies had {protocol.reply_room:,} tokens beyond each task's budget."
 
 
-def _paragraph(run: Run) -> Iterator[str]:
+def _paragraph(run: Run, words: Words) -> Iterator[str]:
     summary, protocol = run.summary, run.manifest.protocol
     if summary.simulated:
         yield "SIMULATED: no model was run."
-    yield from _what_was_read(run) if run.manifest.imported else (*_what_ran(run), *_how_it_ran(run))
-    for name in run.manifest.grid:
-        if (changed := protocol.tasks[name].changed) and not summary.heatmap:
-            yield f"{name} was changed: {setting_text(changed)}."
+    yield from _what_was_read(run) if run.manifest.imported else (*_what_ran(run, words), *_how_it_ran(run))
+    yield from words.changes
     if protocol.corpora:
         yield f"Corpora: {', '.join(f'{name} ({entry.origin})' for name, entry in protocol.corpora.items())}."
-    if not summary.sweeps:
-        yield f"Effective length: {phrases.effective(summary)} (claimed: {phrases.claimed(summary)})."
-    yield phrases.findings(summary)[0]
+    if words.headline:
+        yield f"{words.headline}."
+    yield words.rule
     if summary.partial:
         yield f"The run is partial: {'; '.join(summary.partial)}."
     if not summary.comparable:
@@ -113,7 +123,7 @@ def _settings(protocol: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def protocol(run: Run) -> Section:
+def protocol(run: Run, words: Words) -> Section:
     rows = [[name, clipped(setting_text(value), 4000)] for name, value in _settings(run.summary.protocol)]
     table = Table("protocol", "Every setting", ["Setting", "Value"], rows, folded=True, prose=True)
-    return Section("Protocol", ["To paste into a paper."], [Passage(" ".join(_paragraph(run))), table])
+    return Section("Protocol", ["To paste into a paper."], [Passage(" ".join(_paragraph(run, words))), table])

@@ -10,7 +10,7 @@ from longrule.analysis.result import LengthScore
 from longrule.analysis.rules import has_ruler_corpora, is_ruler
 from longrule.analysis.summary import Run
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
-from longrule.report import colours, plots
+from longrule.report import colours, phrases, plots
 from longrule.report.blocks import Chart, LegendEntry, Section, Table, Value, score_value
 from longrule.report.published_scores import BY_RULER, CREDIT, SAMPLES, SELF_REPORTED
 
@@ -19,8 +19,8 @@ _OURS = "This run"
 _NEIGHBOURS = 4
 
 
-def obstacles(run: Run) -> list[str]:
-    """Why the run has no place among them. Empty if it has."""
+def obstacles(run: Run, *, sampling: str = "", any_length: bool = False) -> list[str]:
+    """Why the run has no place among them. Empty if it has. `sampling` is what is unusual about its samples."""
     manifest, summary = run.manifest, run.summary
     protocol = manifest.protocol
     causes = {
@@ -31,11 +31,9 @@ def obstacles(run: Run) -> list[str]:
         "the corpora are not RULER's": not has_ruler_corpora(manifest),
         "the answer prefix was left out": protocol.prefix == "none",
         "the model was allowed to think": protocol.reasoning.get("mode") == "on",
-        "a search chose the samples": summary.adaptive,
+        sampling: bool(sampling),
         "the prompts had no chat template": protocol.prompt != "chat",
-        "it has no score at a published length (4K to 128K)": not (
-            _shared(run) or summary.heatmap or summary.sweeps
-        ),
+        "it has no score at a published length (4K to 128K)": not (any_length or _shared(run)),
     }
     found = [cause for cause, holds in causes.items() if holds]
     return found or ([] if summary.comparable else ["its protocol is not the paper's"])
@@ -49,8 +47,7 @@ def _differences(run: Run, lengths: Sequence[int]) -> Iterator[str]:
     protocol = run.manifest.protocol
     counts = sorted({cell.scored for cell in run.summary.cells if cell.length in lengths})
     if counts != [SAMPLES]:
-        ours = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
-        yield f"Samples a task: {ours} here, and {SAMPLES} in the paper."
+        yield f"Samples a task: {phrases.span(counts)} here, and {SAMPLES} in the paper."
     if protocol.prefix != "assistant":
         yield "The answer prefix was in the user's turn here; the paper starts the assistant's turn with it."
     if protocol.reply_room:
@@ -62,7 +59,10 @@ def _ranking(ours: Sequence[LengthScore], others: dict[str, list[float]], captio
     names = sorted(scores, key=lambda name: -fmean(scores[name]))
     heads = [format_length(row.length) for row in ours]
     rows: list[list[Value | str]] = [
-        [name + " *" * (name in SELF_REPORTED), *(f"{x:.1f}" for x in [fmean(scores[name]), *scores[name]])]
+        [
+            f"{name} *" if name in SELF_REPORTED else name,
+            *(f"{x:.1f}" for x in [fmean(scores[name]), *scores[name]]),
+        ]
         for name in names
     ]
     rows[names.index(_OURS)][2:] = [replace(score_value(row), shade=None) for row in ours]
@@ -97,10 +97,8 @@ def _nearest(whole: Table) -> Table:
     )
 
 
-def among_published(run: Run) -> Section | None:
-    if run.summary.heatmap:
-        return None
-    if causes := obstacles(run):
+def among_published(run: Run, causes: Sequence[str]) -> Section:
+    if causes:
         return Section(_TITLE, [f"This run is not placed among the published models: {'; '.join(causes)}."])
     ours = _shared(run)
     lengths = [row.length for row in ours]

@@ -20,47 +20,28 @@ def _with_strict(score: Cell | LengthScore | None, note: str | None) -> Value:
     return score_value(score, *strict, missing=note or "no score")
 
 
-def _sample_counts(summary: Summary, length: int) -> str:
-    counts = [cell.scored for cell in summary.cells if cell.length == length] or [0]
-    return str(counts[0]) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
-
-
-def length_table(summary: Summary) -> Table:
+def length_table(summary: Summary, caption: str = _BRACKETS) -> Table:
     return Table(
         "lengths",
         "Score by length",
         ["Length", "Score"],
         [[format_length(row.length), _with_strict(row, row.note)] for row in summary.lengths],
         [row.model_dump() for row in summary.lengths],
-        lead.intervals(summary, _BRACKETS),
+        caption,
         folded=len(summary.lengths) > 6,
     )
 
 
-def by_length(run: Run) -> Section | None:
-    """For a run that has no table of tasks."""
+def by_task(run: Run) -> Section:
     summary = run.summary
-    if summary.adaptive:
-        line = "A search draws samples according to the scores so far, so single tasks have no score to show."
-        return Section("Length", [line], [length_table(summary)])
-    if not summary.heatmap:
-        return None
-    effective = f"Effective length on this test alone: {phrases.effective(summary)}"
-    lines = [f"{effective} (claimed: {phrases.claimed(summary)}). {phrases.findings(summary)[0]}"]
-    return Section("Length", lines, [lead.curve(summary), length_table(summary)])
-
-
-def by_task(run: Run) -> Section | None:
-    summary = run.summary
-    if summary.sweeps or summary.heatmap or summary.adaptive:
-        return None
     cells = {(cell.task, cell.length): cell for cell in summary.cells}
     rows: list[list[Value | str]] = [
         [task, *(_with_strict(cells.get((task, row.length)), row.note) for row in summary.lengths)]
         for task in run.manifest.grid
     ]
     rows.append(["mean", *(_with_strict(row, row.note) for row in summary.lengths)])
-    rows.append(["samples a task", *(_sample_counts(summary, row.length) for row in summary.lengths)])
+    counts = [[cell.scored for cell in summary.cells if cell.length == row.length] for row in summary.lengths]
+    rows.append(["samples a task", *map(phrases.span, counts)])
     records = [{"task": cell.task, **cell.model_dump()} for cell in summary.cells]
     records += [{"task": "mean", **row.model_dump()} for row in summary.lengths]
     caption = (

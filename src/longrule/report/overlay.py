@@ -11,6 +11,7 @@ from longrule.report import colours, comparison_text, phrases, plots
 from longrule.report.blocks import Chart, Lead, LegendEntry, Notice, Section, Table, Tone, Value, score_value
 from longrule.report.literal import clipped
 from longrule.report.sections import lead
+from longrule.report.views import GridView, view_of
 
 _SETTINGS = 40
 
@@ -24,6 +25,10 @@ class LetteredRun:
     key: LegendEntry
     outcome: Comparison | str | None
     """Against the first run; or why there is no verdict; or None for the first run itself."""
+
+    @property
+    def view(self) -> GridView:
+        return view_of(self.run.summary)
 
 
 def entries(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> list[LetteredRun]:
@@ -54,20 +59,23 @@ def _curves(runs: Sequence[LetteredRun]) -> Chart:
 
 
 def _intervals(runs: Sequence[LetteredRun], usual: str) -> str:
-    searches = ", ".join(entry.letter for entry in runs if entry.run.summary.adaptive)
-    return f"{usual} Those of {searches} are the search's own." if searches else usual
+    whose: dict[str, list[str]] = {}
+    for entry in runs:
+        if own := entry.view.own_intervals:
+            whose.setdefault(own, []).append(entry.letter)
+    return " ".join([usual, *(f"Those of {', '.join(letters)} are {own}." for own, letters in whose.items())])
 
 
 def _unlike(runs: Sequence[LetteredRun]) -> list[str]:
     differ = len({frozenset(entry.run.manifest.grid) for entry in runs}) > 1
-    return ["The runs have different tasks, so their curves are means of different things."] * differ
+    return ["The runs have different tasks, so their curves are means of different things."] if differ else []
 
 
 def _notices(runs: Sequence[LetteredRun]) -> list[Notice]:
     """What several runs share is said once."""
     whose: dict[Notice, list[str]] = {}
     for entry in runs:
-        for notice in lead.notices(entry.run):
+        for notice in lead.notices(entry.run.summary, entry.view.obstacles(entry.run)):
             whose.setdefault(notice, []).append(entry.letter)
     found = [
         replace(notice, text=f"{', '.join(letters)}: {notice.text}") for notice, letters in whose.items()
@@ -94,7 +102,7 @@ def _verdict(entry: LetteredRun) -> str:
 
 def overlay_lead(runs: Sequence[LetteredRun]) -> Lead:
     found = _notices(runs)
-    answers = [lead.answer(entry.run.summary, entry.key) for entry in runs]
+    answers = [replace(entry.view.takeaway(), key=entry.key) for entry in runs]
     if len({entry.run.summary.threshold for entry in runs}) > 1:
         answers = [
             replace(answer, figures=[answer.figures[0], ("Effective, by its own rule", answer.figures[1][1])])
