@@ -66,7 +66,7 @@ def test_a_folder_is_read_in_name_order_and_says_what_it_skips(read, tmp_path):
         "runs/m/run.json": b"{}",
         "runs/m/records.jsonl": b"{}",
         "key.pem": b"-----BEGIN PRIVATE" + b" KEY-----\nabc",
-        **{f"{i}.png": b"\x89PNG" for i in range(5)},
+        **{f"{i}.png": b"\x89PNG\r\n\x1a\n" for i in range(5)},
     }
     write(tmp_path / "own", skipped)
     os.mkfifo(tmp_path / "own/pipe")
@@ -157,7 +157,7 @@ def test_a_pdf_gives_its_text_or_names_the_extra(read, monkeypatch):
 
 def test_reading_stops_at_the_limits(read, monkeypatch):
     monkeypatch.setattr(haystack, "MOST_CHARACTERS", 100)
-    prose, notes = read({"a.txt": b"word " * 1000, "b.png": b"\x89PNG"})
+    prose, notes = read({"a.txt": b"word " * 1000, "b.png": b"\x89PNG\r\n\x1a\n"})
     assert len(prose.pieces[0]) <= 101 and "only its first" in notes and "b.png" not in notes
     monkeypatch.undo()
     monkeypatch.setattr(formats, "MOST_BYTES", 100_001)
@@ -193,6 +193,7 @@ def test_an_unusable_haystack_is_refused(read, name, problem):
         "<ul><li>One.<li hidden>Secret.<ul><li>Secret.</ul><li>Two.</ul>",
         "<dl><dt>One.<dd hidden><p>Secret.<dt>Two.</dl>",
         "<table><tr><td>One.<tr hidden><td>Secret.<tr><td hidden>Secret.<td>Two.</table>",
+        "<html><head><title/><script src='a.js'/><noscript>Secret.</noscript></head><p>One.<p>Two.",
         "<p><noscript><p>Secret.</p></noscript><div></div>One.</p>Two.",
     ],
 )
@@ -202,4 +203,4 @@ def test_a_hidden_element_ends_where_a_browser_ends_it(read, page):
 
 def test_a_guessed_encoding_is_named(read):
     notes = read({"a.txt": ENGLISH.encode("cp1252"), "b.txt": ENGLISH.encode("utf-16")})[1]
-    assert ("a.txt is not UTF-8, so it was read as cp1252" in notes, "b.txt" in notes) == (True, False)
+    assert ("a.txt is not UTF-8, so it was read as Windows-1252" in notes, "b.txt" in notes) == (True, False)

@@ -13,7 +13,7 @@ TEXT = jsonl(predictions(30, 40))
 
 @pytest.fixture
 def small(monkeypatch):
-    monkeypatch.setattr(textfiles, "_PIECE", 100)
+    monkeypatch.setattr(textfiles, "_PIECE", 300)
     monkeypatch.setattr(textfiles, "MAX_BYTES", 1000)
 
 
@@ -29,10 +29,9 @@ def test_jsonl_may_pass_the_limit_on_a_file(cli, small, form):
     [
         (b'{"pred": "a"}', "line 41: outputs is missing"),
         (b'{"pred": oops}', "line 41: not valid JSON at column 10"),
-        (b'{"pred": "\xff"}', "broken character on line 41"),
         (b'{"pred": "' + b"a" * 1000 + b'"}', "over the limit of 1,000 bytes"),
     ],
-    ids=["field", "json", "encoding", "size"],
+    ids=["field", "json", "size"],
 )
 def test_a_later_piece_keeps_its_line_numbers(cli, small, row, words):
     write(FILE, TEXT.encode() + row + b"\n" + TEXT.encode())

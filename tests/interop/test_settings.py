@@ -9,6 +9,7 @@ from tiny_model import SMOLLM2
 from longrule.cli.config import Given
 from longrule.core.options import RunOptions
 from longrule.interop.task_file import no_corpora, read_task_file
+from longrule.readers.settings import read_settings
 from longrule.tasks.suites import named_tasks
 
 YAML = "model: sim:perfect\ntasks: [vt, fwe]\nlengths: 1k,2k\nlabel: café\nset:\n  vt:\n    num_hops: 2\n"
@@ -37,6 +38,11 @@ two_values:
 def test_a_config_as_people_save_it(tmp_path, name, text, form):
     given = Given(write(tmp_path / name, (SAVED | TYPED)[form](text)), [RunOptions])
     assert (given.model, given.options(RunOptions)) == ("sim:perfect", OPTIONS)
+
+
+def test_a_turkish_config_saved_on_windows(tmp_path):
+    config = write(tmp_path / "c.yaml", "needle: saksının altında\r\n".encode("cp1254"))  # noqa: RUF001
+    assert [setting.value for setting in read_settings(config)] == ["saksının altında"]  # noqa: RUF001
 
 
 def test_values_stay_as_they_were_typed(tmp_path):

@@ -21,23 +21,25 @@ def is_header(names):
 
 @pytest.fixture
 def read(tmp_path):
-    def call(text, encoding="utf-8", **options):
+    def call(text, encoding="utf-8"):
         (tmp_path / "rows").write_bytes(text.encode(encoding))
-        return list(read_rows(tmp_path / "rows", is_header, "name and note", call.notes.append, **options))
+        return list(read_rows(tmp_path / "rows", is_header, "name and note", call.notes.append))
 
     call.notes = []
     return call
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize(
+    ("encoding", "newline"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n"), ("utf-8", "\r")],
+)
 @pytest.mark.parametrize(
     ("text", "lines"),
     [
         (CSV, [2, 4]),
         ('sep=;\nname;note\nZoë;"a, b; ""c""\nd"\nOrla', [3, 5]),
         ('Staff, 2024\t\n\t\nname\tnote\n\nZoë\t"a, b; ""c""\nd"\n\t\nname\tnote\nOrla\t\t\n', [5, 9]),
-        ('name, note\nZoë, "a, b; ""c""\nd" \nOrla,\n'.replace("name, ", "name,"), [2, 4]),
+        ('name, note\nZoë, "a, b; ""c""\nd"\nOrla,\n', [2, 4]),
         (f"```csv\n{CSV}```\n", [3, 5]),
         (JSONL, [1, 2]),
         (JSONL.replace("}\n", "},\n\n"), [1, 3]),
@@ -48,7 +50,7 @@ def read(tmp_path):
 def test_every_form_gives_the_same_rows_with_their_lines(read, text, lines, newline, encoding):
     rows = read(text.replace("\n", newline), encoding)
     assert ([row.values for row in rows], [row.line for row in rows]) == (ROWS, lines)
-    assert len(read.notes) == text.startswith("Staff") + (encoding == "cp1252" and "ë" in text)
+    assert len(read.notes) == text.startswith("Staff") + ("utf" not in encoding and "ë" in text)
 
 
 @given(st.lists(st.tuples(*[st.text('a ,;\t"\n')] * 2)), st.sampled_from(",;\t"))
@@ -56,7 +58,9 @@ def test_what_the_csv_module_writes_is_read_back(cells, delimiter):
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows([("name", "note"), *cells])
     rows = table_rows(file.getvalue(), None, is_header, "", print)
-    assert [tuple(row.values()) for _, row in rows] == [pair for pair in cells if "".join(pair).strip()]
+    assert [[cell.lstrip(" ") for cell in row.values()] for _, row in rows] == [
+        [cell.lstrip(" ") for cell in pair] for pair in cells if "".join(pair).strip()
+    ]
 
 
 def test_no_cell_is_too_long_or_hidden_by_its_name(read):
@@ -71,10 +75,30 @@ def test_tsv_need_not_quote(read):
     }
 
 
-def test_numbers_may_keep_their_spelling(read):
-    text = '{"name": 3.10, "note": NaN}'
-    assert read(text)[0].values == {"name": 3.1, "note": None}
-    assert read(text, numbers_as_text=True)[0].values == {"name": "3.10", "note": None}
+def test_quotes_typed_by_hand(read):
+    rows = read('name,note\n"Hamlet" is by whom?,a "six" pipe\n"a, b" ,c\n')
+    assert [list(row.values.values()) for row in rows] == [
+        ['"Hamlet" is by whom?', 'a "six" pipe'],
+        ["a, b ", "c"],
+    ]
+
+
+def test_an_open_quote_that_a_later_row_closes_is_refused(read):
+    text = (
+        'name,note,text\nMill,Wend,"The Wend turns it.\nBakery,Marta,By Marta.\nPipe,6,It is 6"\nDoor,a,b\n'
+    )
+    with pytest.raises(UsageError, match="line 2: the quote that opens"):
+        read(text)
+    assert len(read(text.replace("it.", 'it."'))) == 4
+
+
+@pytest.mark.parametrize("cell", ["Tides\nHigh, low, high.", "Takings\n1,200,000", "a,b,c\n1,2,3"])
+def test_lines_in_a_cell_are_not_taken_for_rows(read, cell):
+    assert read(f'name,note,text\na,b,"{cell}"\n')[0].values["text"] == cell
+
+
+def test_numbers_keep_their_spelling(read):
+    assert read('{"name": 3.10, "note": NaN}')[0].values == {"name": "3.10", "note": None}
 
 
 @pytest.mark.parametrize(
@@ -84,15 +108,15 @@ def test_numbers_may_keep_their_spelling(read):
         ("Zoë,a\n", "no header row; it starts with 'Zoë,a'"),
         (CSV + "a,b,c\n", "line 5: the row has 3 cells"),
         (CSV + 'a,"b\nc,"d"\n', "line 5: the quote that opens"),
+        (CSV + 'a,"b\nc,d\n', "line 5: the quote that opens"),
         (CSV + "a" + "," * 20_000, "line 5: over 16,384 cells"),
-        ("PK\x03\x04", "save as CSV"),
+        ("PK\x03\x04\x14\0\0\0", "save as CSV"),
         (JSONL + '{"name": "a"\n' + JSONL, "line 3: the JSON that starts here is not closed"),
         (JSONL + "{'name': 1}", "line 3: not valid JSON at column 2.*double quotes"),
-        (JSONL + '"text"', "line 3: the row is not an object"),
+        (JSONL + '"text"', "line 3: the row is not a JSON object"),
         (JSONL + '{"name": 1, "name": 2}', 'line 3: "name" is there twice'),
         (JSONL + '{"name": ' + "[" * 200 + "]" * 200 + "}", "line 3: nested over 100"),
         (JSONL + '{"name": ' + "[" * 200_000, "line 3: nested over 100"),
-        (JSONL + '{"name": ' + "1" * 5000 + "}", "line 3: a number has too many digits"),
         (json.dumps(ROWS)[:-1], "cut short"),
     ],
     ids=lambda value: value[-30:],

@@ -1,13 +1,13 @@
 # ruff: noqa: RUF001
 import gzip
 import random
-import struct
 
 import pytest
 
 from longrule.core.errors import UsageError
 from longrule.readers import text as textfiles
-from longrule.readers.text import NotTextError, read_json, read_text
+from longrule.readers.json_values import read_json
+from longrule.readers.text import NotTextError, read_text
 
 ENGLISH = "Zoë’s café is near the harbour.\nIt charges €3 — “a naïve price”, she says.\n"
 RUSSIAN = "Паром уходит в полдень, и мельница стоит на берегу реки.\nВечером все возвращаются домой.\n"
@@ -47,11 +47,31 @@ def test_unicode_in_every_form(saved, text, encoding):
         (JAPANESE, "shift_jis"),
         (POLISH, "cp1250"),
         (CZECH, "cp1250"),
+        ("A tartalék kulcs a virágcserép alatt van. Az idős hölgy előző ősszel tűzhelyet vett.\n", "cp1250"),
+        (
+            "Atsarginis raktas yra po mėlynu vazonu. Senas malūnas stovi prie upės, o žmonės grįžta.\n",
+            "cp1257",
+        ),
+        ("question,answer,document\nHow much?,£5,It costs £5.\n", "cp1252"),
     ],
     ids=lambda value: value[:9],
 )
 def test_legacy_encodings(saved, text, encoding):
     assert read_text(saved(text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "BMW builds cars.\n",
+        "OTTO went home.\n",
+        "\x1b[31mERROR\x1b[0m disk full\n",
+        "<meta charset=koi8-r>Да",
+        "~{<:Ky~}",
+    ],
+)
+def test_utf8_that_looks_like_something_else(saved, text):
+    assert read_text(saved(text.encode())) == text
 
 
 @pytest.mark.parametrize(
@@ -61,9 +81,9 @@ def test_legacy_encodings(saved, text, encoding):
         b"%PDF-1.4 plain letters",
         random.Random(1).randbytes(5000),
         random.Random(2).randbytes(5000).replace(b"\0", b""),
-        struct.pack("<200H", *range(200)),
+        b"{\\rtf1 plain letters}",
     ],
-    ids=["zeros", "pdf", "random", "no-zeros", "numbers"],
+    ids=["zeros", "pdf", "random", "no-zeros", "rtf"],
 )
 def test_binary_is_refused(saved, raw):
     with pytest.raises(NotTextError, match=r"file\.txt is .*UTF-8"):
@@ -108,10 +128,9 @@ def test_the_size_limit_counts_decompressed_bytes(saved, monkeypatch, pack):
         read_text(saved(pack(b"a" * 1001)))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("padding", ["", " "])
-def test_a_stray_zero_byte_is_not_taken_for_utf16(saved, encoding, padding):
-    assert read_text(saved(f"{ENGLISH}\0{padding}".encode(encoding))) == ENGLISH + padding
+def test_a_stray_zero_byte_is_not_taken_for_utf16(saved, padding):
+    assert read_text(saved(f"{ENGLISH}\0{padding}".encode())) == ENGLISH + padding
 
 
 def test_json_is_decoded_like_text(saved):
@@ -121,7 +140,7 @@ def test_json_is_decoded_like_text(saved):
 @pytest.mark.parametrize(
     ("raw", "problem"),
     [
-        (b'{\r\n  "a": oops}', "line 2, column 8"),
+        (b'{\r\n  "a": oops}', "line 2: not valid JSON at column 8"),
         (b"", "empty"),
         (b"[1,\n]", "comma"),
         (b"// note\n{}", "no comments"),

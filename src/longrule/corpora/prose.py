@@ -7,7 +7,8 @@ from longrule.core.errors import UsageError
 from longrule.corpora.folders import WHOLE_ESSAYS, Located
 from longrule.corpora.shapes import Shape
 from longrule.corpora.types import Prose, Source
-from longrule.readers.text import read_json, read_text
+from longrule.readers.json_values import read_json
+from longrule.readers.text import read_text
 
 
 def read_essays(located: Located, warn: Callable[[str], None]) -> Prose:

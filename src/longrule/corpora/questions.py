@@ -10,7 +10,7 @@ from longrule.core.errors import UsageError
 from longrule.corpora.folders import Located
 from longrule.corpora.shapes import Shape, encodable
 from longrule.corpora.types import QaSet, Question, Source
-from longrule.readers.text import read_json
+from longrule.readers.json_values import read_json
 
 _Documents = dict[str, int]
 """Each distinct text and its number, in order of first appearance."""

@@ -20,8 +20,8 @@ from longrule.core.text import without_formulas
 from longrule.interop import fields, layout
 from longrule.interop.imported import NamedRecord, Results, given_id, missing
 from longrule.interop.predictions import prediction_rows
+from longrule.readers.json_values import read_json
 from longrule.readers.rows import Row
-from longrule.readers.text import read_json
 
 SIDECAR = "longrule.json"
 _IN_THE_ROW = {"task", "length", "index", "answers", "reply"}

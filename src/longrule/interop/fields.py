@@ -5,15 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from longrule.core.errors import UsageError
 from longrule.core.records import TaskEntry
 from longrule.readers.rows import Row, read_rows
-from longrule.readers.text import read_start, unfenced
 from longrule.tasks import wording
 
 _EDGE = 2000
 """Characters at either end of a prompt, which hold its template and its answer prefix."""
-_START_BYTES = 2**16
 _FIELD = re.compile(r"\\\{\w+\\\}")
 
 
@@ -60,23 +57,7 @@ def has_template(body: str) -> bool:
 
 def jsonl_rows(path: Path, name: str, expected: str, warn: Callable[[str], None]) -> Iterator[Row]:
     """Rows that have the field `name`, with their numbers as text."""
-    rows = read_rows(path, lambda names: name in names, expected, warn, numbers_as_text=True)
-    try:
-        first = next(rows, None)
-    except UsageError as error:
-        # A file that does not start as JSON was tried as a table, and no header is its real fault.
-        text = unfenced(read_start(path, _START_BYTES)[0])
-        start = text.lstrip()
-        if str(error).startswith(f"{path}, line") or start.startswith("{"):
-            raise
-        line = text.count("\n", 0, len(text) - len(start)) + 1
-        raise Row(path, line, {}).error(
-            f"not a JSON object: it starts with {start.partition(chr(10))[0][:60]!r}. "
-            f"Correct or remove the line; each must be an object with {expected}."
-        ) from None
-    if first:
-        yield first
-        yield from rows
+    return read_rows(path, lambda names: name in names, expected, warn, tables=False)
 
 
 def text_of(row: Row, name: str, value: Any) -> str:

@@ -14,8 +14,8 @@ from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results, absent
 from longrule.interop.prompt_files import About
 from longrule.interop.task_file import known_tasks
+from longrule.readers.json_values import read_json
 from longrule.readers.rows import MAX_ROWS, Row
-from longrule.readers.text import read_json
 
 TOOL = "lm-eval"
 _FILE = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+))?")

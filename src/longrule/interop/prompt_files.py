@@ -22,8 +22,8 @@ from longrule.core.records import CorpusEntry, TaskEntry
 from longrule.core.samples import Key
 from longrule.interop import fields, layout
 from longrule.interop.task_file import known_tasks, no_corpora
+from longrule.readers.json_values import read_json
 from longrule.readers.rows import Row
-from longrule.readers.text import read_json
 from longrule.tasks.suites import TaskSpec, named_tasks
 
 ABOUT = "settings.json"

@@ -14,7 +14,7 @@ from longrule.core.files import replacing, write_text, writing
 from longrule.core.options import FileFormat
 from longrule.core.samples import Sample
 from longrule.interop.prompt_files import ABOUT, About
-from longrule.readers.text import read_json
+from longrule.readers.json_values import read_json
 
 Columns = dict[str, Any]
 _GROUP_CHARACTERS = 2**25

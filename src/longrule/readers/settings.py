@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 
 from longrule.core.errors import UsageError, first_line
-from longrule.readers.text import MAX_NESTING, nests_too_deep, read_text, unfenced
+from longrule.readers.json_values import MAX_NESTING, TOO_DEEP, nests_too_deep
+from longrule.readers.text import line_error, read_text, unfenced
 
 MAX_SETTINGS_BYTES = 2**18
 MAX_VALUES = 20_000
@@ -18,10 +19,8 @@ MAX_VALUES = 20_000
 _CHARACTERS_A_VALUE = 100
 _QUOTED = r"""("[^"\n]*"|'[^'\n]*')"""
 _LAYOUT_TABS = re.compile(rf"{_QUOTED}|^[ \t]+|(?<=[:,\-])[ \t]++|(?<![ \t])[ \t]++(?=#|$)", re.MULTILINE)
-_TAB_WIDTHS = (4, 2, 8)
 _LAYOUT_SPACES = re.compile(r"^[ \t\xa0-]*+(?:[\w.-]++[ \xa0]*+[:=][ \xa0]*+)?", re.MULTILINE)
 _LONG_KEY = re.compile(rf"^[ \t\[]*+(?:[^.=#\n]++\.){{{MAX_NESTING}}}", re.MULTILINE)
-_TOO_DEEP = f"nested over {MAX_NESTING} levels deep. Check that it is the right file."
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Setting:
     """The value with its scalars as they were typed: YAML reads `on` as true and `0123` as 83."""
 
     def error(self, problem: str) -> UsageError:
-        return UsageError(f"{self.path}, line {self.line}: {problem}")
+        return line_error(self.path, self.line, problem)
 
 
 def read_settings(path: Path) -> list[Setting]:
@@ -56,7 +55,7 @@ def _toml(text: str, path: Path) -> list[Setting]:
             f"{path} is not valid TOML: {first_line(error)}. Write name = value, with text in double quotes."
         ) from None
     if values is None or nests_too_deep(values):
-        raise UsageError(f"{path} is {_TOO_DEEP}")
+        raise UsageError(f"{path} is {TOO_DEEP}")
 
     def line(name: str) -> int:
         found = re.search(rf"""^[ \t\["']*{re.escape(name)}["' \t]*[=.\]]""", text, re.MULTILINE)
@@ -74,18 +73,17 @@ def _as_text(value: Any) -> Any:
 def _yaml(text: str, path: Path) -> list[Setting]:
     try:
         # YAML forbids tabs between its parts, and editors insert them.
-        readings = dict.fromkeys([text, *(_without_tabs(text, width) for width in _TAB_WIDTHS)])
-        for reading in readings:
+        for reading in dict.fromkeys([text, *(_without_tabs(text, width) for width in (4, 2, 8))]):
             with suppress(yaml.MarkedYAMLError):
                 return _entries(reading, path)
-        return _entries(_without_tabs(text, _TAB_WIDTHS[0]), path)
+        return _entries(_without_tabs(text, 4), path)
     except yaml.MarkedYAMLError as error:
+        fix = "Write name: value, indent evenly, and put quotes around a value with punctuation."
         line = 1 + (error.problem_mark.line if error.problem_mark else 0)
-        raise UsageError(
-            f"{path}, line {line}: not plain YAML: {error.problem}. Write name: value, indent evenly, "
-            "and put quotes around a value with punctuation."
-        ) from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        raise line_error(path, line, f"not plain YAML: {error.problem}. {fix}") from None
+    except RecursionError:
+        raise UsageError(f"{path} is {TOO_DEEP}") from None
+    except (yaml.YAMLError, TypeError, ValueError, LookupError, AttributeError) as error:
         # PyYAML lets Python's own errors through for a value that does not fit its tag.
         raise UsageError(
             f"{path} is not plain YAML: {first_line(error)}. Put that value in quotes."
@@ -97,23 +95,16 @@ def _without_tabs(text: str, width: int) -> str:
 
 
 def _entries(text: str, path: Path) -> list[Setting]:
-    _check_size(text, path)
-    loader = yaml.SafeLoader(text)
-    root = loader.get_single_node()
-    if root is None:
+    if (root := yaml.compose(text, yaml.SafeLoader)) is None:
         return []
     if not isinstance(root, yaml.MappingNode):
-        raise UsageError(
-            f"{path}, line {root.start_mark.line + 1}: there are no settings here. Write them as name: value, "
-            "or end the name of a TOML file in .toml."
-        )
-    _refuse_repeats(root, path)
-    loader.flatten_mapping(root)
-    settings = {}
-    for key, node in root.value:
-        name, value = str(key.value), loader.construct_object(node, deep=True)
-        settings[name] = Setting(path, key.start_mark.line + 1, name, value, _spelled(node, value))
-    return list(settings.values())
+        fix = "Write them as name: value, or end the name of a TOML file in .toml."
+        raise line_error(path, root.start_mark.line + 1, f"there are no settings here. {fix}")
+    _check(root, path)
+    return [
+        Setting(path, key.start_mark.line + 1, str(key.value), value, _spelled(node, value))
+        for (key, node), value in zip(root.value, yaml.safe_load(text).values(), strict=True)
+    ]
 
 
 def _spelled(node: yaml.Node, value: Any) -> Any:
@@ -122,38 +113,24 @@ def _spelled(node: yaml.Node, value: Any) -> Any:
     return node.value if isinstance(node, yaml.ScalarNode) and value is not None else value
 
 
-def _check_size(text: str, path: Path) -> None:
-    """On the stream of events, before anything is built."""
-    total, sizes = 0, dict[str | None, int]()
-    opened: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, yaml.SafeLoader):
-        size = 0
-        if isinstance(event, yaml.AliasEvent):
-            size = sizes.get(event.anchor, 1)
-        elif isinstance(event, yaml.ScalarEvent):
-            size = sizes[event.anchor] = 1 + len(event.value) // _CHARACTERS_A_VALUE
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, total))
-            # Until it closes, an alias to it would be inside it, and have no end.
-            size, sizes[event.anchor] = 1, MAX_VALUES
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor] = total - before
-        total += size
-        where = f"{path}, line {event.start_mark.line + 1}"
-        if len(opened) > MAX_NESTING:
-            raise UsageError(f"{where}: {_TOO_DEEP}")
+def _check(root: yaml.Node, path: Path) -> None:
+    """Before any value is built: the limits, and keys that are there twice, of which PyYAML keeps the last."""
+    stack, total = [(root, 0)], 0
+    while stack:
+        node, depth = stack.pop()
+        children = [] if isinstance(node.value, str) else node.value
+        if isinstance(node, yaml.MappingNode):
+            names = set()
+            for key, _ in children:
+                if key.value in names:
+                    raise line_error(
+                        path, key.start_mark.line + 1, f"{key.value!r} is there twice. Keep one."
+                    )
+                names.add(key.value)
+            children = [child for pair in children for child in pair]
+        total += len(children) or len(node.value) // _CHARACTERS_A_VALUE
         if total > MAX_VALUES:
-            raise UsageError(f"{where}: over {MAX_VALUES:,} values, aliases included. Use fewer of either.")
-
-
-def _refuse_repeats(node: yaml.Node, path: Path) -> None:
-    """PyYAML would keep only the last."""
-    if not isinstance(node, yaml.MappingNode):
-        return
-    seen = set()
-    for key, value in node.value:
-        if (name := str(key.value)) in seen:
-            raise UsageError(f"{path}, line {key.start_mark.line + 1}: {name!r} is there twice. Keep one.")
-        seen.add(name)
-        _refuse_repeats(value, path)
+            raise UsageError(f"{path} has over {MAX_VALUES:,} values, aliases included. Use fewer of either.")
+        if depth > MAX_NESTING:
+            raise UsageError(f"{path} is {TOO_DEEP}")
+        stack += [(child, depth + 1) for child in children]

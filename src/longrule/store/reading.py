@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from longrule.core.errors import UsageError
 from longrule.core.records import FORMAT, Manifest, Record
-from longrule.readers.text import read_json, read_text
+from longrule.readers.json_values import read_json
+from longrule.readers.text import read_text
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"

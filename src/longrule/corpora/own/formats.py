@@ -6,9 +6,10 @@ from pathlib import Path
 
 from longrule.core.errors import UsageError
 from longrule.corpora.own import blocks
+from longrule.corpora.own.html import html_blocks
 from longrule.corpora.own.pdf import pdf_blocks
 from longrule.corpora.own.records import holds_documents, record_blocks
-from longrule.readers.text import read_bytes, read_start
+from longrule.readers.text import read_start, starts_with
 
 MOST_BYTES = 2**26
 SLOW = 4
@@ -32,7 +33,7 @@ def read_blocks(path: Path, room: int, warn: Callable[[str], None]) -> tuple[Ite
     """The file's blocks, and what each character costs. Text beyond `room` may be left out."""
     name = path.name.lower().removesuffix(".gz")
     suffix = Path(name).suffix[1:]
-    if read_bytes(path, 5) == b"%PDF-":
+    if starts_with(path, b"%PDF-"):
         return pdf_blocks(path, room // SLOW, warn), SLOW
     text, whole = read_start(path, MOST_BYTES, warn)
     if not whole:
@@ -42,9 +43,7 @@ def read_blocks(path: Path, room: int, warn: Callable[[str], None]) -> tuple[Ite
     if suffix in ("jsonl", "ndjson") or (suffix == "json" and holds_documents(text, path)):
         return record_blocks(text, path, warn), 1
     if suffix in ("html", "htm", "xhtml") or (not _CODE.fullmatch(suffix) and _PAGE.match(text)):
-        from longrule.corpora.own.html import html_blocks
-
-        return html_blocks(text, path), SLOW
+        return html_blocks(text), SLOW
     # Collapsing white space shortens a text, though seldom by a third.
     text = text[: room * 3 // 2 + 1000]
     if _MARKDOWN.fullmatch(suffix):

@@ -64,7 +64,7 @@ class _Gathering:
 
 def read_own_questions(path: Path, haystack: Prose | None, warn: Callable[[str], None]) -> QaSet:
     gathered = _Gathering()
-    for row in read_rows(path, is_header, EXPECTED, warn, numbers_as_text=True):
+    for row in read_rows(path, is_header, EXPECTED, warn):
         gathered.add(row)
     if not gathered.questions:
         others = f" Its other fields are: {', '.join(list(gathered.unused)[:20])}." * bool(gathered.unused)
