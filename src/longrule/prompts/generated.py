@@ -21,6 +21,8 @@ _SCALE_MARGIN = 1.02
 _LONG = 16_384
 _WAITING_SAMPLES = 96
 _TRIAL_SAMPLES = 8
+_LONGEST_TOKEN = 16
+"""In characters, as a mean over a prompt."""
 _VARIATION = 1.25
 """A generated task's bare prompt is never this much longer than the longest of its first few."""
 
@@ -174,7 +176,7 @@ class SampleMaker:
 
     def _need(self, name: str, length: int, samples: int) -> int:
         """The least length that holds every sample; exact only where that is above `length`."""
-        task, budget = self.task(name, length), self.budget(name, length)
+        spec, task, budget = self.specs[name], self.task(name, length), self.budget(name, length)
         most = 0
         for index in range(-(-samples // self.questions(name, length))):
             if index == _TRIAL_SAMPLES:
@@ -182,7 +184,10 @@ class SampleMaker:
                 margin = _VARIATION if task.sample_limit() is None else 16
                 if most * margin + budget <= length:
                     break
-            most = max(
-                most, *(least_tokens(draft, self.framing) for draft in self._drafts(name, length, index))
-            )
+            drafts = self._drafts(name, length, index)
+            if index == 0:
+                # By its characters first, because counting the tokens of a huge prompt takes long.
+                spec.check_size(len(drafts[0].haystack.build(0).text) // _LONGEST_TOKEN, length)
+            most = max(most, *(least_tokens(draft, self.framing) for draft in drafts))
+            spec.check_size(most, length)
         return most + budget + (_SEAM if self.calibration else 0)

@@ -30,7 +30,9 @@ def verdict(row: LengthChange) -> str:
     if row.on_margin:
         return "undecided: it sits on the margin"
     if row.more_samples:
-        return f"undecided: about {row.more_samples:,} more sample{'s' * (row.more_samples > 1)} a task"
+        return (
+            f"undecided: about {row.more_samples:,} more sample{'s' if row.more_samples > 1 else ''} a task"
+        )
     return "undecided: more samples are needed" if row.verdict == "undecided" else row.verdict
 
 

@@ -64,7 +64,8 @@ class Niah(Task[NiahSettings]):
         """So many keys, their values, and a sentence for each value."""
         s = self.settings
         keys = unconfusable(values(s.type_needle_k, rng.child("keys")), count)
-        fresh = distinct(values(s.type_needle_v, rng.child("values")), lambda value: value not in keys)
+        taken = set(keys)
+        fresh = distinct(values(s.type_needle_v, rng.child("values")), lambda value: value not in taken)
         hidden = list(islice(fresh, count * s.num_needle_v))
         return (
             keys,

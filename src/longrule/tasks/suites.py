@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.metadata import entry_points
 from typing import Any
 
 from pydantic import ValidationError
 
 from longrule.core import registry
 from longrule.core.errors import UsageError, unknown
+from longrule.core.lengths import format_length
 from longrule.core.records import TaskEntry
 from longrule.corpora import Corpora
 from longrule.tasks.base import AnyTask
+
+_LARGE = 4096
+"""In tokens. Bare prompts under this are quick to count, so the least length that holds them all is found."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class TaskSpec:
     """The user's own settings, which win over the rules for a length."""
 
     def task(self, corpora: Corpora, length: int | None = None) -> AnyTask:
+        _refuse_namesake(self.name.partition("@")[0], self.family)
         family: type[AnyTask] = registry.load("tasks", self.family)
         values = {**self.settings, **(_at_length(self.family, length) if length else {}), **self.changed}
         for name in values.keys() - family.settings_type.model_fields.keys():
@@ -33,6 +39,16 @@ class TaskSpec:
             problem = error.errors()[0]
             where = f"{self.name}.{problem['loc'][0]}: " if problem["loc"] else ""
             raise UsageError(f"{where}{problem['msg'].removeprefix('Value error, ')}.") from None
+
+    def check_size(self, tokens: int, length: int) -> None:
+        """Refuse the user's settings if they make one bare prompt, of at least `tokens`, large and too long."""
+        if self.changed and tokens > max(length, _LARGE):
+            task = self.name.partition("@")[0]
+            settings = ", ".join(f"{task}.{name}={value}" for name, value in self.changed.items())
+            raise UsageError(
+                f"With {settings}, a prompt takes at least {tokens:,} tokens before any filler, so the length "
+                f"{format_length(length)} is too short. Set smaller values, or pass greater --lengths."
+            )
 
     def entry(self, corpora: Corpora) -> TaskEntry:
         task = self.task(corpora)
@@ -54,6 +70,16 @@ class TaskSpec:
         ours, usual = self.task(corpora).settings, replace(self, changed={}).task(corpora).settings
         ruled = _at_length(self.family, 1)
         return [name for name in self.changed if name in ruled or getattr(ours, name) != getattr(usual, name)]
+
+
+def _refuse_namesake(name: str, family: str) -> None:
+    """The registry knows only our families, and so cannot see a plugin that takes the name of one of our tasks."""
+    if name != family and name in _BUILT_IN and name in registry.names("tasks"):
+        entry, *_ = entry_points(group="longrule.tasks", name=name)
+        raise UsageError(
+            f"The package {entry.dist.name if entry.dist else entry.module} names a task {name!r}, and so does "
+            "longrule. Rename its entry point in longrule.tasks, or uninstall it."
+        )
 
 
 def _at_length(family: str, length: int) -> dict[str, Any]:
@@ -108,14 +134,14 @@ RECALL = (
 QUICK = _of_ruler("niah_single_1", "niah_multikey_2", "vt", "cwe", "fwe")
 SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER, "hard": HARD, "recall": RECALL, "quick": QUICK}
 OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
-_BUILT_IN_FAMILIES = {spec.family for specs in SUITES.values() for spec in specs} | {"needle_at_depth"}
+_BUILT_IN = {spec.name: spec for suite in SUITES.values() for spec in suite}
+_BUILT_IN_FAMILIES = {spec.family for spec in _BUILT_IN.values()} | {"needle_at_depth"}
 
 
 def named_tasks() -> dict[str, TaskSpec]:
     """The tasks of every suite, then each family of an outside package with its default settings."""
-    specs = {spec.name: spec for suite in SUITES.values() for spec in suite}
-    outside = [name for name in registry.names("tasks") if name not in {*_BUILT_IN_FAMILIES, *specs}]
-    return specs | {name: TaskSpec(name, name, {}, "from another package") for name in outside}
+    outside = [name for name in registry.names("tasks") if name not in {*_BUILT_IN_FAMILIES, *_BUILT_IN}]
+    return _BUILT_IN | {name: TaskSpec(name, name, {}, "from another package") for name in outside}
 
 
 def select(

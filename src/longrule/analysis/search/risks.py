@@ -23,7 +23,7 @@ def risks(length: int, candidates: Sequence[int], *, strict: bool, refine: int) 
 
 
 def guarantee(tolerance: float, *, strict: bool) -> str:
-    points = f"{tolerance:g} point{'s' * (tolerance != 1)}"
+    points = f"{tolerance:g} point{'s' if tolerance != 1 else ''}"
     if strict:
         promise = (
             f"With at least {1 - _STRICT_PASSES - _STRICT_FAIL:.0%} confidence for the whole search, the answer "

@@ -85,7 +85,7 @@ class GraphSearch(HardTask[GraphSearchSettings]):
         edges += [(leaves[i // s.branching], outside[i]) for i in range(s.branching * len(leaves))]
         edges += [(outside[s.branching * len(leaves) + i], root) for i in range(s.branching)]
         facts = anywhere((self._edge(*edge) for edge in edges), rng.child("depths"))
-        fields = {"node": root, "steps": f"{s.num_hops} step{'s' * (s.num_hops > 1)}"}
+        fields = {"node": root, "steps": f"{s.num_hops} step{'s' if s.num_hops > 1 else ''}"}
         return Draft(
             head=_HEAD,
             haystack=Shuffled(facts, self._filler(outside, rng.child("edges")), "\n", rng.child("places")),
