@@ -1,8 +1,18 @@
 import json
 import shutil
+from functools import cache
 
 import pytest
 from release.observing import GOLDEN, HERE, relocate
+from transformers import AutoTokenizer
+
+load_once = cache(AutoTokenizer.from_pretrained)
+
+
+@pytest.fixture(autouse=True)
+def one_tokenizer(monkeypatch):
+    """Loading it for each command would take longer than the commands."""
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", load_once)
 
 
 @pytest.fixture(params=sorted(path.name for path in GOLDEN.iterdir()))

@@ -42,7 +42,7 @@ def printed(line):
 
 
 def help_rows(name):
-    with mock.patch.dict(os.environ, COLUMNS="1000"):
+    with mock.patch.dict(os.environ, COLUMNS="250"):
         return re.findall(r"^[│|] [* ]*(\S.*)", command(f"{name} --help").out, re.MULTILINE)
 
 
