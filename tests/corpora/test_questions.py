@@ -63,17 +63,21 @@ def test_the_hash_follows_the_content_and_the_origin_the_bytes(mirrors, load, tm
 @pytest.mark.parametrize(
     ("name", "content", "problem"),
     [
-        ("squad", [HOTPOT], "the top level is a list, not an object"),
-        ("squad", {"data": [{}]}, 'data[0] has no "paragraphs"'),
-        ("squad", squad((None, [])), "data[0].paragraphs[0].context is null"),
-        ("squad", squad(("T", [asked("Q", 7)])), "qas[0].answers[0].text is a number"),
-        ("squad", squad(("T", [asked("Q", "T", is_impossible="false")])), "is_impossible is a string"),
+        ("squad", [HOTPOT], "the top level: Input should be a valid dictionary"),
+        ("squad", {"data": [{}]}, "data[0].paragraphs: Field required"),
+        ("squad", squad((None, [])), "data[0].paragraphs[0].context: Input should be a valid string"),
+        ("squad", squad(("T", [asked("Q", 7)])), "qas[0].answers[0].text: Input should be a valid string"),
+        (
+            "squad",
+            squad(("T", [asked("Q", "T", is_impossible="false")])),
+            "is_impossible: Input",
+        ),
         ("squad", {"data": []}, "no question with an answer"),
-        ("hotpotqa", SQUAD, "the top level is an object, not a list"),
-        ("hotpotqa", [HOTPOT, 3], "[1] is a number"),
-        ("hotpotqa", [HOTPOT | {"context": [["T"]]}], "[0].context[0] is not a pair"),
-        ("hotpotqa", [HOTPOT | {"context": [["T", [None]]]}], "[0].context[0][1] holds a sentence"),
-        ("hotpotqa", [HOTPOT | {"supporting_facts": [[[], 0]]}], "supporting_facts[0][0] is a list"),
+        ("hotpotqa", SQUAD, "the top level: Input should be a valid list"),
+        ("hotpotqa", [HOTPOT, 3], "[1]: Input should be a valid dictionary"),
+        ("hotpotqa", [HOTPOT | {"context": [["T"]]}], "[0].context[0][1]: Field required"),
+        ("hotpotqa", [HOTPOT | {"context": [["T", [None]]]}], "[0].context[0][1][0]: Input should be"),
+        ("hotpotqa", [HOTPOT | {"supporting_facts": [[[], 0]]}], "supporting_facts[0][0]: Input should be"),
     ],
 )
 def test_a_wrong_shape_names_the_entry(load, name, content, problem):

@@ -32,7 +32,7 @@ def test_a_users_files_are_kept_and_one_failure_hides_nothing(mirrors, tmp_path,
     monkeypatch.setenv("LONGRULE_DATA", str(write(tmp_path / "data", mine)))
     essays, squad, hotpotqa = prepare(None, check_only=False)
     assert (essays.origin, squad.ok, hotpotqa.origin) == ("copy", False, "official")
-    assert "line 1, column 2" in squad.detail
+    assert "line 1: not valid JSON at column 2" in squad.detail
     assert requests == ["/good/hotpotqa.json"]
     assert {name: (tmp_path / "data" / name).read_bytes() for name in mine} == mine
 

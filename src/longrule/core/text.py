@@ -31,3 +31,8 @@ def storable(text: str) -> str:
 def without_formulas(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, and some split cells at a semicolon."""
     return _FORMULA.sub(r"\1'", text)
+
+
+def encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no tokenizer takes. It becomes U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -3,17 +3,50 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel, StrictBool
 
 from longrule.core.collector import paused_collector
 from longrule.core.errors import UsageError
+from longrule.core.text import encodable
 from longrule.corpora.folders import Located
-from longrule.corpora.shapes import Shape, encodable
 from longrule.corpora.types import QaSet, Question, Source
-from longrule.readers.json_values import read_json
+from longrule.readers.json_values import read_json_as
 
 _Documents = dict[str, int]
 """Each distinct text and its number, in order of first appearance."""
+
+
+class Passage(BaseModel):
+    text: str
+
+
+class _Asked(BaseModel):
+    question: str
+    answers: list[Passage] = []
+    is_impossible: StrictBool = False
+
+
+class _Paragraph(BaseModel):
+    context: str
+    qas: list[_Asked]
+
+
+class _Article(BaseModel):
+    paragraphs: list[_Paragraph]
+
+
+class _Squad(BaseModel):
+    data: list[_Article]
+
+
+class _Hotpot(BaseModel):
+    question: str
+    answer: str
+    context: list[tuple[str, list[str]]]
+    supporting_facts: list[tuple[str, Any]]
 
 
 @paused_collector()
@@ -22,11 +55,11 @@ def read_questions(name: str, located: Located, warn: Callable[[str], None]) -> 
     path = located.path
     documents: _Documents = {}
     questions, skipped = [], []
-    for question, where in parse(read_json(path), Shape(path, f"{title}'s development set"), documents):
+    for question, where in parse(path, documents):
         if question.text.strip() and question.answers and question.support:
             questions.append(question)
         else:
-            skipped.append(where.lstrip("."))
+            skipped.append(where)
     if not questions:
         raise UsageError(
             f"{path} has no question with an answer and supporting text. Use {title}'s development set."
@@ -44,53 +77,32 @@ def read_questions(name: str, located: Located, warn: Callable[[str], None]) -> 
     return QaSet(source, tuple(documents), tuple(questions))
 
 
-def _squad(root: Any, shape: Shape, documents: _Documents) -> Iterator[tuple[Question, str]]:
-    for article, at_article in shape.entries(root, "data", ""):
-        paragraphs = shape.entries(article, "paragraphs", at_article)
-        numbers = [_number(shape.text(item, "context", at), documents) for item, at in paragraphs]
-        for (paragraph, at_paragraph), number in zip(paragraphs, numbers, strict=True):
-            support = () if number is None else (number,)
+def _squad(path: Path, documents: _Documents) -> Iterator[tuple[Question, str]]:
+    for a, article in enumerate(read_json_as(path, _Squad, "SQuAD's development set").data):
+        numbers = [_number(paragraph.context, documents) for paragraph in article.paragraphs]
+        for p, paragraph in enumerate(article.paragraphs):
+            support = _others([numbers[p]], ())
             related = _others(numbers, support)
-            for entry, at in shape.entries(paragraph, "qas", at_paragraph):
-                text = shape.text(entry, "question", at)
-                # SQuAD 1.1 has no such field.
-                if "is_impossible" in entry and shape.get(entry, "is_impossible", bool, at):
-                    continue
-                answers = (shape.text(item, "text", w) for item, w in shape.entries(entry, "answers", at))
-                yield Question(text, _answers(answers), support, related), at
+            for q, asked in enumerate(paragraph.qas):
+                if not asked.is_impossible:
+                    answers = _answers(answer.text for answer in asked.answers)
+                    question = Question(encodable(asked.question), answers, support, related)
+                    yield question, f"data[{a}].paragraphs[{p}].qas[{q}]"
 
 
-def _hotpotqa(root: Any, shape: Shape, documents: _Documents) -> Iterator[tuple[Question, str]]:
-    for index, entry in enumerate(shape.check(root, list, "")):
-        at = f"[{index}]"
-        paragraphs = [_paragraph(item, shape, where) for item, where in shape.entries(entry, "context", at)]
-        numbers = [(title, _number(text, documents)) for title, text in paragraphs]
-        needed = {_pair(item, shape, w)[0] for item, w in shape.entries(entry, "supporting_facts", at)}
+def _hotpotqa(path: Path, documents: _Documents) -> Iterator[tuple[Question, str]]:
+    for index, entry in enumerate(read_json_as(path, list[_Hotpot], "HotpotQA's development set")):
+        numbers = [(title, _number(f"{title}\n{''.join(body)}", documents)) for title, body in entry.context]
+        needed = {title for title, _ in entry.supporting_facts}
         # With one supporting paragraph absent, the rest cannot answer the question.
         complete = needed <= {title for title, number in numbers if number is not None}
         support = _others((number for title, number in numbers if complete and title in needed), ())
         related = _others((number for _, number in numbers), support)
-        answers = _answers([shape.text(entry, "answer", at)])
-        yield Question(shape.text(entry, "question", at), answers, support, related), at
-
-
-def _pair(item: Any, shape: Shape, where: str) -> tuple[str, Any]:
-    if len(shape.check(item, list, where)) != 2:
-        raise shape.error(where, "is not a pair that starts with a title")
-    return shape.check(item[0], str, f"{where}[0]"), item[1]
-
-
-def _paragraph(item: Any, shape: Shape, where: str) -> tuple[str, str]:
-    title, sentences = _pair(item, shape, where)
-    try:
-        body = "".join(shape.check(sentences, list, f"{where}[1]"))
-    except TypeError:
-        raise shape.error(f"{where}[1]", "holds a sentence that is not a string") from None
-    return title, encodable(f"{title}\n{body}")
+        yield Question(encodable(entry.question), _answers([entry.answer]), support, related), f"[{index}]"
 
 
 def _number(text: str, documents: _Documents) -> int | None:
-    return documents.setdefault(text, len(documents)) if text.strip() else None
+    return documents.setdefault(encodable(text), len(documents)) if text.strip() else None
 
 
 def _others(numbers: Iterable[int | None], taken: tuple[int, ...]) -> tuple[int, ...]:
@@ -99,7 +111,7 @@ def _others(numbers: Iterable[int | None], taken: tuple[int, ...]) -> tuple[int,
 
 def _answers(listed: Iterable[str]) -> tuple[str, ...]:
     """Scoring is by substring, so a blank answer would match any reply and a stray `.` nearly any."""
-    answers = dict.fromkeys(answer.strip() for answer in listed if answer.strip())
+    answers = dict.fromkeys(encodable(answer).strip() for answer in listed if answer.strip())
     worded = tuple(answer for answer in answers if any(character.isalnum() for character in answer))
     return worded or tuple(answers)
 

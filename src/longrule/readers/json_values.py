@@ -3,10 +3,14 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from longrule.core.errors import UsageError
 from longrule.readers.text import line_error, read_text
+
+T = TypeVar("T")
 
 MAX_NESTING = 100
 TOO_DEEP = f"nested over {MAX_NESTING} levels deep. Check that it is the right file."
@@ -29,6 +33,17 @@ def read_json(path: Path) -> Any:
     if end < len(text):
         raise UsageError(f"{path} goes on after its JSON value. It must hold one JSON value, not one a line.")
     return value
+
+
+def read_json_as(path: Path, shape: type[T], layout: str) -> T:
+    """`layout` says the shape in words."""
+    try:
+        return TypeAdapter(shape).validate_python(read_json(path))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])
+        problem = f"{where.lstrip('.') or 'the top level'}: {fault['msg']}"
+        raise UsageError(f"{path}, {problem}. The file must be laid out as {layout}.") from None
 
 
 def value_at(text: str, at: int, decoder: json.JSONDecoder, path: Path, first: int = 1) -> tuple[Any, int]:

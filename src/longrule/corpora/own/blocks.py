@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from longrule.corpora.shapes import encodable
+from longrule.core.text import encodable
 
 # Terminal colour codes, control characters and marks of no width.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*[mK]|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")

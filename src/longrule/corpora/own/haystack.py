@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from longrule.core.errors import UsageError
+from longrule.core.text import encodable
 from longrule.corpora.own.blocks import Block
 from longrule.corpora.own.formats import read_blocks
 from longrule.corpora.own.walk import Skipped, walk
-from longrule.corpora.shapes import encodable
 from longrule.corpora.types import Prose, Source
 from longrule.readers.text import NotTextError
 

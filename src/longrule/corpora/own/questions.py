@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from longrule.core.errors import UsageError
+from longrule.core.text import encodable
 from longrule.corpora.own.cautions import cautions, on_lines
 from longrule.corpora.own.fields import EXPECTED, Entry, is_header, read_entry
 from longrule.corpora.own.filler import filler_documents
 from longrule.corpora.questions import content_digest
-from longrule.corpora.shapes import encodable
 from longrule.corpora.types import Prose, QaSet, Question, Source
 from longrule.readers.rows import Row, read_rows
 
