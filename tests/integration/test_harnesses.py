@@ -191,11 +191,11 @@ def test_inspect_gives_our_scores(options):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"miscount": -300}, "fewer tokens"),
+        ({"miscount": -300}, "was cut"),
         ({"miscount": 300}, "more tokens"),
         ({"echo": True}, "echo"),
         ({"finish": "content_filter"}, "filter"),
-        ({"finish": "length"}, "ended the reply early"),
+        ({"finish": "length"}, "ended the reply after"),
     ],
 )
 def test_inspect_gives_no_number_for_a_fault_of_the_set_up(fault, message):

@@ -13,10 +13,9 @@ from tiny_model import SMOLLM2
 
 import longrule
 from longrule.core.options import GenerateOptions
-from longrule.integrations.inspect_ai.judging import count_fault, table
+from longrule.integrations.inspect_ai.judging import table
 from longrule.integrations.lm_eval import checks
 from longrule.integrations.lm_eval.settings import read_options
-from longrule.integrations.problems import score_reply
 from longrule.prompts.framing import Framing
 from longrule.tasks.suites import SUITES
 
@@ -78,11 +77,6 @@ def test_lm_eval_must_have_our_chat_template():
         checks.check_template(model, Framing(tokenizer(SMOLLM2), "chat", "assistant"))
 
 
-def test_thinking_and_a_returned_prefix_earn_nothing():
-    assert score_reply("all", "<think>A1</think> B2", ["A1", "B2"]) == 50
-    assert score_reply("all", "The words are: pear", ["words", "pear"], " The words are:") == 50
-
-
 def test_a_mean_that_lacks_a_task_has_no_number():
     scores = table([("a", 1, 100), ("a", 1, 0), ("b", 1, 100), ("a", 2, 100)], ["a", "b"], [1, 2])
     assert {name: score for name, score in scores.items() if not math.isnan(score)} == {
@@ -91,14 +85,6 @@ def test_a_mean_that_lacks_a_task_has_no_number():
         "b@1": 100,
         "a@2": 100,
     }
-
-
-@pytest.mark.parametrize(
-    ("counted", "padded", "refused"),
-    [(4130, False, False), (4096, False, True), (3000, True, True), (5000, False, True), (5000, True, False)],
-)
-def test_a_servers_count_must_be_near_ours(counted, padded, refused):
-    assert bool(count_fault(counted, 4150, padded=padded)) == refused
 
 
 def test_opencompass_gets_our_prompts_budgets_and_metrics(cli):

@@ -99,7 +99,7 @@ def test_async_calls_share_one_loop_across_runs(tokenizer):
 
 
 @pytest.mark.parametrize(
-    ("ask", "cause"), [(lambda prompt: prompt[300:], "echo"), (lambda _: "so " * 400, "rejected")]
+    ("ask", "cause"), [(lambda prompt: prompt[600:], "echo"), (lambda _: "so " * 400, "rejected")]
 )
 def test_a_reply_far_over_the_budget_is_not_scored(tokenizer, ask, cause):
     settings = SMALL | {"lengths": 512}

@@ -5,7 +5,7 @@ from tiny_model import SMOLLM2
 from transformers import AutoTokenizer
 
 from longrule.core.backend import Reply
-from longrule.scoring.answer import split_thinking
+from longrule.scoring.markers import split_thinking
 
 RUN = "run fake:m --out out --tasks niah_single_1 --lengths 1k --samples 10 --json"
 SWITCH = "U: {{ messages[0].content }} A:{% if enable_thinking is false %}<think></think>{% endif %}"

@@ -95,7 +95,10 @@ def generate(tokenizer: Any, **options: Any) -> Iterator[Example]:
     lengths = given.lengths or STANDARD_LENGTHS
     maker.check(list(maker.specs), lengths, given.samples)
     keys = (Key(task, length, n) for length, task, n in product(lengths, maker.specs, range(given.samples)))
-    return (Example._of(maker.make(key), maker.task(key.task).metric, given.room) for key in keys)
+    return (
+        Example._of(maker.make(key), maker.task(key.task).metric, given.room, maker.framing.markers)
+        for key in keys
+    )
 
 
 def score(

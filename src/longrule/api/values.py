@@ -3,7 +3,7 @@
 import html
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,14 @@ from longrule import scoring
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.api import reporting
+from longrule.core.backend import Reply
 from longrule.core.errors import LongruleError
 from longrule.core.records import Record
 from longrule.core.samples import Metric, Sample
 from longrule.interop.results import open_results
 from longrule.report import phrases, terminal
-from longrule.scoring.answer import split_thinking
+from longrule.scoring.answer import Asked, read_reply
+from longrule.scoring.markers import KNOWN, Markers
 
 _TEXT_WIDTH = 140
 
@@ -106,9 +108,10 @@ class Example:
     prompt_tokens: int
     depths: tuple[float, ...]
     metric: Metric
+    _markers: Markers = field(default=KNOWN, repr=False, compare=False)
 
     @classmethod
-    def _of(cls, sample: Sample, metric: Metric, room: int) -> "Example":
+    def _of(cls, sample: Sample, metric: Metric, room: int, markers: Markers) -> "Example":
         prompt, end = sample.prompt, sample.context[1]
         return cls(
             *sample.key,
@@ -121,8 +124,10 @@ class Example:
             prompt_tokens=sample.tokens,
             depths=tuple(needle.depth for needle in sample.needles),
             metric=metric,
+            _markers=markers,
         )
 
     def score(self, reply: str) -> float:
-        """From 0 to 100. Thinking in tags is not scored."""
-        return 100 * scoring.score(self.metric, split_thinking(reply).answer, self.answers)
+        """From 0 to 100, for all that the model wrote. Thinking and an echo of the prompt earn nothing."""
+        asked = Asked(self.context + self.question, self.input, self.answer_prefix, self._markers)
+        return 100 * scoring.score(self.metric, read_reply(Reply(reply), asked).text, self.answers)

@@ -6,8 +6,13 @@ from typing import Any, Literal
 
 from longrule.core.errors import LongruleError, UsageError, first_line, unknown
 
-Group = Literal["tasks", "backends", "tokenizers"]
-_NOUNS = {"tasks": "task family", "backends": "back end", "tokenizers": "kind of tokenizer"}
+Group = Literal["tasks", "backends", "tokenizers", "metrics"]
+_NOUNS = {
+    "tasks": "task family",
+    "backends": "back end",
+    "tokenizers": "kind of tokenizer",
+    "metrics": "metric",
+}
 
 
 @cache

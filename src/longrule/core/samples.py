@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, Protocol
 from longrule.core.errors import UsageError
 
 Span = tuple[int, int]
-Metric = Literal["all", "any", "number", "code", "place", "nodes"]
-"""RULER's two, which look for substrings; then the strict ones, named for the kind of value that they read."""
+Metric = str
+"""`all` and `any` look for substrings; `number`, `code`, `place` and `nodes` are strict; any other is a plugin's."""
 Facts = Literal["each", "chain", "all", "optional"]
 """How answers rest on needles: one each, each also on those before it, all on all, or on one that may be absent."""
 NONE = "none"

@@ -41,3 +41,7 @@ class Tokenizer(ABC):
     def render(self, message: str, **variables: Any) -> str:
         """One user turn and the opening of the assistant's. Called only if there is a `template`."""
         raise NotImplementedError
+
+    def render_answered(self, message: str, turn: dict[str, str]) -> str | None:
+        """One user turn and a finished one of the assistant, with these fields; None if that cannot be had."""
+        return None

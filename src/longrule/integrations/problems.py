@@ -1,4 +1,4 @@
-"""What every harness needs: its options, its problems, and the score of a reply."""
+"""What every harness needs: its options and its problems."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,17 +6,13 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from longrule import scoring
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key, Metric, Sample
-from longrule.scoring.answer import split_thinking
 
 if TYPE_CHECKING:
     from longrule.prompts.generated import SampleMaker
-
-ECHO = "The reply is an echo of the whole prompt. Turn the server's echo setting off."
 
 
 @contextmanager
@@ -85,13 +81,3 @@ class Problems:
             "corpora": {role: entry.model_dump(mode="json") for role, entry in corpora.items()},
             "warnings": self.warnings(),
         }
-
-
-def is_echo(body: str, reply: str) -> bool:
-    return len(reply) > len(body) / 2 and "".join(body.split()) in "".join(reply.split())
-
-
-def score_reply(metric: Metric, reply: str, answers: Sequence[str], prefix: str = "") -> float:
-    """From 0 to 100. Thinking earns nothing, nor does an answer prefix that the server sends back."""
-    answer = split_thinking(reply.lstrip().removeprefix(prefix.strip())).answer
-    return 100 * scoring.score(metric, answer, answers)

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from longrule import scoring
+from longrule.core.backend import Reply
 from longrule.core.errors import UsageError
 from longrule.core.files import replacing, write_text, writing
 from longrule.core.records import Manifest, Record
@@ -22,6 +23,7 @@ from longrule.interop.imported import NamedRecord, Results, given_id, missing
 from longrule.interop.predictions import prediction_rows
 from longrule.readers.json_values import read_json
 from longrule.readers.rows import Row
+from longrule.scoring.answer import Asked, read_reply
 
 SIDECAR = "longrule.json"
 _IN_THE_ROW = {"task", "length", "index", "answers", "reply"}
@@ -211,4 +213,6 @@ def _record(row: Row, task: str, length: int, planned: int) -> Record:
         )
     if values.get("pred") is None:
         record.problem = missing(f"{row.path}, line {row.line} has no prediction.")
+    elif (answer := read_reply(Reply(record.reply), Asked(str(values.get("input"))))).text != record.reply:
+        answer.write_to(record)  # someone has put another reply in the row
     return record

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from longrule.core.backend import Reply
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import CorpusEntry, Manifest, Problem, Protocol, Record, TaskEntry
@@ -18,7 +19,7 @@ from longrule.interop import fields
 from longrule.interop.prompt_files import About
 from longrule.interop.task_file import no_corpora
 from longrule.readers.rows import Row
-from longrule.scoring.answer import split_thinking
+from longrule.scoring.answer import Asked, read_reply
 from longrule.tasks.suites import TaskSpec
 
 _UNCHECKED = (
@@ -61,6 +62,10 @@ class Prediction:
     """Of prompt and reply budget, by the other tool's count; 0 if it gives none."""
     cut: str | None = None
     """Why the model cannot have read the whole prompt."""
+    prefix: str = ""
+    """The end of `prompt` that starts the answer, where the file tells it apart."""
+    stripped: bool = False
+    """The other tool took the thinking out, so the reply need not close what the prompt opens."""
 
 
 @dataclass
@@ -111,12 +116,12 @@ class Import:
             record.problem = missing(f"{where} has no prediction.")
         elif given.cut:
             record.problem = Problem(cause="cut", message=f"{where}: {given.cut}")
-        elif _is_echo(text, given.prompt):
-            record.problem = Problem(cause="echo", message=f"{where}: the reply holds the whole prompt.")
         else:
-            parts = split_thinking(text)
-            record.reply, record.cut_thinking = parts.answer, parts.unfinished
-            self._counts["thought"] += bool(parts.thinking)
+            asked = Asked(given.prompt, "" if given.stripped else given.prompt, given.prefix)
+            read_reply(Reply(text), asked).write_to(record)
+            if record.problem:
+                record.problem.message = f"{where}: {record.problem.message}"
+            self._counts["thought"] += bool(record.thinking)
         return record
 
     def results(self) -> Results:
@@ -177,9 +182,3 @@ def missing(message: str) -> Problem:
 def absent(count: int, message: str) -> list[Record]:
     """Stand-ins for the samples that have no row."""
     return [Record(task="", length=0, index=0, problem=missing(message))] * count
-
-
-def _is_echo(reply: str, prompt: str) -> bool:
-    # Decoding drops a template's tokens, so the ends of the prompt are left out.
-    inner = prompt[len(prompt) // 10 : -len(prompt) // 10]
-    return len(reply) > len(inner) / 2 > 100 and "".join(inner.split()) in "".join(reply.split())

@@ -28,6 +28,10 @@ _NAMES = {
     "ruler_qa_squad": "qa_1",
     "ruler_qa_hotpot": "qa_2",
 }
+_STRIPPED = (
+    "lm-eval ran with think_end_token and logged only what follows the thinking. Thinking that was cut off "
+    "cannot be told from an answer there, and may earn credit."
+)
 
 
 def log_files(files: Sequence[Path]) -> list[Path]:
@@ -49,7 +53,7 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
             skipped.append(name)
             continue
         models.add(str(about.get("model_name") or ""))
-        found = _by_length(run, file, _window(about))
+        found = _by_length(run, file, about)
         for length, replies in found.items():
             what = f"replies to {task} at {format_length(length)}"
             layout.require_one([sources.setdefault((task, length), file), file], what)
@@ -83,13 +87,15 @@ def _member(tree: Any, *names: str) -> Any:
     return tree
 
 
+def _model_args(results: dict[str, Any]) -> dict[str, Any]:
+    given = _member(results, "config", "model_args")
+    return given if isinstance(given, dict) else dict(re.findall(r"(\w+)=([^,]*)", str(given)))
+
+
 def _window(results: dict[str, Any]) -> Any:
     """lm-eval cuts only what it sends as tokens, whatever its max_length says."""
-    given = _member(results, "config", "model_args")
-    if not isinstance(given, dict):
-        given = dict(re.findall(r"(\w+)=([^,]*)", str(given)))
     usual = _member(results, "config", "model") not in _CHAT_MODELS
-    as_text = str(given.get("tokenized_requests", usual)).strip().lower() == "false"
+    as_text = str(_model_args(results).get("tokenized_requests", usual)).strip().lower() == "false"
     return None if as_text else results.get("max_length")
 
 
@@ -121,7 +127,10 @@ def _our_settings(results: dict[str, Any], name: str, file: Path) -> About:
         ) from None
 
 
-def _by_length(run: Import, path: Path, window: Any) -> dict[int, Replies]:
+def _by_length(run: Import, path: Path, results: dict[str, Any]) -> dict[int, Replies]:
+    window, stripped = _window(results), bool(_model_args(results).get("think_end_token"))
+    if stripped and _STRIPPED not in run.warnings:
+        run.warnings.append(_STRIPPED)
     found: dict[int, Replies] = {}
     for row in fields.jsonl_rows(path, "doc", "doc and filtered_resps", run.warnings.append):
         doc = row.values.get("doc")
@@ -130,11 +139,11 @@ def _by_length(run: Import, path: Path, window: Any) -> dict[int, Replies]:
             raise row.error(
                 "there is no doc with a max_length. Use the file as lm-eval's RULER tasks log it."
             )
-        run.keep(_prediction(row, doc, length, window), found.setdefault(length, {}))
+        run.keep(_prediction(row, doc, length, window, stripped), found.setdefault(length, {}))
     return found
 
 
-def _prediction(row: Row, doc: dict[str, Any], length: int, window: Any) -> Prediction:
+def _prediction(row: Row, doc: dict[str, Any], length: int, window: Any, stripped: bool) -> Prediction:
     tokens = fields.count_of(row, "length", doc.get("length"))
     cut = None
     if isinstance(window, int) and (tokens or length) > window:
@@ -150,6 +159,7 @@ def _prediction(row: Row, doc: dict[str, Any], length: int, window: Any) -> Pred
         reply=row.values.get("filtered_resps", row.values.get("resps")) or None,
         tokens=tokens,
         cut=cut,
+        stripped=stripped,
     )
 
 

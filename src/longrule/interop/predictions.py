@@ -157,6 +157,8 @@ def _predictions(run: Import, path: Path) -> Iterator[Prediction]:
             reply=values.get("pred"),
             tokens=fields.count_of(row, "length", values.get("length")),
             cut="the row says that its prompt was truncated." if cut else None,
+            prefix=prefix,
+            stripped=isinstance(others, dict) and "longrule" in others,
         )
     if rows and not with_pred:
         raise UsageError(

@@ -8,7 +8,7 @@ from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.samples import Prompt
 from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
-from longrule.scoring.answer import open_thinking
+from longrule.scoring.markers import learn_markers, open_thinking
 
 UNSEEN_TEMPLATE_TOKENS = 16
 """Room left for a chat template that only the server knows."""
@@ -35,10 +35,11 @@ class Framing:
         self.style = style
         self.prefix = prefix
         self.thinking = thinking or Thinking()
+        self.markers = learn_markers(tokenizer)
         self._control = _spellings(tokenizer.control_tokens)
         self._server_template = style == "chat" and (server_template or tokenizer.server_side_template)
         known = self._render("{prompt}") if style == "chat" and tokenizer.template is not None else None
-        self.opens_thinking = known is not None and open_thinking(known) is not None
+        self.opens_thinking = known is not None and open_thinking(known, self.markers) is not None
         """The template ends inside a thinking block, so a reply has no opening tag."""
         self.template = None if self._server_template else known
         """The chat template that we apply, rendered around `{prompt}`."""
@@ -67,7 +68,7 @@ class Framing:
     def _render(self, message: str) -> str:
         text = self.tokenizer.render(message, **self.thinking.template_variables)
         # Some templates have no switch. An empty block is how those with one turn thinking off.
-        if self.thinking.mode == "off" and (closing := open_thinking(text)):
+        if self.thinking.mode == "off" and (closing := open_thinking(text, self.markers)):
             return f"{text}\n{closing}\n\n"
         return text
 

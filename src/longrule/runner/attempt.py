@@ -1,24 +1,19 @@
 """One sample's trip to the model, and the record of it."""
 
-import re
 from collections.abc import Callable
 
-from longrule.core.backend import Reply
+from longrule.core.backend import ModelInfo
 from longrule.core.errors import SampleError
 from longrule.core.records import Problem, Record
 from longrule.core.samples import Prompt, Sample
 from longrule.core.seeds import digest
 from longrule.core.text import storable
-from longrule.prompts.framing import Framing
 from longrule.prompts.generated import SampleMaker
 from longrule.runner.caller import Answered
 from longrule.runner.evidence import gather
-from longrule.runner.guards import check_reply
 from longrule.runner.plan import Plan
-from longrule.scoring.answer import Parts, split_thinking
-
-_KEPT_CHARACTERS = 500
-"""Of thinking, or of an echo, either of which can be as long as the prompt."""
+from longrule.scoring.answer import KEPT_CHARACTERS, Asked, read_reply
+from longrule.scoring.guards import Limits, uncalibrated_slack
 
 
 def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Prompt], Answered]) -> Record:
@@ -38,16 +33,16 @@ def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Promp
     )
     try:
         answered = ask(sample.prompt)
-        _note_usage(record, answered)
-        record.reply = storable(answered.reply.text[:_KEPT_CHARACTERS])
-        check_reply(sample, answered.reply, plan, maker)
     except SampleError as error:
         record.problem = Problem.of(error)
         return record
-    parts = _final_answer(answered.reply, sample, maker.framing, served=plan.info.takes == "messages")
-    record.reply, record.cut_thinking = storable(parts.answer), parts.unfinished
-    record.thinking = storable(parts.thinking[-_KEPT_CHARACTERS:])
-    record.evidence = gather(maker.task(key.task, key.length), sample, record.reply)
+    _note_usage(record, answered)
+    window = None if plan.options.beyond_window else plan.info.window
+    read_reply(answered.reply, _asked(sample, maker, plan.info, window)).write_to(record)
+    if record.problem:
+        record.reply = storable(answered.reply.text[:KEPT_CHARACTERS])
+    else:
+        record.evidence = gather(maker.task(key.task, key.length), sample, record.reply)
     return record
 
 
@@ -59,24 +54,26 @@ def _note_usage(record: Record, answered: Answered) -> None:
     record.first_token_seconds = reply.first_token_seconds and round(reply.first_token_seconds, 4)
 
 
-def _final_answer(reply: Reply, sample: Sample, framing: Framing, *, served: bool) -> Parts:
-    text, cut, apart = reply.text, reply.finish == "length", bool(reply.thinking or reply.thinking_tokens)
-    if not reply.thinking and reply.thinking_tokens and reply.thinking_tokens == reply.output_tokens and cut:
-        return Parts(text, "", True)
-    # Some servers send the prefix back, and its words must earn nothing.
-    if prefix := sample.prompt.prefix.strip():
-        text = text.lstrip().removeprefix(prefix) if text.lstrip().startswith(prefix) else text
-    opened = framing.opens_thinking
-    if served:
-        # A server's template may open the block unseen; thinking that was cut off then has no tag at all.
-        opened = (
-            cut
-            and not apart
-            and (framing.thinking.mode == "on" or (opened and framing.thinking.mode != "off"))
-        )
-    # gpt-oss, where a server has dropped the special tokens between its channels.
-    if re.match(r"\s*analysis[A-Z]", text):
-        text = "<think>" + text.replace("assistantfinal", "</think>")
-    parts = split_thinking(text, opened=opened)
-    unfinished = parts.unfinished or (cut and not parts.answer.strip() and (apart or bool(parts.thinking)))
-    return Parts(reply.thinking + parts.thinking, parts.answer, unfinished)
+def _asked(sample: Sample, maker: SampleMaker, info: ModelInfo, window: int | None) -> Asked:
+    framing, expected = maker.framing, maker.expected(sample)
+    mode = framing.thinking.mode
+    return Asked(
+        body=sample.body,
+        prompt="" if info.takes == "messages" else sample.prompt.text,
+        prefix=sample.prompt.prefix,
+        markers=framing.markers,
+        thinks=mode == "on" or (framing.opens_thinking and mode != "off"),
+        limits=Limits(
+            expected, _slack(expected, sample, maker, info), sample.budget, window, info.window_fix
+        ),
+    )
+
+
+def _slack(expected: int, sample: Sample, maker: SampleMaker, info: ModelInfo) -> float:
+    if info.takes == "ids":
+        return 2 if info.remote else 0
+    if maker.calibration and maker.calibration.kind == "exact":
+        return 8
+    if info.takes == "text":
+        return 8 + 0.01 * expected
+    return 16 + 0.08 * expected if sample.scale else uncalibrated_slack(expected)

@@ -3,6 +3,7 @@
 import re
 
 from longrule import scoring
+from longrule.core.errors import LongruleError
 from longrule.core.records import Evidence
 from longrule.core.samples import Sample
 from longrule.tasks.base import AnyTask
@@ -15,11 +16,15 @@ _COPIED_CHARACTERS = 60
 
 def gather(task: AnyTask, sample: Sample, reply: str) -> Evidence:
     decoys = tuple(task.decoys(sample, reply)[:_MOST_DECOYS])
-    if scoring.score(task.metric, reply, sample.answers) == 1:
+    try:
+        if scoring.score(task.metric, reply, sample.answers) == 1:
+            return Evidence(decoys=decoys)
+        given = scoring.given(task.metric, reply, sample.answers)
+    except LongruleError:  # a plugin's metric failed: keep the reply, and the summary will say so
         return Evidence(decoys=decoys)
     return Evidence(
         question=sample.body[sample.context[1] :].rpartition("\n")[2],
-        surroundings=_surroundings(sample, scoring.given(task.metric, reply, sample.answers)),
+        surroundings=_surroundings(sample, given),
         decoys=decoys,
         example=tuple(word for word in sample.example if word.lower() in scoring.words(reply)),
         copied=_copied(sample, reply),

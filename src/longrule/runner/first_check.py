@@ -13,7 +13,7 @@ from longrule.runner.calibration import measure_scale
 from longrule.runner.caller import Caller
 from longrule.runner.plan import Plan
 from longrule.runner.prices import Tokens
-from longrule.scoring.answer import split_thinking
+from longrule.scoring.markers import split_thinking
 from longrule.tasks.suites import select
 
 _TASK = "niah_single_1"
@@ -53,7 +53,7 @@ def _refuse_unseen_thinking(caller: Caller, sample: Sample, most: Tokens) -> Non
     """A server's template may open a thinking block. Only a reply with room to close it shows that."""
     with suppress(SampleError):
         reply = caller.ask_aside(sample.prompt, most._replace(reply=most.reply + _THINKING_ROOM)).reply
-        if split_thinking(reply.text).thinking:
+        if split_thinking(reply.text, caller.plan.maker.framing.markers).thinking:
             raise UsageError(
                 "The model thinks before it answers, and the reply budget ends inside its thinking, which would "
                 "be scored as the answer. Pass --reasoning with a budget, or --no-reasoning."

@@ -1,10 +1,11 @@
-"""The metrics, as pure functions: RULER's two, and the strict ones of the hard tasks."""
+"""The metrics: RULER's two, the strict ones of the hard tasks, and plugins'. They read an `Answer`'s text."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from longrule.core.samples import Metric
-from longrule.scoring import offers
+from longrule.scoring import offers, plugged
+from longrule.scoring.values import PATTERNS
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
@@ -17,11 +18,18 @@ def found(reply: str, references: Iterable[str]) -> list[str]:
 
 
 def is_strict(metric: Metric) -> bool:
-    return metric not in ("all", "any")
+    return metric in PATTERNS
+
+
+def is_built_in(metric: Metric) -> bool:
+    return metric in ("all", "any", *PATTERNS)
 
 
 def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
     """The answers that the reply gives, as the metric reads it."""
+    if not is_built_in(metric):
+        whole = score(metric, reply, answers) == 1
+        return [answer for answer in answers if whole or score(metric, reply, [answer]) == 1]
     if not is_strict(metric):
         return found(reply, answers)
     values = offers.offered(metric, reply)
@@ -30,6 +38,8 @@ def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
 
 def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
     """From 0 to 1. `any`: one answer is enough. `all`: the share given. Strict: the answers and no others."""
+    if not is_built_in(metric):
+        return plugged.score(metric, reply, answers)
     if is_strict(metric):
         return float(set(offers.offered(metric, reply)) == set(answers))
     hits = len(found(reply, answers))

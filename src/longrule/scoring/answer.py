@@ -1,39 +1,69 @@
-"""Separating a reasoning model's final answer from its thinking. Only the answer is scored."""
+"""From a reply to an answer. Every reply that is scored, whoever obtained it, goes through `read_reply`."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
-_TAGS = {
-    "<think>": "</think>",
-    "<thinking>": "</thinking>",
-    "<thought>": "</thought>",
-    "<reasoning>": "</reasoning>",
-    "<seed:think>": "</seed:think>",
-    "[THINK]": "[/THINK]",
-    "\u25c1think\u25b7": "\u25c1/think\u25b7",
-    "<|begin_of_thought|>": "<|end_of_thought|>",
-    "<|START_THINKING|>": "<|END_THINKING|>",
-    "<|channel>thought": "<channel|>",
-    "<|channel|>analysis": "<|channel|>final<|message|>",
-}
+from longrule.core.backend import Reply
+from longrule.core.records import Problem, Record
+from longrule.core.text import storable
+from longrule.scoring.guards import Limits, echo_fault, limit_fault
+from longrule.scoring.markers import KNOWN, Markers, Parts, open_thinking, split_thinking
+
+KEPT_CHARACTERS = 500
+"""Of thinking, or of a reply with a fault, either of which can be as long as the prompt."""
 
 
-class Parts(NamedTuple):
-    thinking: str
-    answer: str
-    unfinished: bool
+@dataclass(frozen=True)
+class Asked:
+    """What is known of the request. A check that needs what is left out is not made."""
+
+    body: str = ""
+    """The text that an echo would repeat."""
+    prompt: str = ""
+    """What the model went on from, which may open the thinking. Empty where a server applies the template."""
+    prefix: str = ""
+    """The start of the assistant's turn."""
+    markers: Markers = KNOWN
+    thinks: bool = False
+    """The model was set to think, perhaps by a template that only the server sees."""
+    limits: Limits | None = None
 
 
-def open_thinking(prompt: str) -> str | None:
-    """The closing tag, if the prompt ends with an opening one."""
-    end = prompt[-64:].rstrip()
-    return next((closing for opening, closing in _TAGS.items() if end.endswith(opening)), None)
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    """All that may earn credit. Empty if there is a fault."""
+    thinking: str = ""
+    cut_thinking: bool = False
+    """The reply ended before the thinking did."""
+    fault: Problem | None = None
+    """The reply shows the set-up and not the model, so it has no score."""
+
+    def write_to(self, record: Record) -> None:
+        record.reply, record.problem = storable(self.text), self.fault
+        record.thinking, record.cut_thinking = storable(self.thinking[-KEPT_CHARACTERS:]), self.cut_thinking
 
 
-def split_thinking(text: str, *, opened: bool = False) -> Parts:
-    """The answer is what follows the last closing tag. `opened`: the opening tag was in the prompt."""
-    start = max((text.rfind(tag) + len(tag) for tag in _TAGS.values() if tag in text), default=0)
-    if opened and not start:
+def read_reply(reply: Reply, asked: Asked) -> Answer:
+    parts = _parts(reply, asked)
+    thought = bool(asked.thinks or parts.thinking or reply.thinking_tokens)
+    fault = echo_fault(reply.text, asked.body)
+    if not fault and asked.limits:
+        fault = limit_fault(reply, asked.limits, thought=thought)
+    return Answer("", fault=fault) if fault else Answer(parts.answer, parts.thinking, parts.unfinished)
+
+
+def _parts(reply: Reply, asked: Asked) -> Parts:
+    text, cut, apart = reply.text, reply.finish == "length", bool(reply.thinking or reply.thinking_tokens)
+    if not reply.thinking and reply.thinking_tokens and reply.thinking_tokens == reply.output_tokens and cut:
         return Parts(text, "", True)
-    rest = text[start:]
-    end = min((rest.find(tag) for tag in _TAGS if tag in rest), default=len(rest))
-    return Parts(text[:start] + rest[end:], rest[:end], end < len(rest) and not rest[:end].strip())
+    # Some servers send the prefix back, and its words must earn nothing.
+    if (prefix := asked.prefix.strip()) and text.lstrip().startswith(prefix):
+        text = text.lstrip().removeprefix(prefix)
+    if open_thinking(asked.prompt.removesuffix(asked.prefix), asked.markers):
+        opened = not reply.thinking
+    else:
+        # Behind a template that we cannot see, thinking that was cut off has no marker at all.
+        opened = asked.thinks and not asked.prompt and cut and not apart
+    parts = split_thinking(text, asked.markers, opened=opened)
+    unfinished = parts.unfinished or (cut and not parts.answer.strip() and (apart or bool(parts.thinking)))
+    return Parts(reply.thinking + parts.thinking, parts.answer, unfinished)

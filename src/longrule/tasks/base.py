@@ -5,10 +5,12 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from longrule import scoring
 from longrule.core.samples import Draft, Metric, Sample
 from longrule.core.seeds import Rng
 from longrule.corpora import Corpora
 from longrule.corpora.types import Source
+from longrule.scoring import plugged
 
 CorpusName = Literal["essays", "squad", "hotpotqa", "own"]
 
@@ -28,10 +30,13 @@ class Task(ABC, Generic[S]):
     version: ClassVar[int] = 1
     """Raise it with any change to the prompts, so that old and new samples never mix."""
     metric: ClassVar[Metric] = "all"
+    """A built-in one, or the name of an entry point in `longrule.metrics`."""
     few_words: ClassVar[bool] = False
     """A few random words fill the prompt, so two tokenizers differ by another ratio on every sample."""
 
     def __init__(self, name: str, settings: S, corpora: Corpora) -> None:
+        if not scoring.is_built_in(self.metric):
+            plugged.load(self.metric)  # so that no reply is paid for that cannot be scored
         self.name = name
         self.settings = settings
         self.corpora = corpora

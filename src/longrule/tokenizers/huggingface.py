@@ -87,6 +87,13 @@ class HuggingFaceTokenizer(Tokenizer):
             ) from error
         return text
 
+    def render_answered(self, message: str, turn: dict[str, str]) -> str | None:
+        messages = [{"role": "user", "content": message}, {"role": "assistant", **turn}]
+        try:
+            return str(self.inner.apply_chat_template(messages, tokenize=False, enable_thinking=True))
+        except Exception:  # a template may refuse a field, and still serve for prompts
+            return None
+
 
 def _fixed_date(call: re.Match[str]) -> str:
     return json.dumps(date(2024, 7, 26).strftime(call[2]), ensure_ascii=False)

@@ -6,7 +6,7 @@ from collections.abc import Set
 MARKUP = re.compile(r"<[^<>\s]{1,60}>|\[/?[A-Z][A-Z_]{1,30}\]")
 """How control tokens are spelled."""
 
-_THINKING = re.compile(r"think|thought|reason|channel|message|response", re.IGNORECASE)
+_THINKING = re.compile(r"think|thought|reason|channel|message|content|response", re.IGNORECASE)
 # gpt-oss puts these between its thinking and its answer, but to other models <|end|> ends the turn.
 _BETWEEN_CHANNELS = ("<|start|>", "<|end|>")
 

@@ -4,24 +4,66 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import Any
+
+from longrule.core.backend import Reply
+from longrule.core.errors import Cause
+from longrule.core.records import Problem
+from longrule.scoring.answer import Answer, Asked, read_reply
+from longrule.scoring.guards import Limits, uncalibrated_slack
+from longrule.scoring.markers import Markers
+
+_FIX = "Raise the server's context length and turn its truncation off, or name the model's own tokenizer."
 
 
-def count_fault(counted: int, expected: int, *, padded: bool) -> str | None:
-    """Why the server's count of the prompt's tokens forbids a score. `padded`: it counts a whole batch's width."""
-    allowed = 32 + 0.02 * expected
-    # Servers cut at a power of two, where an honest count that is short has no reason to lie.
-    at_a_usual_limit = counted >= 500 and abs(counted - 2 ** round(math.log2(counted))) <= 4
-    if counted < expected - (8 if at_a_usual_limit else allowed):
-        return (
-            "The server read fewer tokens than were sent. Raise its context length and turn its truncation off, "
-            "or name the model's own tokenizer."
+def reply_of(output: Any) -> Reply:
+    """From Inspect's `ModelOutput`."""
+    thoughts = [part for part in output.message.content if getattr(part, "type", None) == "reasoning"]
+    usage = output.usage
+    read = (
+        (usage.input_tokens, usage.input_tokens_cache_read, usage.input_tokens_cache_write) if usage else ()
+    )
+    return Reply(
+        output.completion,
+        "length" if output.stop_reason == "max_tokens" else "stop",
+        prompt_tokens=sum(part or 0 for part in read) or None,
+        output_tokens=(usage and usage.output_tokens) or None,
+        thinking="".join(part.reasoning or "(hidden)" for part in thoughts),
+        thinking_tokens=usage and usage.reasoning_tokens,
+    )
+
+
+def judge(state: Any, markers: Markers) -> Answer:
+    """From Inspect's `TaskState`. Its own faults are those that `longrule run` settles before it starts."""
+    output, about = state.output, state.metadata
+    if output.error or not output.choices:
+        return _unscored("transport", "The model gave no reply. The sample's log shows why.")
+    if output.stop_reason == "model_length":
+        return _unscored(
+            "too_long", "The prompt and reply do not fit the model's window. Choose shorter lengths."
         )
-    if counted > expected + allowed and not padded:
-        return (
+    if output.stop_reason == "content_filter":
+        return _unscored("filtered", "The provider's filter stopped the reply.")
+    reply, sent, room = reply_of(output), about["prompt_tokens"], about["reply_room"]
+    limits = Limits(sent, uncalibrated_slack(sent), about["max_tokens"] - room, fix=_FIX)
+    answer = read_reply(reply, Asked(state.input_text, markers=markers, limits=limits))
+    if answer.cut_thinking and reply.finish == "length" and not room:
+        return _unscored(
+            "rejected",
+            "The model spent RULER's reply budget on thinking. Turn that off, or pass -T reply_room=4096.",
+        )
+    # Inspect's hf provider counts a whole batch's width.
+    if not answer.fault and (reply.prompt_tokens or 0) > sent + limits.slack and state.model.api != "hf":
+        return _unscored(
+            "rejected",
             "The server read more tokens than were sent, so the length is wrong. Name the model's own tokenizer "
-            "and send no system message. `longrule run` can also measure a model whose tokenizer is not public."
+            "and send no system message. `longrule run` can also measure a model whose tokenizer is not public.",
         )
-    return None
+    return answer
+
+
+def _unscored(cause: Cause, message: str) -> Answer:
+    return Answer("", fault=Problem(cause=cause, message=message))
 
 
 def table(

@@ -52,7 +52,7 @@ def ruler(
     return Task(
         dataset=dataset,
         solver=within_budget(probe),
-        scorer=ruler_score(),
+        scorer=ruler_score([list(pair) for pair in maker.framing.markers]),
         metrics=[by_length(names, list(options.lengths or ()))],
         config=GenerateConfig(temperature=0),
         version=protocol["version"],

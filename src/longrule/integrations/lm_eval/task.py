@@ -11,8 +11,10 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM, CachingLM
 from lm_eval.api.task import ConfigurableTask
 
+from longrule import scoring
 from longrule.api.prompts import sample_maker
 from longrule.api.subjects import as_tokenizer
+from longrule.core.backend import Reply
 from longrule.core.events import Events
 from longrule.core.options import GenerateOptions, HubOptions
 from longrule.core.samples import Key
@@ -20,7 +22,8 @@ from longrule.core.tokenizer import Tokenizer
 from longrule.integrations.lm_eval import checks
 from longrule.integrations.lm_eval.checks import Refusal
 from longrule.integrations.lm_eval.settings import SPELLING, read_options
-from longrule.integrations.problems import ECHO, Problems, is_echo, keys, refusing, score_reply
+from longrule.integrations.problems import Problems, keys, refusing
+from longrule.scoring.answer import Asked, read_reply
 
 _log = logging.getLogger("lm_eval.longrule")
 Doc = dict[str, Any]
@@ -122,9 +125,12 @@ class LongruleTask(ConfigurableTask):
     def process_results(self, doc: Doc, results: list[str]) -> dict[str, float]:
         (reply,) = results
         # Only a reply this long is worth making the prompt again.
-        if len(reply) > doc["max_length"] / 2 and is_echo(self._problems.make(_key(doc)).body, reply):
-            raise Refusal(ECHO)
-        score = score_reply(self._problems.metric(self._name), reply, doc["outputs"], doc["answer_prefix"])
+        body = self._problems.make(_key(doc)).body if len(reply) > doc["max_length"] / 2 else ""
+        asked = Asked(body, prefix=doc["answer_prefix"], markers=self._problems.maker.framing.markers)
+        if (answer := read_reply(Reply(reply), asked)).fault:
+            raise Refusal(answer.fault.message)
+        with refusing(Refusal, SPELLING):
+            score = 100 * scoring.score(self._problems.metric(self._name), answer.text, doc["outputs"])
         return {str(doc["max_length"]): score, "avg": score}
 
 

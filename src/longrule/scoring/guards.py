@@ -1,0 +1,72 @@
+"""Replies that must not be scored, because they show the set-up and not the model."""
+
+import math
+from dataclasses import dataclass
+
+from longrule.core.backend import Reply
+from longrule.core.records import Problem
+
+_UNKNOWN_FIX = (
+    "Raise the server's context length (Ollama: num_ctx or OLLAMA_CONTEXT_LENGTH; llama.cpp: -c; "
+    "vLLM: --max-model-len), and turn its truncation off."
+)
+_ECHO_PIECES = 20
+_ECHO_SHARE = 0.75
+"""Not all, because decoding drops a template's tokens and a server may cut what it repeats."""
+_LEAST_ECHO = 100
+"""A prompt of fewer characters is a bare question, which a model may well restate."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the server's counts of tokens are held against."""
+
+    prompt_tokens: int
+    slack: float
+    """The shortfall that the two sides' tokenizers and templates can explain."""
+    budget: int
+    """Of the reply."""
+    window: int | None = None
+    fix: str = ""
+    """A sentence on how to get a larger window."""
+
+
+def uncalibrated_slack(prompt_tokens: int) -> float:
+    """For a message whose template only the server knows."""
+    return 32 + 0.02 * prompt_tokens
+
+
+def echo_fault(reply: str, body: str) -> Problem | None:
+    """Most of the prompt stands in the reply, in its order, whatever became of the white space."""
+    if len(reply) <= len(body) / 2 or len(body := "".join(body.split())) < _LEAST_ECHO:
+        return None
+    reply, size, at, repeated = "".join(reply.split()), len(body) // _ECHO_PIECES, 0, 0
+    for start in range(0, size * _ECHO_PIECES, size):
+        if (place := reply.find(body[start : start + size], at)) >= 0:
+            at, repeated = place + size, repeated + 1
+    if repeated < _ECHO_SHARE * _ECHO_PIECES:
+        return None
+    return Problem(
+        cause="echo", message="The reply is an echo of the prompt. Turn the server's echo setting off."
+    )
+
+
+def limit_fault(reply: Reply, limits: Limits, *, thought: bool) -> Problem | None:
+    counted, written, fix = reply.prompt_tokens, reply.output_tokens, limits.fix or _UNKNOWN_FIX
+    if counted is not None and _is_cut(counted, limits):
+        fact = f"The prompt was cut: {limits.prompt_tokens:,} tokens were sent and {counted:,} read."
+        return Problem(cause="cut", message=f"{fact} {fix}")
+    if limits.window and counted and counted + (written or 0) > limits.window:
+        fact = f"The server counted {counted:,} prompt tokens, which leave no room in {limits.window:,} for the reply."
+        return Problem(cause="too_long", message=f"{fact} {fix}")
+    # Thinking may be left out of the count, so only a reply without any is judged.
+    if reply.finish == "length" and written is not None and written < 0.9 * limits.budget and not thought:
+        fact = f"The server ended the reply after {written} of its {limits.budget} tokens."
+        return Problem(cause="too_long", message=f"{fact} {fix}")
+    return None
+
+
+def _is_cut(counted: int, limits: Limits) -> bool:
+    # Servers cut at a power of two, where an honest count that is short has no reason to lie.
+    at_a_usual_limit = counted >= 500 and abs(counted - 2 ** round(math.log2(counted))) <= 4
+    return counted < limits.prompt_tokens - (min(limits.slack, 8) if at_a_usual_limit else limits.slack)
