@@ -1,12 +1,15 @@
 import json
 import os
 import shutil
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
+import stand_ins
 from hypothesis import settings
 from longrule_testing import FakeBackend
+from tiktoken.registry import ENCODINGS
 
 from longrule.cli import main
 from longrule.corpora.pins import PINS, Pin
@@ -17,15 +20,43 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    if reasons := Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped):
+        terminalreporter.line("Left out: " + "; ".join(f"{n} ({why})" for why, n in reasons.most_common()))
+
+
 @pytest.fixture(scope="session")
-def shared(tmp_path_factory):
+def shared(encodings):
+    """For tests that are about the real files. Others take `data_dir` or `encodings`, and run anywhere."""
     if not SHARED.is_dir():
-        pytest.skip("needs the corpora and reference files in ../shared, which are not ours to ship")
-    cache = tmp_path_factory.mktemp("tiktoken")
-    for path in (SHARED / "data" / "tiktoken").iterdir():
-        shutil.copyfile(path, cache / path.name)
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(cache)
+        pytest.skip(
+            "needs the official corpora and published results in ../shared, which are not ours to ship"
+        )
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def invented_dir(tmp_path_factory):
+    return stand_ins.write_corpora(tmp_path_factory.mktemp("corpora"))
+
+
+@pytest.fixture(scope="session")
+def data_dir(request):
+    """The official corpora where they are at hand, and otherwise invented ones of the same shape."""
+    return SHARED / "data" if SHARED.is_dir() else request.getfixturevalue("invented_dir")
+
+
+@pytest.fixture(scope="session")
+def encodings(tmp_path_factory):
+    """tiktoken's cl100k_base and o200k_base without a download: the real ones if at hand, or a stand-in."""
+    if SHARED.is_dir():
+        cache = tmp_path_factory.mktemp("tiktoken")
+        for path in (SHARED / "data" / "tiktoken").iterdir():
+            shutil.copyfile(path, cache / path.name)
+        os.environ["TIKTOKEN_CACHE_DIR"] = str(cache)
+    else:
+        ENCODINGS.update({name: stand_ins.encoding(name) for name in ("cl100k_base", "o200k_base")})
 
 
 @pytest.fixture(autouse=True)

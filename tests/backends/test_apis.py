@@ -777,7 +777,7 @@ def needle_finder(scheme):
         ("gemini:gemini-2.0-flash", "assistant"),
     ],
 )
-def test_a_run_is_scored_and_keeps_no_secret(cli, shared, monkeypatch, tmp_path, model, prefix):
+def test_a_run_is_scored_and_keeps_no_secret(cli, encodings, monkeypatch, tmp_path, model, prefix):
     monkeypatch.setenv("MY_KEY", KEY)
     with serve(needle_finder(model.partition(":")[0])) as server:
         done = cli(
@@ -788,7 +788,7 @@ def test_a_run_is_scored_and_keeps_no_secret(cli, shared, monkeypatch, tmp_path,
     assert KEY not in done.out + done.err + "".join(path.read_text() for path in (tmp_path / "out").iterdir())
 
 
-def test_a_second_provider_stops_the_run(cli, shared):
+def test_a_second_provider_stops_the_run(cli, encodings):
     providers, answer = iter("AAAAAB"), needle_finder("openrouter")
     with serve(lambda call: answer(call) | {"provider": next(providers, "B")} if call.body else {}) as server:
         done = cli(f"run openrouter:a/m {RUN} --base-url {server.url}")

@@ -415,7 +415,7 @@ def test_a_run_is_scored_and_its_vt_prompt_ends_with_the_prefix(rig, cli, ours, 
     assert all(ids[0] == 0 and ids.count(0) == 1 for ids in served.mock.read)
 
 
-def test_a_run_on_ollama_needs_only_an_address_and_a_name(rig, cli, shared):
+def test_a_run_on_ollama_needs_only_an_address_and_a_name(rig, cli, encodings):
     outcome = cli(f"{rig('ollama').command} --tasks niah_single_1 --lengths 1k --samples 2")
     assert outcome.code == 0, outcome.err
     assert (outcome.json["cells"][0]["score"], outcome.json["protocol"]["prefix"]) == (100, "user")

@@ -90,7 +90,7 @@ def test_raw_ollama_replies_as_hf_does(cli, ollama, local):
     assert replies(served) == replies(local("assistant"))
 
 
-def test_ollama_chat_finds_the_needles_that_hf_finds(cli, ollama, local, shared):
+def test_ollama_chat_finds_the_needles_that_hf_finds(cli, ollama, local, encodings):
     # Ollama's template has no default system turn, so the wording may differ.
     assert found(run(cli, "ollama:smol", ollama)) == found(local("user"))
 

@@ -41,12 +41,12 @@ def test_calibration_does_not_explain_away_a_wrong_count(chat, wrong):
     assert scores(chat(count=wrong).run("--samples 2 --json")) == [None]
 
 
-def test_a_cut_is_seen_through_a_stand_in(chat, shared):
+def test_a_cut_is_seen_through_a_stand_in(chat, encodings):
     server = chat(count=lambda text: min(3400, count(text)))
     assert scores(server.run("--samples 2 --lengths 2k,4k --tokenizer o200k_base --json")) == [100, None]
 
 
-def test_a_cut_below_the_calibration_excerpt_is_seen(chat, shared):
+def test_a_cut_below_the_calibration_excerpt_is_seen(chat, encodings):
     server = chat(count=lambda text: min(512, count(text)))
     assert scores(server.run("--samples 2 --lengths 800 --tokenizer o200k_base --json")) == [None]
 
@@ -61,7 +61,7 @@ def test_a_failed_probe_does_not_widen_the_tolerance(chat):
     assert (scores(result), "could not be calibrated" in result.err) == ([100, None], True)
 
 
-def test_a_small_cut_at_a_power_of_two_is_seen_through_a_stand_in(chat, shared):
+def test_a_small_cut_at_a_power_of_two_is_seen_through_a_stand_in(chat, encodings):
     server = chat(count=lambda text: min(2048, count(text)))
     assert scores(server.run("--samples 20 --lengths 1k,2300 --tokenizer o200k_base --json")) == [100, None]
 
@@ -98,7 +98,7 @@ def test_a_server_that_counts_more_is_reported_and_fitted_to(chat):
     assert f"20% more tokens than {SMOLLM2}" in result.err
 
 
-def test_a_stand_in_is_calibrated_for_each_task(chat, cli, shared):
+def test_a_stand_in_is_calibrated_for_each_task(chat, cli, encodings):
     server = chat()
     flags = (
         "--lengths 4k,16k --tasks niah_multikey_3,cwe,fwe,qa_2,niah_single_2 --tokenizer o200k_base --samples"

@@ -17,7 +17,7 @@ from longrule.simulation.backend import decay
 FAST = "--corpus builtin --tokenizer o200k_base --json --out out"
 
 
-def test_the_heatmap_of_sim_decay_follows_its_formula(cli, shared):
+def test_the_heatmap_of_sim_decay_follows_its_formula(cli, encodings):
     result = cli(f"niah sim:decay --lengths 1k,4k,16k,64k --depth-steps 5 --repeats 20 {FAST}").json
     cells = result["heatmap"]["cells"]
     inside = [c["low"] <= 100 * decay(c["measured"][0] / 100, c["length"]) <= c["high"] for c in cells]
@@ -25,15 +25,15 @@ def test_the_heatmap_of_sim_decay_follows_its_formula(cli, shared):
     assert result["heatmap"]["middle"]["worse"]
 
 
-def test_a_chain_is_harder_than_a_needle(cli, shared):
+def test_a_chain_is_harder_than_a_needle(cli, encodings):
     cells = cli(f"run sim:decay --tasks niah_single_1,vt --lengths 1k,4k,16k --samples 40 {FAST}").json[
         "cells"
     ]
     assert all(chain["score"] < needle["score"] for needle, chain in zip(cells[:3], cells[3:], strict=True))
 
 
-def test_sim_perfect_and_its_marks(cli, shared):
-    result = cli("run sim:perfect --lengths 2k --samples 2 --out out --data-dir", shared / "data")
+def test_sim_perfect_and_its_marks(cli, invented_dir):
+    result = cli("run sim:perfect --lengths 2k --samples 2 --out out --data-dir", invented_dir)
     assert ("SIMULATED" in result.out, "Simulated" in result.err) == (True, True)
     scored = cli("score out --json").json
     assert (scored["avg"], scored["lengths"][0]["strict"], scored["simulated"], scored["comparable"]) == (
@@ -46,7 +46,7 @@ def test_sim_perfect_and_its_marks(cli, shared):
     assert json.loads(Path("out/run.json").read_text())["protocol"]["simulated"]
 
 
-def test_a_given_curve(cli, shared):
+def test_a_given_curve(cli, encodings):
     rows = cli(f"run sim:512=90,2k=30 --tasks niah_single_1 --lengths 512,1k,2k --samples 100 {FAST}").json[
         "lengths"
     ]

@@ -190,8 +190,8 @@ def test_wrong_usage(cli, line, words):
     assert words in result.err
 
 
-def test_tasks_and_data(cli, shared):
+def test_tasks_and_data(cli, invented_dir):
     assert len(cli("tasks --json").json["tasks"]) == 13
     assert "num_hops=4" in cli("tasks").out
-    assert cli("data --check --data-dir", shared / "data").code == 0
+    assert cli("data --check --data-dir", invented_dir).code == 0
     assert cli("data --check").code == 1

@@ -9,8 +9,8 @@ from longrule.core.samples import Key
 from longrule.store import read_records
 
 
-def sharing(shared):
-    made = maker(data_dir=shared / "data")
+def sharing(data_dir):
+    made = maker(data_dir=data_dir)
     made.share = 6
     return made
 
@@ -26,8 +26,8 @@ def sharing(shared):
         ("vt", 4096, 1),
     ],
 )
-def test_questions_share_one_context_and_each_fits(shared, task, length, questions):
-    made = sharing(shared)
+def test_questions_share_one_context_and_each_fits(data_dir, task, length, questions):
+    made = sharing(data_dir)
     samples = [made.make(Key(task, length, number)) for number in range(questions + 1)]
     assert sorted(Counter(sample.context_text for sample in samples).values()) == [1, questions]
     assert len({sample.body for sample in samples}) == questions + 1
@@ -36,11 +36,11 @@ def test_questions_share_one_context_and_each_fits(shared, task, length, questio
         assert made.task(task).solve(sample.body) in (None, list(sample.answers))
         if task != "qa_2":
             assert any(sample.answers[0] in sample.body[slice(*needle.span)] for needle in sample.needles)
-    assert sharing(shared).make(samples[questions - 1].key) == samples[questions - 1]
+    assert sharing(data_dir).make(samples[questions - 1].key) == samples[questions - 1]
 
 
-def test_squad_articles_are_weighted_by_their_questions(shared):
-    task, data = sharing(shared).task("qa_1"), corpora(shared / "data").qa("squad")
+def test_squad_articles_are_weighted_by_their_questions(data_dir):
+    task, data = sharing(data_dir).task("qa_1"), corpora(data_dir).qa("squad")
     article = {question.text: min(*question.support, *question.related) for question in data.questions[:500]}
     asked = [
         [article[d.tail.rpartition("Question: ")[2]] for d in task.shared_drafts(0, i, 6, 4096)]
@@ -52,8 +52,8 @@ def test_squad_articles_are_weighted_by_their_questions(shared):
     )
 
 
-def test_hotpotqas_own_paragraphs_fill_at_most_a_quarter(shared):
-    made, data = sharing(shared), corpora(shared / "data").qa("hotpotqa")
+def test_hotpotqas_own_paragraphs_fill_at_most_a_quarter(data_dir):
+    made, data = sharing(data_dir), corpora(data_dir).qa("hotpotqa")
     samples = [made.make(Key("qa_2", 32768, number)) for number in range(4)]
     questions = [next(q for q in data.questions if sample.body.endswith(q.text)) for sample in samples]
     own = {data.documents[i] for question in questions for i in (*question.support, *question.related)}

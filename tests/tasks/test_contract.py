@@ -58,8 +58,8 @@ def test_every_family_is_in_a_suite():
 @pytest.mark.parametrize("task", TASKS)
 @settings(max_examples=6)
 @given(seed=st.integers(0, 2**40), index=st.integers(0, 499), length=st.sampled_from([4096, 2000, 5001]))
-def test_a_sample_fits_and_can_be_solved(shared, task, name, style, seed, index, length):
-    made = maker(name, style, seed=seed, data_dir=shared / "data", suite=TASKS[task])
+def test_a_sample_fits_and_can_be_solved(data_dir, encodings, task, name, style, seed, index, length):
+    made = maker(name, style, seed=seed, data_dir=data_dir, suite=TASKS[task])
     check(made, made.make(Key(task, length, index)), name)
 
 
@@ -72,8 +72,8 @@ def test_the_builtin_corpus_at_32k(task):
 
 
 @pytest.mark.parametrize("task", ["niah_single_2", "niah_multikey_2", "cwe", "fwe", "qa_1"])
-def test_a_million_tokens(shared, task):
-    made = maker("tiktoken:cl100k_base", "base", data_dir=shared / "data")
+def test_a_million_tokens(data_dir, encodings, task):
+    made = maker("tiktoken:cl100k_base", "base", data_dir=data_dir)
     sample = made.make(Key(task, 1024**2, 0))
     check(made, sample, "tiktoken:cl100k_base")
     assert sample.repeats == (task in ("niah_single_2", "qa_1"))

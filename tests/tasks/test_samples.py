@@ -101,9 +101,9 @@ def test_needles_reach_the_middle_of_any_text(piece):
     assert context.text.replace(" NEEDLE ", "").replace(" ", "") in (piece * 3000).replace(" ", "")
 
 
-def test_the_first_500_questions_come_first_and_mixed(shared):
-    task = maker(data_dir=shared / "data").task("qa_1")
-    questions = corpora(shared / "data").qa("squad").questions
+def test_the_first_500_questions_come_first_and_mixed(data_dir):
+    task = maker(data_dir=data_dir).task("qa_1")
+    questions = corpora(data_dir).qa("squad").questions
     asked = [task.draft(0, i).tail.rpartition("Question: ")[2] for i in range(500)]
     assert sorted(asked) == sorted(question.text for question in questions[:500])
     assert len(set(asked[:100]) & {question.text for question in questions[:100]}) < 40
