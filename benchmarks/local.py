@@ -125,7 +125,7 @@ def ours(args, model, tokenizer, prompts):
             sys.exit(" ".join(info.warnings))
         slots, cap = args.concurrency or info.slots, args.tokens_in_flight or info.shared_tokens
         backend.start(max(args.lengths))
-        sizes, batch = {}, backend._worker._batch
+        sizes, batch = {}, backend._worker._batcher
         with ThreadPoolExecutor(slots) as pool:
             for ids, budget in prompts:
                 size = len(ids) + budget

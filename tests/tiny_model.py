@@ -53,7 +53,7 @@ def compress_caches(model: Any, over: int) -> None:
 
     def compress(attention: Any, _: Any, inputs: dict[str, Any], output: Any) -> None:
         if inputs["hidden_states"].shape[1] > over:
-            layer = inputs["cache"].layers[attention.layer_idx]
+            layer = inputs["cache" if "cache" in inputs else "past_key_values"].layers[attention.layer_idx]
             layer.keys, layer.values = layer.keys[:, :, ::2].clone(), layer.values[:, :, ::2].clone()
 
     for layer in model.model.layers:

@@ -14,15 +14,18 @@ import pytest
 import torch
 from huggingface_hub import constants as hub_constants
 from huggingface_hub import file_download
+from huggingface_hub.utils import are_progress_bars_disabled
 from safetensors.torch import load_file, save_file
 from tiny_model import COMMIT, SMOLLM2, build
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, TokenizersBackend
 from transformers.models.llama import modeling_llama
+from transformers.utils import logging as transformers_logging
 
 from longrule.backends.hf import HuggingFaceBackend, fingerprint
 from longrule.backends.hf.checkpoint import Checkpoint
 from longrule.backends.hf.device import choose_dtype
+from longrule.backends.hf.quiet import quiet
 from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.core.backend import Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
@@ -504,3 +507,13 @@ def test_offline_with_a_cold_cache(hub, monkeypatch):
     monkeypatch.setattr(hub_constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(LongruleError, match=r"not in the cache.*HF_HUB_OFFLINE"):
         backend("404/Unused").describe()
+
+
+def test_quiet_hides_the_loading_bars_for_a_while_and_never_the_downloads():
+    def shown():
+        return transformers_logging.is_progress_bar_enabled(), not are_progress_bars_disabled()
+
+    before = shown()
+    with quiet():
+        assert shown() == (False, before[1])
+    assert shown() == before

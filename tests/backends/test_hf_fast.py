@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.llama.modeling_llama import LlamaModel
 
 from longrule.backends.hf import HuggingFaceBackend, caches, phases
-from longrule.backends.hf.batch import Batch, Job
+from longrule.backends.hf.batcher import Batcher, Generation
 from longrule.backends.hf.generate import generate
 from longrule.backends.hf.loaded import LoadedModelBackend
 from longrule.core.backend import Request
@@ -46,10 +46,12 @@ def small(model_type="llama", **config):
 
 def drained(model, end_ids=(), batch=None):
     """The finished jobs, and those of them that took the plain path."""
-    batch, plain = batch or Batch(model, list(end_ids), lambda: None), []
+    batch, plain = batch or Batcher(model, list(end_ids), lambda: None), []
 
     def job(index, ids, budget):
-        return Job(ids, budget, lambda: plain.append(index) or (*generate(model, ids, budget, []), None))
+        return Generation(
+            ids, budget, lambda: plain.append(index) or (*generate(model, ids, budget, []), None)
+        )
 
     jobs = [job(index, *prompt) for index, prompt in enumerate(PROMPTS)]
     batch.waiting.extend(jobs)
@@ -101,7 +103,7 @@ def tokenizer(tiny):
 @pytest.fixture
 def llama():
     model = small()
-    return model, Batch(model, [], lambda: None)
+    return model, Batcher(model, [], lambda: None)
 
 
 # Replies
@@ -209,12 +211,13 @@ def test_a_model_that_does_not_suit_gets_no_slots_and_says_so(tokenizer, model_t
 def test_the_trial_finds_a_model_that_batches_wrongly(monkeypatch, fault):
     forward = LlamaModel.forward
 
-    def patched(self, *, cache, position_ids, **kwargs):
-        if fault == "asks for a length":
+    def patched(self, *, position_ids, **kwargs):
+        cache = kwargs.get("cache", kwargs.get("past_key_values"))
+        if fault == "asks for a length" and cache is not None:
             cache.get_seq_length()
-        else:
+        elif fault == "drops positions":
             position_ids = None if position_ids is None else position_ids[:1]
-        return forward(self, cache=cache, position_ids=position_ids, **kwargs)
+        return forward(self, position_ids=position_ids, **kwargs)
 
     monkeypatch.setattr(LlamaModel, "forward", patched)
     model = small()
@@ -244,7 +247,7 @@ def test_a_batch_that_fails_costs_no_reply(llama, error, fails, plainly):
 def test_a_hook_that_compresses_only_long_prompts_sends_the_batch_to_the_plain_path():
     model = small()
     compress_caches(model, over=24)
-    batch = Batch(model, [], lambda: None)
+    batch = Batcher(model, [], lambda: None)
     assert batch.fast
     jobs, plain = drained(model, batch=batch)
     assert (written(jobs), plain) == (expected(model), [0, 1, 2])

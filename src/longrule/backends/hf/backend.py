@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from longrule.backends.hf import device
 from longrule.backends.hf.failures import explained, is_out_of_memory
 from longrule.backends.hf.generate import Written
-from longrule.backends.hf.plan import Plan, make_plan
 from longrule.backends.hf.prefix_cache import PrefixCache
 from longrule.backends.hf.quiet import quiet
+from longrule.backends.hf.recipe import Recipe, make_recipe
 from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.backends.hf.weights import load_model
 from longrule.core.backend import Backend, Finish, ModelInfo, Reply, Request
@@ -35,52 +35,52 @@ class HuggingFaceBackend(Backend):
         """For the tokenizer, and so that a late request cannot meet a half-closed model."""
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _recipe(self) -> Recipe:
         with quiet(), explained(self.name, self.options.revision):
-            return make_plan(self.name, self.options)
+            return make_recipe(self.name, self.options)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        checkpoint = self._plan.checkpoint
+        checkpoint = self._recipe.checkpoint
         assert checkpoint is not None
         override = self.options.tokenizer
         return Vocabulary(
-            own_tokenizer(checkpoint, override), checkpoint.end_ids(self._plan.config), override
+            own_tokenizer(checkpoint, override), checkpoint.end_ids(self._recipe.config), override
         )
 
     def describe(self) -> ModelInfo:
-        return self._plan.info
+        return self._recipe.info
 
     def start(self, length: int) -> None:
         device.require_libraries()
-        plan = self._plan
-        device.require(plan.device)
-        window = plan.info.window
-        if self.options.beyond_window and plan.fixed_positions and window and length > window:
+        recipe = self._recipe
+        device.require(recipe.device)
+        window = recipe.info.window
+        if self.options.beyond_window and recipe.fixed_positions and window and length > window:
             raise UsageError(
                 f"--beyond-window cannot work: {self.name} has a fixed table of {window:,} positions. "
                 f"Choose --lengths up to {window}."
             )
         with quiet(), explained(self.name, self.options.revision):
             _ = self._vocabulary  # Fail on the small files before fetching the large ones.
-            self.model = load_model(plan, self.options)
+            self.model = load_model(recipe, self.options)
         self._prepare()
 
     def _prepare(self) -> None:
         end_ids, self._closed = self._vocabulary.end_ids, False
         self._prefixes = PrefixCache(self.model, end_ids, self._may_share)
-        if self._plan.info.threads:
-            from longrule.backends.hf.batch import Batch
+        if self._recipe.info.threads:
+            from longrule.backends.hf.batcher import Batcher
             from longrule.backends.hf.worker import Worker
 
             with quiet():
-                self._worker = Worker(self.model, Batch(self.model, end_ids, self._prefixes.forget))
+                self._worker = Worker(self.model, Batcher(self.model, end_ids, self._prefixes.forget))
 
     def complete(self, request: Request) -> Reply:
         ids = request.ids()
         self._check_length(len(ids), request.max_tokens)
         # `quiet` changes the whole process, so threads must not enter and leave it out of turn.
-        hushed = nullcontext if self._plan.info.threads else quiet
+        hushed = nullcontext if self._recipe.info.threads else quiet
         with self._lock, hushed():
             if self._closed:
                 raise LongruleError(f"{self.name} is closed.")
@@ -111,17 +111,17 @@ class HuggingFaceBackend(Backend):
 
     def _write(self, ids: list[int], budget: int, haystack: str) -> Written:
         plain = partial(self._generate, ids, budget, haystack)
-        if not self._plan.info.threads:
+        if not self._recipe.info.threads:
             return plain()
-        from longrule.backends.hf.batch import Job
+        from longrule.backends.hf.batcher import Generation
 
         if (worker := self._worker) is None:
             raise LongruleError(f"{self.name} is closed.")
-        return worker.run(Job(ids, budget, plain, alone=bool(haystack)))
+        return worker.run(Generation(ids, budget, plain, alone=bool(haystack)))
 
     def _check_length(self, prompt: int, budget: int) -> None:
-        info = self._plan.info
-        may_exceed = self.options.beyond_window and not self._plan.fixed_positions
+        info = self._recipe.info
+        may_exceed = self.options.beyond_window and not self._recipe.fixed_positions
         if info.window is not None and prompt + budget > info.window and not may_exceed:
             raise SampleError(
                 "too_long",
@@ -158,11 +158,11 @@ class HuggingFaceBackend(Backend):
         )
 
     def _savings(self) -> str:
-        plan = self._plan
+        recipe = self._recipe
         ways = {
-            "--dtype bfloat16": plan.dtype == "float32",
+            "--dtype bfloat16": recipe.dtype == "float32",
             "--attention sdpa": self.options.attention == "eager",
-            "--device-map auto to use every GPU": str(plan.device).startswith("cuda"),
+            "--device-map auto to use every GPU": str(recipe.device).startswith("cuda"),
             "shorter --lengths": True,
         }
         return ", ".join(way for way, applies in ways.items() if applies) + " or a device with more memory"

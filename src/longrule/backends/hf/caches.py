@@ -1,5 +1,6 @@
 """A cache for each prompt that grows in place, and attention over several of them. Needs torch."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from transformers import AttentionInterface, DynamicCache, DynamicLayer
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from longrule.backends.hf.checkpoint import text_config
+from longrule.backends.hf.generate import cache_argument
 
 _ROOM = 256
 _ATTENTION = "longrule_rows"
@@ -64,12 +66,16 @@ class _Rows:
 
 
 @contextmanager
-def side_by_side(model: Any, caches: list[Any]) -> Iterator[Any]:
-    """The `cache` for one more token in each row. No row is padded, masked or moved."""
+def side_by_side(model: Any, caches: list[Any]) -> Iterator[dict[str, Any]]:
+    """The model's arguments for one more token in each row. No row is padded, masked or moved."""
+    arguments = cache_argument(model, _Rows(caches))
+    if "cache_position" in inspect.signature(type(model).forward).parameters:
+        # Older models ask the cache for its length unless given this. One that computes with it must raise.
+        arguments["cache_position"] = object()
     config = text_config(model.config)
     own, config._attn_implementation = config._attn_implementation, _ATTENTION
     try:
-        yield _Rows(caches)
+        yield arguments
     finally:
         config._attn_implementation = own
 

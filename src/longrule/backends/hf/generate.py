@@ -61,9 +61,15 @@ def generate(
             attention_mask=torch.ones_like(prompt),
             generation_config=greedy,
             logits_processor=LogitsProcessorList([watch]),
-            **({} if cache is None else {"cache": cache}),
+            **({} if cache is None else cache_argument(model, cache)),
         )
     return list(output[0, len(ids) :].tolist()), times[1] - times[0]
+
+
+def cache_argument(model: Any, cache: Any) -> dict[str, Any]:
+    """transformers has renamed it, and a model of an older version ignores the new name without a word."""
+    renamed = "cache" in inspect.signature(type(model).forward).parameters
+    return {"cache" if renamed else "past_key_values": cache}
 
 
 def _keep_last_position(model: Any, stack: ExitStack) -> None:

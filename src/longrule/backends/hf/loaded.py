@@ -9,7 +9,7 @@ from typing import Any
 from longrule.backends.hf import positions, suitability
 from longrule.backends.hf.backend import HuggingFaceBackend
 from longrule.backends.hf.checkpoint import text_config
-from longrule.backends.hf.plan import Plan, environment, quantization
+from longrule.backends.hf.recipe import Recipe, environment, quantization
 from longrule.backends.hf.vocabulary import Vocabulary
 from longrule.core.backend import ModelInfo
 from longrule.core.errors import UsageError
@@ -57,7 +57,7 @@ class LoadedModelBackend(HuggingFaceBackend):
         self._may_share = options.fast_path == "on"
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _recipe(self) -> Recipe:
         model, text = self._given, text_config(self._given.config)
         dtype = str(model.dtype).removeprefix("torch.")
         build = {
@@ -80,7 +80,7 @@ class LoadedModelBackend(HuggingFaceBackend):
         if self.options.share == 1 and self.options.fast_path == "on":
             one_device = len({tensor.device for tensor in model.parameters()}) == 1
             info = suitability.with_fast_path(info, model, self.options, one_device)
-        return Plan(None, model.config, str(model.device), dtype, positions.has_fixed_positions(text), info)
+        return Recipe(None, model.config, str(model.device), dtype, positions.has_fixed_positions(text), info)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

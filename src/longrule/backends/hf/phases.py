@@ -7,8 +7,8 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from longrule.backends.hf.caches import roomy_cache, side_by_side
-from longrule.backends.hf.generate import generate, is_close
-from longrule.backends.hf.sparing import sparing_memory
+from longrule.backends.hf.chunked_prefill import chunked_prefill
+from longrule.backends.hf.generate import cache_argument, generate, is_close
 
 _CPU_CHUNK, _GPU_CHUNK = 512, 8192
 _TRIAL_LENGTHS, _TRIAL_CHUNK = (5, 11), 4
@@ -18,8 +18,10 @@ _TRIAL_LENGTHS, _TRIAL_CHUNK = (5, 11), 4
 def prefill(model: Any, ids: list[int], chunk: int | None = None) -> tuple[Any, Any]:
     """The prompt's cache, and the logits of the next token."""
     cache, prompt = roomy_cache(model), torch.tensor([ids], device=model.device)
-    with sparing_memory(model, len(ids), chunk or (_CPU_CHUNK if prompt.is_cpu else _GPU_CHUNK)):
-        logits = model(input_ids=prompt, cache=cache, use_cache=True, logits_to_keep=1).logits
+    with chunked_prefill(model, len(ids), chunk or (_CPU_CHUNK if prompt.is_cpu else _GPU_CHUNK)):
+        logits = model(
+            input_ids=prompt, use_cache=True, logits_to_keep=1, **cache_argument(model, cache)
+        ).logits
     return cache, logits[:, -1]
 
 
@@ -29,7 +31,7 @@ def decode(model: Any, caches: list[Any], tokens: list[int]) -> Any:
     ids = torch.tensor(tokens, device=model.device)[:, None]
     positions = torch.tensor([cache.get_seq_length() for cache in caches], device=ids.device)[:, None]
     with side_by_side(model, caches) as rows, _decoding_kernels(ids.device.type):
-        return model(input_ids=ids, position_ids=positions, cache=rows, use_cache=True).logits[:, -1]
+        return model(input_ids=ids, position_ids=positions, use_cache=True, **rows).logits[:, -1]
 
 
 def _decoding_kernels(device: str) -> AbstractContextManager[Any]:

@@ -1,5 +1,6 @@
 """How many positions a model has, read from its text config."""
 
+import inspect
 from typing import Any
 
 Rope = dict[str, Any]
@@ -22,9 +23,14 @@ _SHORTEST_TRAINED = 2048
 def rope_parameters(config: Any) -> Rope | None:
     """None without RoPE, also where config.json has RoPE keys that the architecture never reads."""
     native = type(config).__module__.startswith("transformers.")
-    if (native and not hasattr(type(config), "rope_parameters")) or getattr(config, "alibi", False):
+    if (native and not _declares(type(config), "rope_parameters")) or getattr(config, "alibi", False):
         return None
     return getattr(config, "rope_parameters", None) or None
+
+
+def _declares(config_class: type, name: str) -> bool:
+    """As a field or, before transformers made its configs dataclasses, as an argument."""
+    return hasattr(config_class, name) or name in inspect.signature(config_class).parameters
 
 
 def long_range_ropes(config: Any) -> dict[str | None, Rope]:

@@ -3,9 +3,11 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from logging import CRITICAL
+
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 
 @contextmanager
@@ -14,13 +16,20 @@ def quiet() -> Iterator[None]:
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     from transformers.utils import logging
 
-    level = logging.get_verbosity()
-    if "TRANSFORMERS_VERBOSITY" not in os.environ:
-        logging.set_verbosity(CRITICAL)
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
-    try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
-            yield
-    finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(level)
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr), ExitStack() as undo:
+        undo.callback(logging.set_verbosity, logging.get_verbosity())
+        undo.callback(_show_bars, logging.is_progress_bar_enabled())
+        if "TRANSFORMERS_VERBOSITY" not in os.environ:
+            logging.set_verbosity(CRITICAL)
+        _show_bars(False)
+        yield
+
+
+def _show_bars(shown: bool) -> None:
+    """Only transformers' own. Its switch also moves the hub's, which is put back."""
+    from transformers.utils import logging
+
+    downloads = disable_progress_bars if are_progress_bars_disabled() else enable_progress_bars
+    own: Callable[[], None] = logging.enable_progress_bar if shown else logging.disable_progress_bar
+    own()
+    downloads()

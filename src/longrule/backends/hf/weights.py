@@ -5,29 +5,29 @@ from typing import Any
 
 from longrule.backends.hf import yarn
 from longrule.backends.hf.checkpoint import auto_class, text_config
-from longrule.backends.hf.plan import Plan, quantization
+from longrule.backends.hf.recipe import Recipe, quantization
 from longrule.core.errors import LongruleError
 from longrule.core.options import ModelOptions
 
 
-def load_model(plan: Plan, options: ModelOptions) -> Any:
+def load_model(recipe: Recipe, options: ModelOptions) -> Any:
     import transformers
 
-    assert plan.checkpoint is not None
-    source = plan.checkpoint.source
-    _check_quantization(source, quantization(plan.config))
-    model, report = getattr(transformers, str(auto_class(plan.config))).from_pretrained(
+    assert recipe.checkpoint is not None
+    source = recipe.checkpoint.source
+    _check_quantization(source, quantization(recipe.config))
+    model, report = getattr(transformers, str(auto_class(recipe.config))).from_pretrained(
         source,
-        config=copy.deepcopy(plan.config),
-        dtype=plan.dtype,
-        device_map=plan.device,
+        config=copy.deepcopy(recipe.config),
+        dtype=recipe.dtype,
+        device_map=recipe.device,
         # Keeps out the checkpoint's own decoding settings, and any `generate` that it ships.
         generation_config=transformers.GenerationConfig(),  # type: ignore[no-untyped-call]
         # So that wrong shapes reach the report, and are refused below by name.
         ignore_mismatched_sizes=True,
         output_loading_info=True,
         **({"attn_implementation": options.attention} if options.attention else {}),
-        **plan.checkpoint.arguments,
+        **recipe.checkpoint.arguments,
     )
     if random := sorted({*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}):
         raise LongruleError(
@@ -35,7 +35,7 @@ def load_model(plan: Plan, options: ModelOptions) -> Any:
             f"shape (first: {random[0]}), so they would be random. Check that it is a whole language model."
         )
     if options.yarn:
-        yarn.verify(model, text_config(plan.config))
+        yarn.verify(model, text_config(recipe.config))
     return model.eval()
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
-from longrule.backends.hf.batch import Batch, Job
+from longrule.backends.hf.batcher import Batcher, Generation
 from longrule.backends.hf.generate import Written
 from longrule.core.errors import LongruleError
 
 
 class Worker:
-    def __init__(self, model: Any, batch: Batch) -> None:
-        self._batch = batch
+    def __init__(self, model: Any, batcher: Batcher) -> None:
+        self._batcher = batcher
         # Not a daemon thread: one that is inside torch while Python exits aborts the process.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="longrule-model")
         self._closed = False
@@ -23,15 +23,15 @@ class Worker:
         parts = [model, *(part for stack in stacks for layer in stack for part in (layer, *layer.children()))]
         self._hooks = [part.register_forward_pre_hook(self._require_open) for part in parts]
 
-    def run(self, job: Job) -> Written:
+    def run(self, generation: Generation) -> Written:
         with self._lock:
             self._require_open()
-            self._batch.waiting.append(job)
-            self._thread.submit(self._batch.drain)
-        return job.outcome.result()
+            self._batcher.waiting.append(generation)
+            self._thread.submit(self._batcher.drain)
+        return generation.outcome.result()
 
     def close(self) -> None:
-        """Waits for the part of a layer that is being computed, and fails every unfinished job."""
+        """Waits for the part of a layer that is being computed, and fails every unfinished generation."""
         with self._lock:
             self._closed = True
         # On the model's thread, so that a second Ctrl-C cannot leave the hooks on a caller's model.
@@ -42,7 +42,7 @@ class Worker:
     def _let_go(self) -> None:
         for hook in self._hooks:
             hook.remove()
-        self._batch.release()
+        self._batcher.release()
 
     def _require_open(self, *_: Any) -> None:
         if self._closed:

@@ -10,7 +10,7 @@ from typing import Any
 
 
 @contextmanager
-def sparing_memory(model: Any, length: int, chunk: int) -> Iterator[None]:
+def chunked_prefill(model: Any, length: int, chunk: int) -> Iterator[None]:
     from transformers import GradientCheckpointingLayer
 
     parts = list(model.modules()) if length > chunk else []

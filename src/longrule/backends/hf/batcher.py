@@ -16,7 +16,7 @@ from longrule.core.errors import LongruleError
 
 
 @dataclass(eq=False)
-class Job:
+class Generation:
     ids: list[int]
     budget: int
     plain: Callable[[], Written]
@@ -40,15 +40,15 @@ class Job:
         self.outcome.set_exception(error)
 
 
-class Batch:
+class Batcher:
     """Any thread may append to `waiting`. All else is for the one thread that runs the model."""
 
     def __init__(self, model: Any, end_ids: list[int], forget: Callable[[], None]) -> None:
         """`forget` frees what the plain path keeps between prompts."""
-        self.waiting: deque[Job] = deque()
+        self.waiting: deque[Generation] = deque()
         self.fast = phases.matches_plain_path(model)
         self._model, self._end_ids, self._forget = model, end_ids, forget
-        self._running: list[Job] = []
+        self._running: list[Generation] = []
         self._most_tokens = math.inf
         """Until memory runs out, the runner's cap on tokens in flight is the only one."""
 
@@ -62,79 +62,87 @@ class Batch:
                 self.waiting.popleft().fail(error)
 
     def release(self) -> None:
-        """The errors of unfinished jobs lead here, and must not keep the weights in memory."""
+        """The errors of unfinished generations lead here, and must not keep the weights in memory."""
         del self._model, self._forget
 
     def _advance(self) -> None:
         """Reading goes first, so that the steps which follow serve as many prompts as they can."""
-        job = self.waiting[0] if self.waiting else None
-        plain = job is not None and (job.alone or not self.fast)
-        if job and plain and not self._running:
+        generation = self.waiting[0] if self.waiting else None
+        plain = generation is not None and (generation.alone or not self.fast)
+        if generation and plain and not self._running:
             self._answer_plainly(self.waiting.popleft())
-        elif job and not plain and (not self._running or _tokens([*self._running, job]) <= self._most_tokens):
+        elif (
+            generation
+            and not plain
+            and (not self._running or _tokens([*self._running, generation]) <= self._most_tokens)
+        ):
             self._running.append(self.waiting.popleft())
-            self._attempt(self._read, [job])
+            self._attempt(self._read, [generation])
         else:
             self._attempt(self._step, list(self._running))
 
-    def _answer_plainly(self, job: Job) -> None:
+    def _answer_plainly(self, generation: Generation) -> None:
         try:
-            job.outcome.set_result(job.plain())
+            generation.outcome.set_result(generation.plain())
         except BaseException as error:
-            job.fail(error)
+            generation.fail(error)
 
-    def _attempt(self, phase: Callable[[list[Job]], None], jobs: list[Job]) -> None:
+    def _attempt(self, phase: Callable[[list[Generation]], None], generations: list[Generation]) -> None:
         """No prompt is blamed here. One that fails by itself goes to the plain path, which decides."""
         try:
-            phase(jobs)
+            phase(generations)
             return
         except LongruleError:
             raise
         except Exception as error:
             if not is_out_of_memory(error):
-                self.fast, jobs = False, self._running
+                self.fast, generations = False, self._running
             elif len(self._running) > 1:
                 self._most_tokens = _tokens(self._running) // 2
             else:
-                jobs[0].alone = True
-        self._put_back(jobs)
+                generations[0].alone = True
+        self._put_back(generations)
         device.free_memory()
 
-    def _put_back(self, jobs: list[Job]) -> None:
+    def _put_back(self, generations: list[Generation]) -> None:
         """They start again, as their caches may be half written."""
-        for job in [each for each in reversed(self._running) if each in jobs]:
-            job.cache, job.new = None, []
-            self._running.remove(job)
-            self.waiting.appendleft(job)
+        for generation in [each for each in reversed(self._running) if each in generations]:
+            generation.cache, generation.new = None, []
+            self._running.remove(generation)
+            self.waiting.appendleft(generation)
 
-    def _read(self, jobs: list[Job]) -> None:
-        (job,) = jobs
+    def _read(self, generations: list[Generation]) -> None:
+        (generation,) = generations
         self._forget()
         started = time.perf_counter()
-        job.cache, logits = phases.prefill(self._model, job.ids)
+        generation.cache, logits = phases.prefill(self._model, generation.ids)
         (token,) = _greedy(logits)  # also waits for the device
-        job.first_token_seconds = time.perf_counter() - started
-        self._append(job, token)
+        generation.first_token_seconds = time.perf_counter() - started
+        self._append(generation, token)
 
-    def _step(self, jobs: list[Job]) -> None:
-        logits = phases.decode(self._model, [job.cache for job in jobs], [job.new[-1] for job in jobs])
-        for job, token in zip(jobs, _greedy(logits), strict=True):
-            self._append(job, token)
+    def _step(self, generations: list[Generation]) -> None:
+        logits = phases.decode(
+            self._model,
+            [each.cache for each in generations],
+            [each.new[-1] for each in generations],
+        )
+        for generation, token in zip(generations, _greedy(logits), strict=True):
+            self._append(generation, token)
 
-    def _append(self, job: Job, token: int | None) -> None:
+    def _append(self, generation: Generation, token: int | None) -> None:
         if token is None:
-            self._running.remove(job)
-            job.fail(not_numbers(len(job.ids) + len(job.new)))
+            self._running.remove(generation)
+            generation.fail(not_numbers(len(generation.ids) + len(generation.new)))
             return
-        job.new.append(token)
-        if token in self._end_ids or len(job.new) >= job.budget:
-            self._running.remove(job)
-            job.cache = None
-            job.outcome.set_result((job.new, job.first_token_seconds, None))
+        generation.new.append(token)
+        if token in self._end_ids or len(generation.new) >= generation.budget:
+            self._running.remove(generation)
+            generation.cache = None
+            generation.outcome.set_result((generation.new, generation.first_token_seconds, None))
 
 
-def _tokens(jobs: list[Job]) -> int:
-    return sum(len(job.ids) + job.budget for job in jobs)
+def _tokens(generations: list[Generation]) -> int:
+    return sum(len(each.ids) + each.budget for each in generations)
 
 
 def _greedy(logits: Any) -> list[int | None]:

@@ -15,7 +15,7 @@ from longrule.core.options import ModelOptions, RunOptions
 
 
 @dataclass(frozen=True)
-class Plan:
+class Recipe:
     checkpoint: Checkpoint | None
     """None for a model that the caller has loaded."""
     config: Any
@@ -25,7 +25,7 @@ class Plan:
     info: ModelInfo
 
 
-def make_plan(name: str, options: RunOptions) -> Plan:
+def make_recipe(name: str, options: RunOptions) -> Recipe:
     if options.yarn_original and not options.yarn:
         raise UsageError("--yarn-original does nothing without --yarn. Give the factor too, as --yarn 4.")
     where = device.choose(options.device_map)
@@ -57,7 +57,7 @@ def make_plan(name: str, options: RunOptions) -> Plan:
     wanted = options.fast_path == "on" or (options.fast_path == "auto" and suitability.is_exact(where, dtype))
     if wanted and device.can_run():
         info = suitability.with_fast_path(info, _skeleton(config, options), options, where != "auto")
-    return Plan(checkpoint, config, where, dtype, positions.has_fixed_positions(text), info)
+    return Recipe(checkpoint, config, where, dtype, positions.has_fixed_positions(text), info)
 
 
 def quantization(config: Any) -> Any:
