@@ -3,9 +3,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+LOWEST := .venv-lowest
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-install test-servers test-harnesses bench docs pins
+.PHONY: test lint demo test-lowest test-install test-servers test-harnesses bench docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -23,6 +24,19 @@ lint: $(READY)
 
 demo: $(READY)
 	$(BIN)/longrule run $(SMOL) --corpus builtin --lengths 1k,1536 --samples 1 --out runs/demo
+
+# Each floor of pyproject.toml, but torch's: on Linux its older releases come with gigabytes of CUDA.
+$(LOWEST)/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed -e '/"torch>/d' -e 's/"//; s/>=/==/' > $(LOWEST)/floors.txt
+	grep -E '^(torch|pytest|hypothesis)==' constraints.txt >> $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e ".[hf,parquet,pdf,ray]" \
+		hypothesis ipykernel nbclient pandas psutil pytest
+	touch $@
+
+# make test-lowest TESTS=tests/report runs a part.
+test-lowest: $(LOWEST)/.ready
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q $(TESTS)
 
 test-install: $(READY)
 	BIN=$(BIN) bash tests/install.sh
