@@ -26,12 +26,13 @@ demo: $(READY)
 	$(BIN)/longrule run $(SMOL) --corpus builtin --lengths 1k,1536 --samples 1 --out runs/demo
 
 # Each floor of pyproject.toml, but torch's: on Linux its older releases come with gigabytes of CUDA.
+# A later pyparsing warns about the old matplotlib, and the report's tests allow no warning.
 $(LOWEST)/.ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed -e '/"torch>/d' -e 's/"//; s/>=/==/' > $(LOWEST)/floors.txt
 	grep -E '^(torch|pytest|hypothesis)==' constraints.txt >> $(LOWEST)/floors.txt
 	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e ".[hf,parquet,pdf,ray]" \
-		hypothesis ipykernel nbclient pandas psutil pytest
+		hypothesis ipykernel nbclient pandas psutil pytest "pyparsing<3.3"
 	touch $@
 
 # make test-lowest TESTS=tests/report runs a part.
