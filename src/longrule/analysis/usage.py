@@ -39,7 +39,8 @@ class UsageTally:
 
 
 def _percentile(parts: Sequence["array[float]"], share: float) -> float | None:
-    return round(float(np.percentile(np.concatenate(parts), share)), 4) if any(parts) else None
+    # NumPy 1 widens the result and NumPy 2 does not, which would round a tie in two ways.
+    return round(float(np.float32(np.percentile(np.concatenate(parts), share))), 4) if any(parts) else None
 
 
 def usage_by_length(tallies: Mapping[tuple[str, int], UsageTally]) -> list[Usage]:
