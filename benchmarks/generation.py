@@ -14,7 +14,7 @@ from statistics import fmean, median
 from measuring import CORPUS, target, watch
 from tiny_model import SMOLLM2
 
-from longrule.api.prompts import sample_maker
+from longrule.api.prompts import open_source
 from longrule.core.events import Events
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
@@ -112,7 +112,7 @@ def help_time():
 
 
 def main():
-    maker = sample_maker(GenerateOptions(tokenizer=SMOLLM2, **CORPUS), Events())
+    maker = open_source(GenerateOptions(tokenizer=SMOLLM2, **CORPUS), Events())
     return int(not all([*help_time(), *speed(maker), *growth(maker), *command()]))
 
 

@@ -21,7 +21,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig, LlamaConfig
 
-from longrule.api.prompts import sample_maker
+from longrule.api.prompts import open_source
 from longrule.backends.hf import phases
 from longrule.backends.hf.loaded import LoadedModelBackend
 from longrule.backends.hf.vocabulary import Vocabulary
@@ -73,7 +73,7 @@ def arguments():
 def make_prompts(args, length):
     """The ids and the reply budget of each, in a run's order."""
     options = GenerateOptions(tokenizer=args.model, corpus="builtin", tasks=args.tasks)
-    maker = sample_maker(options, Events())
+    maker = open_source(options, Events())
     tasks = select(options.suite, options.tasks, options.set)
     samples = (maker.make(Key(task.name, length, number)) for number in range(args.samples) for task in tasks)
     return [(maker.framing.ids(sample.prompt), sample.budget) for sample in samples]

@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from longrule.api.prompts import sample_maker
+from longrule.api.prompts import open_source
 from longrule.backends.hf import HuggingFaceBackend
 from longrule.core.backend import Request
 from longrule.core.events import Events
@@ -23,7 +23,7 @@ QUESTIONS = 6
 
 
 def make_requests():
-    maker = sample_maker(GenerateOptions(tokenizer=MODEL, tasks=TASK, share=QUESTIONS), Events())
+    maker = open_source(GenerateOptions(tokenizer=MODEL, tasks=TASK, share=QUESTIONS), Events())
     samples = [maker.make(Key(TASK, LENGTH, number)) for number in range(QUESTIONS)]
     assert {sample.haystack for sample in samples} == {0}
     return [

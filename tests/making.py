@@ -9,7 +9,7 @@ from longrule.core.options import DataOptions, RuleOptions
 from longrule.core.records import Manifest, Protocol, Record
 from longrule.corpora import Corpora
 from longrule.prompts.framing import Framing
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.generated import GeneratedSamples
 from longrule.tasks.suites import select
 from longrule.tokenizers import load_tokenizer
 
@@ -25,11 +25,11 @@ def maker(
     name=SMOLLM2, style="chat", prefix="assistant", *, seed=0, data_dir=None, changes=(), suite="ruler"
 ):
     framing = Framing(tokenizer(name), style, prefix)
-    return SampleMaker(select(suite, None, changes), corpora(data_dir), framing, seed)
+    return GeneratedSamples(select(suite, None, changes), corpora(data_dir), framing, seed)
 
 
 def manifest(lengths, samples, tasks=None, style="chat", window=131072):
-    entries = SampleMaker(select("ruler", tasks), corpora(), None, 0).task_entries()
+    entries = GeneratedSamples(select("ruler", tasks), corpora(), None, 0).task_entries()
     protocol = Protocol(
         model="test:made-up-scores",
         build={},

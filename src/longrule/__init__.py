@@ -4,20 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from longrule.api.library import find, generate, load, run, score
-    from longrule.api.values import Example, Result
+    from longrule.api.library import compare, find, generate, load, niah, report, run, score, sweep
+    from longrule.api.values import Comparison, Example, Result
     from longrule.core.errors import LongruleError, UsageError
+else:  # unseen by type checkers, which would otherwise accept any misspelt name
 
-__all__ = ["Example", "LongruleError", "Result", "UsageError", "find", "generate", "load", "run", "score"]
+    def __getattr__(name: str) -> Any:
+        # Imported on first use, so that the command starts quickly.
+        if name not in __all__:
+            raise AttributeError(f"module 'longrule' has no attribute {name!r}")
+        return getattr(
+            import_module("longrule.core.errors" if name.endswith("Error") else "longrule.api.library"), name
+        )
 
 
-def __getattr__(name: str) -> Any:
-    # Imported on first use, so that the command starts quickly.
-    if name not in __all__:
-        raise AttributeError(f"module 'longrule' has no attribute {name!r}")
-    return getattr(
-        import_module("longrule.core.errors" if name.endswith("Error") else "longrule.api.library"), name
-    )
+__all__ = [
+    "Comparison", "Example", "LongruleError", "Result", "UsageError",
+    "compare", "find", "generate", "load", "niah", "report", "run", "score", "sweep",
+]  # fmt: skip
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,6 @@
 """What a task or a back end in another package needs. docs/plugins.md builds one of each."""
 
-from longrule.core.backend import Backend, ModelInfo, Reply, Request
+from longrule.core.backend import Backend, BackendSettings, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, RetryError, SampleError
 from longrule.core.samples import Draft
 from longrule.tasks.base import Task, TaskSettings
@@ -8,6 +8,7 @@ from longrule.tasks.haystacks import Fact, Lines
 
 __all__ = [
     "Backend",
+    "BackendSettings",
     "Draft",
     "Fact",
     "Lines",

@@ -16,8 +16,8 @@ from longrule.analysis.summary import analyse
 from longrule.core.errors import UsageError
 from longrule.core.options import RuleOptions
 from longrule.core.records import CorpusEntry, Problem, Record
-from longrule.report import comparison_text as text
-from longrule.report.terminal_comparison import render
+from longrule.reports import comparison_text as text
+from longrule.reports.terminal_comparison import render
 
 K4, K8, K16 = 4096, 8192, 16384
 ONE, TWO = ["niah_single_1"], ["niah_single_1", "vt"]

@@ -9,7 +9,7 @@ from longrule.analysis.intervals import estimate
 from longrule.analysis.summary import analyse
 from longrule.core.errors import UsageError
 from longrule.core.options import RuleOptions
-from longrule.report import phrases
+from longrule.reports import phrases
 from longrule.tasks.suites import RULER
 
 

@@ -89,7 +89,7 @@ class Rig:
 def rig(vocabulary, ours, monkeypatch):
     # Loading a tokenizer takes longer than all else in a test.
     monkeypatch.setattr(
-        "longrule.runner.prompting.load_tokenizer",
+        "longrule.runner.model.load_tokenizer",
         lambda name, options: ours if name in (NAME, ours.name) else load_tokenizer(name, options),
     )
     with ExitStack() as stack:

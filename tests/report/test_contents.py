@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from longrule.analysis.modes import LABELS
 from longrule.core.lengths import STANDARD_LENGTHS
 from longrule.core.records import Finding
-from longrule.report import colours
-from longrule.report.contents import assemble
-from longrule.report.published_scores import BY_RULER, SELF_REPORTED
-from longrule.report.sections import failures, lead, scores
-from longrule.report.views import GridView, view_of
+from longrule.reports import colours
+from longrule.reports.contents import assemble
+from longrule.reports.published_scores import BY_RULER, SELF_REPORTED
+from longrule.reports.sections import failures, lead, scores
+from longrule.reports.views import GridView, view_of
 
 
 def lead_of(run):

@@ -7,7 +7,7 @@ import pytest
 
 from longrule.api.reporting import write_heatmap, write_report
 from longrule.core.errors import UsageError
-from longrule.report import literal
+from longrule.reports import literal
 
 # matplotlib warns of a missing glyph, and draws a box.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -6,19 +6,19 @@ from loopback import serve
 from making import tokenizer
 from tiny_model import SMOLLM2
 
-from longrule.runner import prompting, retries
+from longrule.runner import model, retries
 
 
 @pytest.fixture
 def chat(cli, monkeypatch):
     """`chat(...)` starts a mock chat server. Its `run(flags)` runs `openai:m` against it."""
     monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(prompting, "load_tokenizer", lambda name, _: tokenizer(name))
+    monkeypatch.setattr(model, "load_tokenizer", lambda name, _: tokenizer(name))
     with ExitStack() as stack:
 
         def start(*arguments, **settings):
-            model = ChatServer(*arguments, **settings)
-            url = stack.enter_context(serve(model)).url
+            server = ChatServer(*arguments, **settings)
+            url = stack.enter_context(serve(server)).url
 
             def run(flags, *more, name="m", command="run"):
                 usual = {
@@ -32,7 +32,7 @@ def chat(cli, monkeypatch):
                     f"{command} openai:{name} --base-url {url}/v1 --corpus builtin {usual} {flags}", *more
                 )
 
-            model.run = run
-            return model
+            server.run = run
+            return server
 
         yield start

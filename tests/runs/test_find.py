@@ -70,7 +70,7 @@ def test_another_concurrency_changes_no_step_already_taken(chat, cli):
 
 
 def test_a_priced_search_without_a_limit_stops_at_a_few_times_its_guess(chat, cli, monkeypatch):
-    monkeypatch.setattr("longrule.api.finding._GUESSED_SAMPLES", 2)
+    monkeypatch.setattr("longrule.experiments.search.experiment._GUESSED_SAMPLES", 2)
     server = chat(message=lambda text: {"content": needle(text) if crc32(text.encode()) % 5 else "no"})
     result = server.run("--lengths 1k --threshold 80 --price 1000,0 --yes --json", command="find")
     assert (result.code, "Stopped before --max-cost" in result.err) == (1, True)

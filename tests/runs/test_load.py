@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from loopback import Answer
 
 from longrule.core.errors import LongruleError, RetryError, SampleError
-from longrule.core.options import LoadOptions
 from longrule.runner import limits, retries
 from longrule.runner.prices import Tokens, find_pricer
 from longrule.store import read_records
@@ -151,10 +150,10 @@ def test_max_cost_needs_a_price(chat):
 def test_max_time_starts_no_request_that_would_end_too_late(monkeypatch):
     now, most = [0.0], Tokens(4000, 100)
     monkeypatch.setattr(limits.time, "monotonic", lambda: now[0])
-    spending = limits.Limits(LoadOptions(max_time="2m"), None, started=0)
+    spending = limits.Limits(limits.Budget(seconds=120), started=0)
     for _ in range(2):
-        spending.reserve(most)
+        spending.reserve(most, 0)
         now[0] += 40
-        spending.settle(most, seconds=40)
+        spending.settle(most, 0, seconds=40)
     with pytest.raises(limits.LimitError, match="--max-time"):
-        spending.reserve(most)
+        spending.reserve(most, 0)

@@ -5,11 +5,11 @@ import random
 from pathlib import Path
 
 import pytest
+from longrule.experiments.heatmap import depths
 from longrule_testing import read_needles
 
 from longrule.analysis.depths import _middle_test
 from longrule.analysis.tally import CellTally
-from longrule.api.niah import depths
 from longrule.core.backend import Reply
 from longrule.core.options import NeedleOptions
 from longrule.simulation.backend import decay

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from tiny_model import SMOLLM2
 
-from longrule.api.prompts import sample_maker
+from longrule.api.prompts import open_source
 from longrule.core.events import Events
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
@@ -18,7 +18,7 @@ OPTIONS = GenerateOptions(tokenizer=SMOLLM2, tasks="niah_multikey_2", share=3)
 def test_several_processes_make_the_same_samples_in_the_same_order(monkeypatch, kill):
     monkeypatch.setenv("LONGRULE_TOKENIZER_ONLY", "1")
     monkeypatch.setattr(parallel, "_CHUNK_TOKENS", 1000)
-    new_maker = partial(sample_maker, OPTIONS, Events())
+    new_maker = partial(open_source, OPTIONS, Events())
     maker, reference, ours = new_maker(), new_maker(), set()
     make = maker.make
     monkeypatch.setattr(maker, "make", lambda key: ours.add(key) or make(key))

@@ -116,7 +116,7 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     protocol = manifest.protocol
     yield from (corpus.note for corpus in protocol.corpora.values() if corpus.note)
     for name in manifest.grid:
-        if (changed := protocol.tasks[name].changed) and protocol.suite != "sweep":
+        if (changed := protocol.tasks[name].changed) and "@" not in name:  # such a name says its change
             settings = ", ".join(f"{setting}={value}" for setting, value in changed.items())
             yield f"{name} was changed ({settings}), so it is not comparable with published scores."
     if protocol.files:

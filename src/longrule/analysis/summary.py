@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from longrule.analysis import notes
-from longrule.analysis.depths import depth_scores, heatmap
+from longrule.analysis.depths import depth_scores
 from longrule.analysis.headline import (
     RELATIVE_SHARE,
     THRESHOLDS,
@@ -30,11 +30,9 @@ from longrule.analysis.result import (
 from longrule.analysis.rules import (
     chance_level,
     choose_rule,
-    credible_finding,
     guessing_passes,
     is_comparable,
 )
-from longrule.analysis.sweeps import as_sweep
 from longrule.analysis.tally import Tallies, tally
 from longrule.analysis.usage import total_cost, usage_by_length
 from longrule.core.options import Rule, RuleOptions
@@ -51,6 +49,8 @@ class Run:
     manifest: Manifest
     cells: Tallies
     summary: Summary
+    unpairable: str | None = None
+    """Why it cannot be compared with another run."""
 
     @property
     def misses(self) -> list[Miss]:
@@ -64,14 +64,7 @@ class Run:
 
 def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:
     cells = tally(manifest, records)
-
-    def alone(task: str) -> Summary:
-        own = {key: cell for key, cell in cells.items() if key[0] == task}
-        return summarise(manifest.model_copy(update={"grid": {task: manifest.grid[task]}}), own, options)
-
     summary = summarise(manifest, cells, options)
-    if manifest.protocol.suite == "sweep":
-        return Run(manifest, cells, as_sweep(manifest, summary, alone))
     summary.warnings += notes.advice(manifest, summary)
     return Run(manifest, cells, summary)
 
@@ -91,12 +84,11 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     usage = [] if manifest.imported else usage_by_length({key: cell.usage for key, cell in tallies.items()})
     return Summary(
         label=manifest.label,
-        search=credible_finding(manifest),
         usage=usage,
         cost=total_cost(usage, manifest),
         simulated=manifest.protocol.simulated,
-        depths=[] if manifest.protocol.suite == "niah" else depth_scores(cells),
-        heatmap=heatmap(manifest, cells) if manifest.protocol.suite == "niah" else None,
+        depths=depth_scores(cells),
+        heatmap=None,
         failures=[] if manifest.imported else _failures(manifest, cells),
         no_context=no_context,
         model=manifest.protocol.model,

@@ -5,15 +5,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from longrule import store
-from longrule.analysis.summary import analyse
-from longrule.api.prompts import recorded_maker, remake
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.options import GenerateOptions, RuleOptions
 from longrule.core.records import Manifest, Record
+from longrule.experiments import kind_of
 from longrule.interop.exports import write_export
 from longrule.interop.results import open_results
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.recorded import recorded_source, remake
+from longrule.prompts.source import SampleSource
 
 
 def export(
@@ -33,7 +33,7 @@ def export(
     if with_prompts and manifest.imported:
         raise UsageError("The prompts of imported replies cannot be made again. Drop --with-prompts.")
     records = list(attempts)
-    summary = analyse(manifest, records, RuleOptions()).summary
+    summary = kind_of(manifest).summarise(manifest, records, RuleOptions()).summary
     prompt = _prompts(manifest, given, events) if with_prompts else lambda _: ""
     paths = write_export(manifest, records, out, prompt)
     if left := sum(cell.planned - cell.scored for cell in summary.cells):
@@ -45,12 +45,12 @@ def export(
 
 def _prompts(manifest: Manifest, given: GenerateOptions, events: Events) -> Callable[[Record], str]:
     @lru_cache(maxsize=1)
-    def maker(task: str, length: int) -> SampleMaker:
-        return recorded_maker(manifest, task, length, given, events)
+    def source(task: str, length: int) -> SampleSource:
+        return recorded_source(manifest, task, length, given, events)
 
     def prompt(record: Record) -> str:
         try:
-            return remake(maker(record.task, record.length), record.key, record).prompt.text
+            return remake(source(record.task, record.length), record.key, record).prompt.text
         except UsageError as error:
             raise UsageError(f"The prompts cannot be made again: {error} Or drop --with-prompts.") from None
 

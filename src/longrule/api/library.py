@@ -1,121 +1,185 @@
 """The functions that `import longrule` offers. Their options are the commands' flags, with `_` for `-`."""
 
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from longrule import store
 from longrule.analysis.summary import Run
-from longrule.api import finding, prompts, running
-from longrule.api.subjects import as_subject, as_tokenizer
-from longrule.api.values import Example, Result
-from longrule.core.errors import UsageError
+from longrule.api import comparing, prompts, reporting, running
+from longrule.api.keywords import GenerateKeywords, NiahKeywords, PathLike, RunKeywords, SweepKeywords
+from longrule.api.models import AnyModel, AnyTokenizer, as_model, as_tokenizer
+from longrule.api.values import Comparison, Example, Result
+from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
-from longrule.core.lengths import STANDARD_LENGTHS
-from longrule.core.options import GenerateOptions, RuleOptions, RunOptions, SearchOptions
+from longrule.core.options import GenerateOptions, Rule, RuleOptions, RunOptions
 from longrule.core.samples import Key
-from longrule.report.progress import ConsoleEvents
-from longrule.runner.plan import Subject
+from longrule.experiments import Experiment, kind_of
+from longrule.experiments.grid import Grid
+from longrule.experiments.heatmap import NeedleGrid
+from longrule.experiments.search import LengthSearch
+from longrule.experiments.sweep import SettingSweep
+from longrule.reports.progress import ConsoleEvents
 
 
-def _events(progress: bool) -> AbstractContextManager[Events]:
-    return ConsoleEvents() if progress else nullcontext(Events())
-
-
-def _name(tokenizer: Any) -> str | None:
-    return str(tokenizer) if isinstance(tokenizer, str | Path) else None
+def _experiment(
+    kind: type[Experiment], tokenizer: AnyTokenizer | None, given: Mapping[str, Any]
+) -> Experiment:
+    own, shared = kind.settings_type.model_fields, RunOptions.model_fields
+    for name in given.keys() - own.keys() - shared.keys():
+        raise unknown("option", name, [*own, *shared])
+    options = RunOptions.parse(
+        **{name: value for name, value in given.items() if name not in own},
+        tokenizer=str(tokenizer) if isinstance(tokenizer, str | Path) else None,
+    )
+    options.refuse(
+        ("dry_run", "fail_under"),
+        "dry_run and fail_under belong to the command line. Read the result's attributes instead.",
+    )
+    return kind(options, kind.settings_type.parse(**{name: given[name] for name in own if name in given}))
 
 
 def _measure(
-    model: Any,
-    tokenizer: Any,
+    kind: type[Experiment],
+    model: AnyModel,
+    tokenizer: AnyTokenizer | None,
     progress: bool,
-    given: dict[str, Any],
-    work: Callable[[Subject, RunOptions, Events], Run],
+    given: Mapping[str, Any],
 ) -> Result:
-    options = RunOptions.parse(**given, tokenizer=_name(tokenizer))
-    if options.dry_run or options.fail_under:
-        raise UsageError(
-            "dry_run and fail_under belong to the command line. Read the result's attributes instead."
-        )
-    subject = as_subject(model, tokenizer, options)
-    with _events(progress) as events:
-        if options.out or isinstance(model, str | Path):
-            run = work(subject, options, events)
-            result = Result._of(run, running.run_folder(subject, options))
+    experiment = _experiment(kind, tokenizer, given)
+    spec = as_model(model, tokenizer, experiment.options)
+    with ConsoleEvents() if progress else nullcontext(Events()) as events:
+        if experiment.options.out or isinstance(model, str | Path):
+            result = Result._of(running.run(experiment, spec, events), running.run_folder(experiment, spec))
         else:
             # A patch or a changed function cannot be seen, so old replies must not be resumed unasked.
             with tempfile.TemporaryDirectory(prefix="longrule-") as folder:
-                run = work(
-                    subject, options.model_copy(update={"out": Path(folder), "no_report": True}), events
-                )
-                result = Result._of(run, list(store.read_records(Path(folder))))
+                done = running.run(experiment, spec, events, Path(folder))
+                result = Result._of(done, list(store.read_records(Path(folder))))
         for warning in result.warnings:
             events.warn(warning)
     return result
 
 
-def run(model: Any, tokenizer: Any = None, *, progress: bool = True, **options: Any) -> Result:
+def run(
+    model: AnyModel,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    progress: bool = True,
+    **options: Unpack[RunKeywords],
+) -> Result:
     """Measure a model on a grid of tasks and lengths.
 
     `model` is a string such as "hf:NAME", a loaded transformers model, or a function from prompt to reply.
     `tokenizer` is a name, a path, or a loaded tokenizer. Check `Result.complete` before you rely on the result.
     """
-    return _measure(model, tokenizer, progress, options, running.run)
+    return _measure(Grid, model, tokenizer, progress, options)
 
 
 def find(
-    model: Any,
-    tokenizer: Any = None,
+    model: AnyModel,
+    tokenizer: AnyTokenizer | None = None,
     *,
     tolerance: float = 1,
     strict: bool = False,
     refine: int = 0,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> Result:
     """Find the effective length with as few tokens as possible. It takes what `run` takes."""
-    settings = SearchOptions.parse(tolerance=tolerance, strict=strict, refine=refine)
-    return _measure(
-        model,
-        tokenizer,
-        progress,
-        options,
-        lambda subject, given, events: finding.find(subject, given, settings, events),
-    )
+    own = {"tolerance": tolerance, "strict": strict, "refine": refine}
+    return _measure(LengthSearch, model, tokenizer, progress, {**options, **own})
 
 
-def generate(tokenizer: Any, **options: Any) -> Iterator[Example]:
+def niah(
+    model: AnyModel,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    progress: bool = True,
+    **options: Unpack[NiahKeywords],
+) -> Result:
+    """Measure the needle heatmap of length by depth, which is the result's `heatmap`."""
+    return _measure(NeedleGrid, model, tokenizer, progress, options)
+
+
+def sweep(
+    model: AnyModel,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    progress: bool = True,
+    **options: Unpack[SweepKeywords],
+) -> Result:
+    """Vary a task's setting across lengths, as `vary="vt.num_hops=2,4,8"`. The curves are the result's `sweeps`."""
+    return _measure(SettingSweep, model, tokenizer, progress, options)
+
+
+def generate(tokenizer: AnyTokenizer, **options: Unpack[GenerateKeywords]) -> Iterator[Example]:
     """The problems, made one at a time: length by length, then task by task."""
     given = GenerateOptions.parse(**options)
-    maker = prompts.sample_maker(given, Events(), as_tokenizer(tokenizer, given))
-    lengths = given.lengths or STANDARD_LENGTHS
-    maker.check(list(maker.specs), lengths, given.samples)
-    keys = (Key(task, length, n) for length, task, n in product(lengths, maker.specs, range(given.samples)))
-    return (
-        Example._of(maker.make(key), maker.task(key.task).metric, given.room, maker.framing.markers)
-        for key in keys
-    )
+    source = prompts.open_source(given, Events(), as_tokenizer(tokenizer, given))
+    lengths, samples = prompts.grid_of(source, given)
+    keys = (Key(task, length, n) for length, task, n in product(lengths, source.specs, range(samples)))
+    markers = source.framing.markers
+    return (Example._of(source.make(key), source.task(key.task).metric, given.room, markers) for key in keys)
 
 
 def score(
-    path: str | Path,
+    path: PathLike,
     *,
-    rule: str | None = None,
+    rule: Rule | None = None,
     threshold: float | None = None,
-    tasks_file: str | Path | None = None,
+    tasks_file: PathLike | None = None,
 ) -> Result:
     """Score a run folder, or another tool's predictions. `tasks_file` is the synthetic.yaml of custom tasks."""
-    options, tasks = (
-        RuleOptions.parse(rule=rule, threshold=threshold),
-        Path(tasks_file) if tasks_file else None,
-    )
-    return Result._of(running.score(Path(path), options, tasks), Path(path), tasks)
+    rules, tasks = RuleOptions.parse(rule=rule, threshold=threshold), Path(tasks_file) if tasks_file else None
+    return Result._of(running.score(Path(path), rules, tasks), Path(path), tasks)
 
 
-def load(path: str | Path) -> Result:
+def load(path: PathLike) -> Result:
     """Open a run folder, with the rule that it was run with."""
     return score(path)
+
+
+def _scored(given: Result | PathLike, rules: RuleOptions) -> Run:
+    if isinstance(given, str | Path):
+        return running.score(Path(given), rules)
+    if not isinstance(given, Result):
+        raise UsageError(f"Pass a Result or the path of a run, not {type(given).__name__}.")
+    if rules == RuleOptions():
+        return given._run
+    return kind_of(given._run.manifest).summarise(given._run.manifest, given.records(), rules)
+
+
+def compare(
+    a: Result | PathLike,
+    b: Result | PathLike,
+    *,
+    margin: float = 2,
+    rule: Rule | None = None,
+    threshold: float | None = None,
+) -> Comparison:
+    """Is `b` worse than `a`? A paired verdict at each length. A fall of `margin` points counts as no worse."""
+    rules = RuleOptions.parse(rule=rule, threshold=threshold)
+    return Comparison(**dict(comparing.compare_runs(_scored(a, rules), _scored(b, rules), margin, rules)))
+
+
+def report(
+    *runs: Result | PathLike,
+    out: PathLike = "report.html",
+    export: str | Sequence[str] = (),
+    margin: float = 2,
+    rule: Rule | None = None,
+    threshold: float | None = None,
+) -> list[Path]:
+    """Write one page, on which runs after the first are compared with it. Returns the files, the page first.
+
+    `export` also writes each figure and table, as any of png, svg, pdf, md, csv and tex.
+    """
+    rules = RuleOptions.parse(rule=rule, threshold=threshold)
+    formats = export.replace(",", " ").split() if isinstance(export, str) else export
+    return reporting.write_report(
+        [_scored(run, rules) for run in runs], Path(out), export=formats, margin=margin
+    )

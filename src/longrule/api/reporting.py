@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from longrule.analysis.comparison import compare
 from longrule.analysis.comparison.result import Comparison
@@ -12,12 +13,16 @@ from longrule.core.files import replacing, write_text
 from longrule.core.options import RuleOptions
 from longrule.interop import kamradt
 from longrule.interop.results import holds_replies
-from longrule.report.blocks import Chart, Report, Table
-from longrule.report.sections import lead
-from longrule.report.table_formats import TABLE_FORMATS
-from longrule.report.views import view_of
+from longrule.reports.blocks import Chart, Report, Table
+from longrule.reports.sections import lead
+from longrule.reports.table_formats import TABLE_FORMATS
+from longrule.reports.views import view_of
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
+
+
+class _Result(Protocol):
+    _run: Run
 
 
 def check_request(path: Path, export: Sequence[str], margin: float) -> None:
@@ -32,18 +37,20 @@ def check_request(path: Path, export: Sequence[str], margin: float) -> None:
 
 
 def write_report(
-    runs: Sequence[Run], path: Path, *, export: Sequence[str] = (), margin: float = 2
+    runs: Sequence[Run | _Result], path: str | Path, *, export: Sequence[str] = (), margin: float = 2
 ) -> list[Path]:
     """Write the page, and its figures and tables in the `export` formats. Returns the files, the page first.
 
     Runs after the first are compared with it, and `margin` is the fall that still counts as no worse.
     """
-    check_request(path, export, margin)
+    check_request(path := Path(path), export, margin)
     if not runs:
         raise UsageError("Name at least one run to report on.")
-    from longrule.report import contents
+    from longrule.reports import contents
 
-    return _write(contents.assemble(runs, [_outcome(runs[0], run, margin) for run in runs[1:]]), path, export)
+    first, *others = (run if isinstance(run, Run) else run._run for run in runs)
+    outcomes = [_outcome(first, run, margin) for run in others]
+    return _write(contents.assemble([first, *others], outcomes), path, export)
 
 
 def write_judged(
@@ -59,22 +66,22 @@ def write_judged(
         raise UsageError(
             "A judge's scores give no effective length. Drop --rule, --threshold and --fail-under."
         )
-    from longrule.report import judged
+    from longrule.reports import judged
 
     files = list(dict.fromkeys(file for files in found for file in files))
     return _write(judged.assemble(kamradt.read_judged(files)), path, export)
 
 
 def _write(report: Report, path: Path, export: Sequence[str]) -> list[Path]:
-    from longrule.report import page
+    from longrule.reports import page
 
     write_text(path, page.render(report))
     return [path, *_export(report, path.with_name(f"{path.stem}-files"), list(dict.fromkeys(export)))]
 
 
-def write_heatmap(summary: Summary, path: Path) -> None:
+def write_heatmap(summary: Summary, path: str | Path) -> None:
     """The heatmap of a `niah` run, as PNG, SVG or PDF by the suffix of `path`."""
-    if path.suffix.lower()[1:] not in FIGURE_FORMATS:
+    if (path := Path(path)).suffix.lower()[1:] not in FIGURE_FORMATS:
         raise UsageError(f"{path} is not a figure's name. End it in .png, .svg or .pdf.")
     view = view_of(summary)
     if not (chart := view.figures().get("heatmap")):
@@ -99,7 +106,7 @@ def _outcome(first: Run, other: Run, margin: float) -> Comparison | str:
 
 
 def _write_figure(chart: Chart, subject: str, path: Path, *, simulated: bool) -> None:
-    from longrule.report.figure_formats import figure_file
+    from longrule.reports.figure_formats import figure_file
 
     with replacing(path) as file:
         file.write(figure_file(chart, subject, path.suffix.lower()[1:], simulated=simulated))

@@ -2,15 +2,16 @@
 
 import html
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import PrivateAttr
-from rich.console import Console
+from rich.console import Console, RenderableType
 
 from longrule import scoring
+from longrule.analysis.comparison import result as compared
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.api import reporting
@@ -19,11 +20,32 @@ from longrule.core.errors import LongruleError
 from longrule.core.records import Record
 from longrule.core.samples import Metric, Sample
 from longrule.interop.results import open_results
-from longrule.report import phrases, terminal
+from longrule.reports import comparison_text, phrases, terminal, terminal_comparison
 from longrule.scoring.answer import Asked, read_reply
 from longrule.scoring.markers import KNOWN, Markers
 
 _TEXT_WIDTH = 140
+
+
+def _printed(parts: Iterable[RenderableType], warnings: Sequence[str]) -> str:
+    text = io.StringIO()
+    console = Console(file=text, width=_TEXT_WIDTH, force_jupyter=False, color_system=None, markup=False)
+    for part in parts:
+        console.print(part)
+    return text.getvalue() + "".join(f"warning: {warning}\n" for warning in warnings)
+
+
+class Comparison(compared.Comparison):
+    """Two runs on the same samples. Its attributes are the keys of `compare --json`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def __str__(self) -> str:
+        return _printed(terminal_comparison.render(self), self.warnings)
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {comparison_text.headline(self)}>"
 
 
 class Result(Summary):
@@ -73,17 +95,13 @@ class Result(Summary):
         reporting.write_report([self._run], Path(path))
 
     def __str__(self) -> str:
-        text = io.StringIO()
-        console = Console(file=text, width=_TEXT_WIDTH, force_jupyter=False, color_system=None, markup=False)
-        for part in terminal.render(self, _TEXT_WIDTH):
-            console.print(part)
-        return text.getvalue() + "".join(f"warning: {warning}\n" for warning in self.warnings)
+        return _printed(terminal.render(self, _TEXT_WIDTH), self.warnings)
 
     def __repr__(self) -> str:
         return f"<Result of {phrases.title(self)}: effective length {phrases.effective(self)}>"
 
     def _repr_html_(self) -> str:
-        from longrule.report import contents, page
+        from longrule.reports import contents, page
 
         # A frame keeps the report's styles and the notebook's apart.
         document = html.escape(page.render(contents.assemble([self._run], [])))

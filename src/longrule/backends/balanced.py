@@ -25,7 +25,13 @@ class BalancedBackend(Backend):
         self._urls = options.base_url or ()
         self._servers = [kind(name, options.model_copy(update={"base_url": (url,)})) for url in self._urls]
         self._rests = [_FIRST_REST] * len(self._urls)
-        super().__init__(self._servers[0].name, options)
+        first = self._servers[0]
+        self.name, self.options, self.settings, self.accepts = (
+            first.name,
+            options,
+            first.settings,
+            first.accepts,
+        )
 
     def describe(self) -> ModelInfo:
         infos = [server.describe() for server in self._servers]

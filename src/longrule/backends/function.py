@@ -39,6 +39,9 @@ async def _outcome(pending: Awaitable[Any]) -> tuple[Any, BaseException | None]:
 
 
 class FunctionBackend(Backend):
+    accepts = ()
+    elsewhere = "Set it inside your function"
+
     def __init__(self, function: Callable[..., Any], tokenizer: Tokenizer, options: RunOptions) -> None:
         super().__init__(getattr(function, "__name__", type(function).__name__), options)
         self._function = function

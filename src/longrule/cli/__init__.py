@@ -6,10 +6,12 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from inspect import BoundArguments
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from longrule.core.errors import LongruleError
+from longrule.core.errors import LongruleError, UsageError
+from longrule.core.text import printable, storable
 
 COMMANDS = {
     "run": "Measure a model on a grid of tasks and lengths. Repeat the command to resume.",
@@ -61,14 +63,14 @@ def _usage_message(error: CycloptsError) -> str:
     return explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help."
 
 
-def _spare_torch(command: str, arguments: Sequence[object]) -> None:
+def _spare_torch(bound: BoundArguments) -> None:
     """Importing torch costs seconds and 200 MB. Only `hf:` needs it, and perhaps a plugin's back end."""
     from longrule.core.registry import is_built_in
     from longrule.core.tokenizer import TOKENIZER_ONLY
 
-    scheme, colon, _ = str(arguments[0] if arguments else "").partition(":")
+    scheme, colon, _ = str(bound.arguments.get("model", "")).partition(":")
     served = colon and scheme != "hf" and is_built_in("backends", scheme)
-    if served or command not in ("run", "find", "niah", "sweep"):
+    if served or "model" not in bound.signature.parameters:
         os.environ[TOKENIZER_ONLY] = "1"
 
 
@@ -80,9 +82,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # a reply need not fit the locale
     try:
         tokens = sys.argv[1:] if arguments is None else arguments
+        if sys.stdout is None:
+            raise UsageError("Standard output is closed, so the result would be lost. Send it to a file.")
+        for token in tokens:
+            if storable(token) != token:
+                raise UsageError(
+                    f"{os.fsencode(token)[:80]!r} is not UTF-8 text. Retype it, or rename the file."
+                )
         command, bound, _ = build_app().parse_args(tokens, print_error=False, exit_on_error=False)
         if arguments is None and tokens and tokens[0] in COMMANDS:
-            _spare_torch(tokens[0], bound.args)
+            _spare_torch(bound)
         code: int = command(*bound.args, **bound.kwargs) or 0
         sys.stdout.flush()
         return code
@@ -112,7 +121,5 @@ def _drop_output() -> None:
 
 
 def _fail(message: str, code: int) -> int:
-    from longrule.core.text import printable
-
     print(f"error: {printable(message)}", file=sys.stderr)
     return code

@@ -3,7 +3,7 @@ from pathlib import Path
 from longrule.cli import flags
 from longrule.cli.console import stdout
 from longrule.core.options import RuleOptions
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 
 def compare(
@@ -24,7 +24,7 @@ def compare(
         margin: The fall in score, in points, that still counts as no worse.
     """
     from longrule.api import comparing
-    from longrule.report.terminal_comparison import render
+    from longrule.reports.terminal_comparison import render
 
     result = comparing.compare(a, b, margin, rules or RuleOptions(), tasks_file)
     if json:

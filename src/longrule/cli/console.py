@@ -20,7 +20,7 @@ def stdout() -> Console:
 def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_json: bool) -> int:
     """Returns the exit code."""
     from longrule.analysis.gates import unmet
-    from longrule.report.terminal import render
+    from longrule.reports.terminal import render
 
     if as_json:
         print(summary.model_dump_json(indent=2))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from longrule.cli import flags
 from longrule.core.text import printable
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 
 def data(*, data_dir: Path | None = None, check: bool = False, json: flags.Json = False) -> int:

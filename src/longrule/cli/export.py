@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from longrule.cli import flags
 from longrule.core.options import GenerateOptions
 from longrule.core.text import printable
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 
 def export(

@@ -8,7 +8,7 @@ from longrule.cli.config import Given
 from longrule.core.errors import UsageError
 from longrule.core.options import GenerateOptions
 from longrule.core.text import printable
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 
 def harness(

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from longrule.cli import flags
 from longrule.cli.console import print_summary
-from longrule.core.options import RuleOptions, RunOptions
-from longrule.report.progress import ConsoleEvents
+from longrule.core.options import RuleOptions
+from longrule.reports.progress import ConsoleEvents
 
 
 def merge(
@@ -21,5 +21,6 @@ def merge(
     rules, events = rules or RuleOptions(), ConsoleEvents()
     merging.merge(folders, out)
     result = running.score(out, rules)
-    running.leave_report(result, out, RunOptions(no_report=no_report), events)
+    if not no_report:
+        running.leave_report(result, out, events)
     return print_summary(result.summary, events, rules, as_json=json)

@@ -4,7 +4,7 @@ from longrule.cli import flags
 from longrule.core.errors import UsageError
 from longrule.core.options import RuleOptions
 from longrule.core.text import printable
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 
 def report(

@@ -3,7 +3,7 @@ from pathlib import Path
 from longrule.cli import flags
 from longrule.cli.console import print_summary
 from longrule.core.options import RuleOptions
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 
 def score(

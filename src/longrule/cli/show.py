@@ -8,7 +8,7 @@ from cyclopts import Parameter, validators
 from longrule.cli import flags
 from longrule.core.options import GenerateOptions, PromptOptions
 from longrule.core.text import printable
-from longrule.report.progress import ConsoleEvents
+from longrule.reports.progress import ConsoleEvents
 
 if TYPE_CHECKING:
     from longrule.api.prompts import Shown

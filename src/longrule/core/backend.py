@@ -3,14 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from longrule.core.errors import UsageError, unknown
 from longrule.core.options import RunOptions
 from longrule.core.samples import Sample
 from longrule.core.tokenizer import Tokenizer
 
 Finish = Literal["stop", "length", "refusal"]
 _USUAL_CONCURRENCY = 16
+LOADING_OPTIONS = ("dtype", "device_map", "attention", "yarn", "yarn_original", "fast_path")
+SERVER_OPTIONS = ("base_url", "api_key_env", "header", "extra_body")
 
 
 @dataclass(frozen=True)
@@ -109,15 +114,42 @@ class Reply:
         return replace(self, prompt_tokens=self.prompt_tokens or None)
 
 
+class BackendSettings(BaseModel):
+    """Subclass it to give a back end options of its own, which users set with `--option NAME=VALUE`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _settings(kind: type[BackendSettings], lines: tuple[str, ...]) -> BackendSettings:
+    if lines and not kind.model_fields:
+        raise UsageError("This back end has no options of its own. Drop --option.")
+    values = dict(line.partition("=")[::2] for line in lines)
+    for name in values.keys() - kind.model_fields.keys():
+        raise unknown("option of this back end named", name, kind.model_fields)
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]) if problem["loc"] else "NAME"
+        raise UsageError(f"--option {name}=VALUE: {problem['msg']}.") from None
+
+
 class Backend(ABC):
     """A model. Raise `SampleError` to leave one sample unscored, `LongruleError` to stop the run.
 
     A `RetryError` from any method has the runner call it again.
     """
 
+    accepts: tuple[str, ...] | None = None
+    """Which of the loading and server options it applies. The others are refused; None refuses none."""
+    elsewhere: ClassVar[str] = "Set it where the model is loaded"
+    """What to do about a refused option."""
+    settings_type: ClassVar[type[BackendSettings]] = BackendSettings
+
     def __init__(self, name: str, options: RunOptions) -> None:
         self.name = name
         self.options = options
+        self.settings: Any = _settings(self.settings_type, options.option or ())
 
     @abstractmethod
     def describe(self) -> ModelInfo:

@@ -1,11 +1,13 @@
 """Every setting of a command, once. The flags and their help are made from these classes."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from longrule.core.errors import UsageError, unknown
+from longrule.core.text import storable
 from longrule.core.thinking import Thinking
 from longrule.core.values import (
     Bars,
@@ -16,6 +18,7 @@ from longrule.core.values import (
     Names,
     Percents,
     Price,
+    Repeated,
     Seconds,
     Shard,
     Urls,
@@ -42,6 +45,14 @@ def explain(error: ValidationError) -> str:
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
+    @field_validator("*")
+    @classmethod
+    def _is_text(cls, value: Any) -> Any:
+        for text in map(str, value if isinstance(value, tuple) else [value]):
+            if storable(text) != text:
+                raise ValueError("it is not UTF-8 text. Retype it, or rename the file")
+        return value
+
     @classmethod
     def parse(cls, **values: Any) -> Self:
         """Validate, with errors that name the flag."""
@@ -51,6 +62,15 @@ class Options(BaseModel):
             return cls(**values)
         except ValidationError as error:
             raise UsageError(explain(error)) from None
+
+    def changed(self, names: Iterable[str]) -> list[str]:
+        """Those of these options that are not at their default."""
+        return [name for name in names if getattr(self, name) != type(self).model_fields[name].default]
+
+    def refuse(self, names: Iterable[str], message: str) -> None:
+        """For the first of these that is changed. `{flag}` in the message stands for it."""
+        for name in self.changed(names):
+            raise UsageError(message.replace("{flag}", flag(name)))
 
 
 class DataOptions(Options):
@@ -92,6 +112,11 @@ class PromptOptions(Options):
     prefix: PrefixMode | None = None
     """Where the answer prefix goes. Default: `assistant` if the back end can continue a turn, else `user`."""
 
+    @property
+    def asked_samples(self) -> int | None:
+        """None leaves the number to the experiment and the source."""
+        return self.samples if "samples" in self.model_fields_set else None
+
 
 class HubOptions(Options):
     """Hugging Face models and tokenizers"""
@@ -119,6 +144,8 @@ class ModelOptions(HubOptions):
     """hf: decode several prompts together. `auto` does so only in float32 on the CPU, as GPUs are unmeasured."""
     beyond_window: bool = False
     """Also run lengths past the model's window."""
+    option: Repeated | None = None
+    """An option of a plugin's back end, as NAME=VALUE. May be repeated."""
 
 
 class ServerOptions(Options):
@@ -128,7 +155,7 @@ class ServerOptions(Options):
     """The server's address, such as http://localhost:8000/v1. Repeat it to share the load among several."""
     api_key_env: str | None = None
     """The environment variable that holds the key. Needed to send a vendor's key to another address."""
-    header: tuple[str, ...] | None = Field(None, repr=False)
+    header: Repeated | None = Field(None, repr=False)
     """An extra HTTP header, as 'Name: value'. May be repeated. Its value is never recorded."""
     extra_body: JsonObject | None = None
     """A JSON object to merge into every request. A null removes a field."""
@@ -144,7 +171,7 @@ class ServerOptions(Options):
 class ReasoningOptions(Options):
     """Reasoning models"""
 
-    reasoning: str | None = None
+    reasoning: str | None = Field(None, coerce_numbers_to_str=True)
     """Let the model think, and drop the prefix: a budget (4096), an effort (low), or both (high:20000)."""
     no_reasoning: bool = False
     """Turn thinking off."""
@@ -212,12 +239,6 @@ class ScaleOptions(Options):
     @property
     def uses_workers(self) -> bool:
         return bool(self.workers or self.ray)
-
-    @property
-    def part(self) -> tuple[int, int]:
-        """The shard, counted from 0, and how many there are. Arrays from 0 and from 1 both cover every part."""
-        index, count = map(int, (self.shard or "0/1").split("/"))
-        return index % count, count
 
 
 class RuleOptions(Options):
@@ -297,18 +318,18 @@ class NeedleOptions(Options):
     """Samples in each cell; the same as --samples. Default: 3."""
     needles: int = Field(1, ge=1, le=100)
     """How many random needles: the first at the depth, the others evenly over the rest."""
-    needle: tuple[str, ...] | None = None
+    needle: Repeated | None = None
     """Your own needle. May be repeated."""
     question: str | None = None
     """The question about your needles."""
-    answer: tuple[str, ...] | None = None
+    answer: Repeated | None = None
     """Words of a needle that the reply must hold. May be repeated, for a share of the credit each."""
 
 
 class SweepOptions(Options):
     """The sweep"""
 
-    vary: tuple[str, ...] | None = None
+    vary: Repeated | None = None
     """A task's setting and its values, as vt.num_hops=2,4,8. May be repeated. `longrule tasks` lists them."""
     preset: Literal["paper"] | None = None
     """`paper` is the whole study of section 5 of RULER's paper."""

@@ -208,8 +208,6 @@ class Manifest(BaseModel):
     grid: dict[str, dict[int, int]]
     """Samples asked for, by task and length."""
     finding: Finding | None = None
-    adaptive: bool = Field(False, exclude=True)
-    """This is a view whose grid is the samples that `find` drew."""
     no_context: dict[str, int] = {}
     """Samples asked for without their documents, by task. Their records have length 0."""
     too_long: dict[int, str] = {}

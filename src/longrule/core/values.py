@@ -127,6 +127,8 @@ def _shard(value: Any) -> str:
     return f"{int(match[1])}/{match[2]}"
 
 
+Repeated = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+"""Texts that may hold commas, so each is given apart."""
 Urls = Annotated[tuple[str, ...], BeforeValidator(_urls)]
 Shard = Annotated[str, BeforeValidator(_shard)]
 Bars = Annotated[tuple[float, ...], BeforeValidator(lambda value: list(map(_bar, _items(value))))]

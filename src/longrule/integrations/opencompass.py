@@ -7,7 +7,7 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
-from longrule.api.prompts import sample_maker
+from longrule.api.prompts import open_source
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.files import replacing, write_text
@@ -15,7 +15,7 @@ from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
 from longrule.integrations.problems import Problems, parse_options
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.source import SampleSource
 
 NAME = "longrule_gen"
 _EVALUATORS = {"all": "ruler_niah.RulerNiahEvaluator", "any": "ruler_qa.RulerQaEvaluator"}
@@ -28,7 +28,7 @@ def export(options: GenerateOptions, folder: Path, events: Events) -> list[Path]
     options = parse_options(options.model_dump() | {"prefix": options.prefix or "user"})
     if options.prefix == "assistant":
         raise UsageError("OpenCompass sends one user message. Use --prefix user or --prefix none.")
-    maker = sample_maker(options, events)
+    maker = open_source(options, events)
     _check_metrics(maker)
     problems, lengths = Problems(maker, options), options.lengths or STANDARD_LENGTHS
     paths, datasets = [], []
@@ -62,7 +62,7 @@ def export(options: GenerateOptions, folder: Path, events: Events) -> list[Path]
     return [*paths, *(folder.resolve() / name for name in files)]
 
 
-def _check_metrics(maker: SampleMaker) -> None:
+def _check_metrics(maker: SampleSource) -> None:
     if strict := [name for name in maker.specs if maker.task(name).metric not in _EVALUATORS]:
         raise UsageError(
             f"OpenCompass has no metric for {', '.join(strict)}. Choose other --tasks, or use lm-eval or Inspect."

@@ -12,7 +12,7 @@ from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key, Metric, Sample
 
 if TYPE_CHECKING:
-    from longrule.prompts.generated import SampleMaker
+    from longrule.prompts.source import SampleSource
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def keys(tasks: Sequence[str], options: GenerateOptions) -> list[Key]:
 class Problems:
     """Makes samples, and remembers what the harness's log must say about them."""
 
-    def __init__(self, maker: "SampleMaker", options: GenerateOptions) -> None:
+    def __init__(self, maker: "SampleSource", options: GenerateOptions) -> None:
         maker.check(list(maker.specs), options.lengths or STANDARD_LENGTHS, options.samples)
         self.maker, self.options = maker, options
         self._repeating: dict[str, None] = {}

@@ -13,7 +13,7 @@ from longrule.interop import fields
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import no_corpora
 from longrule.prompts.framing import Framing
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.source import SampleSource
 from longrule.tasks import wording
 
 _AROUND_CONTEXT = {
@@ -32,10 +32,10 @@ _QA_FILL = 0.6
 """Scales the lower bounds: NVIDIA's QA prompts may fill only half."""
 
 
-class FileSampleMaker(SampleMaker):
+class FileSamples(SampleSource):
     def __init__(self, files: PromptFiles, framing: Framing) -> None:
-        super().__init__(list(files.specs.values()), no_corpora(), framing, seed=0)
-        self.files = files
+        super().__init__(list(files.specs.values()), no_corpora(), framing)
+        self.files, self.lengths = files, files.lengths
         firsts = {cell: files.prompt(Key(*cell, 0)) for cell in files.cells}
         self._templated = {
             cell: p.body[:2000] + p.body[-400:] for cell, p in firsts.items() if fields.has_template(p.body)
@@ -61,9 +61,9 @@ class FileSampleMaker(SampleMaker):
         """A solver knows only our own prompts, so a simulated model gets the file's answers."""
         return list(sample.answers[:1] if self.task(sample.key.task).metric == "any" else sample.answers)
 
-    def planned(self, name: str, length: int, samples: int) -> int:
+    def count(self, name: str, length: int, asked: int | None, usual: int) -> int:
         file = self.files.cells.get((name, length))
-        return min(samples, len(file.places)) if file else 0
+        return len(file.places[:asked]) if file else 0
 
     def make(self, key: Key, scale: float | None = None) -> Sample:
         body, prefix, answers = self.files.prompt(key)
@@ -126,7 +126,7 @@ class FileSampleMaker(SampleMaker):
 
     def _check_file(self, name: str, length: int) -> str | None:
         """What to warn of."""
-        keys = (Key(name, length, n) for n in range(self.planned(name, length, _TRIAL_SAMPLES)))
+        keys = (Key(name, length, n) for n in range(self.count(name, length, _TRIAL_SAMPLES, 0)))
         most = max(sample.tokens + sample.budget for sample in map(self.make, keys))
         fill = _QA_FILL if self.specs[name].family == "qa" else 1
         fact = (

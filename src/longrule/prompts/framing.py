@@ -21,6 +21,21 @@ def _spellings(tokens: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join([generic, *map(re.escape, named)]))
 
 
+def choose_prefix(asked: PrefixMode | None, thinking: Thinking, *, continues: bool = True) -> PrefixMode:
+    if thinking.mode == "on":
+        if asked == "assistant":
+            raise UsageError(
+                "--prefix assistant makes the model answer before it can think. Drop it or --reasoning."
+            )
+        return asked or "none"
+    if asked == "assistant" and not continues:
+        raise UsageError(
+            "This back end cannot continue the assistant's turn, so the prefix would be lost. Use --prefix user, "
+            "or the server's own scheme, such as vllm: or llamacpp:, with --tokenizer."
+        )
+    return asked or ("assistant" if continues else "user")
+
+
 class Framing:
     def __init__(
         self,

@@ -1,18 +1,18 @@
-"""Making any sample from its key."""
+"""Samples that the tasks generate, at any length."""
 
+import os
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
-from longrule.core.options import PrefixMode, PromptStyle
-from longrule.core.records import Calibration, CorpusEntry, TaskEntry
+from longrule.core.records import Calibration, CorpusEntry
 from longrule.core.samples import NO_CONTEXT, Draft, Key, Sample
 from longrule.corpora import Corpora
 from longrule.prompts.fitter import filler_rate, fit, fit_shared, least_tokens, without_context
 from longrule.prompts.framing import Framing
-from longrule.tasks.base import AnyTask
+from longrule.prompts.source import SampleSource
 from longrule.tasks.suites import TaskSpec
 
 _SEAM = 4
@@ -20,37 +20,40 @@ _SEAM = 4
 _SCALE_MARGIN = 1.02
 _LONG = 16_384
 _WAITING_SAMPLES = 96
-_TRIAL_SAMPLES = 8
+_TRIAL_SAMPLES, _MOST_TRIALS = 8, 1000
 _LONGEST_TOKEN = 16
 """In characters, as a mean over a prompt."""
 _VARIATION = 1.25
 """A generated task's bare prompt is never this much longer than the longest of its first few."""
+_BYTES_A_TOKEN = 128
+"""To make one prompt. At 2M tokens, three tasks took 81 to 121."""
 
 
-class SampleMaker:
+def _check_memory(length: int) -> list[str]:
+    need = length * _BYTES_A_TOKEN / 2**30
+    fact = f"Making one prompt of {format_length(length)} tokens takes about {need:.0f} GiB of memory"
+    have = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30 if os.name == "posix" else need
+    if need > have:
+        raise UsageError(f"{fact}, and this machine has {have:.0f}. Use shorter --lengths.")
+    return [f"{fact}."] if need > 2 else []
+
+
+class GeneratedSamples(SampleSource):
     def __init__(
         self, specs: Sequence[TaskSpec], corpora: Corpora, framing: Framing, seed: int, share: int = 1
     ) -> None:
-        self.specs = {spec.name: spec for spec in specs}
-        self.corpora = corpora
-        self.framing = framing
+        super().__init__(specs, corpora, framing)
         self.seed = seed
         self.share = share
         self._shared: OrderedDict[Key, Sample] = OrderedDict()
         self._rates: dict[Key, float] = {}
-        self.calibration: Calibration | None = None
-        self._tasks: dict[tuple[str, int | None], AnyTask] = {}
+        self._cautions: list[str] = []
 
-    def task(self, name: str, length: int | None = None) -> AnyTask:
-        if (name, length) not in self._tasks:
-            self._tasks[name, length] = self.specs[name].task(self.corpora, length)
-        return self._tasks[name, length]
-
-    def budget(self, name: str, length: int | None = None) -> int:
-        return self.task(name, length).reply_budget
+    def count(self, name: str, length: int, asked: int | None, usual: int) -> int:
+        task = self.task(name)
+        return asked or min(usual, (task.corpus == "own" and task.sample_limit()) or usual)
 
     def questions(self, name: str, length: int) -> int:
-        """How many samples in a row ask about one haystack."""
         return (
             self.task(name, length).questions_per_haystack(self.share, length) if length != NO_CONTEXT else 1
         )
@@ -98,13 +101,8 @@ class SampleMaker:
         )
 
     def calibrate(self, calibration: Calibration) -> None:
-        self.calibration, self.framing.overhead = calibration, calibration.overhead
+        super().calibrate(calibration)
         self._rates.clear()
-
-    def expected(self, sample: Sample) -> int:
-        """What the model should count."""
-        overhead = self.framing.overhead
-        return overhead + round((sample.tokens - overhead) * (sample.scale or 1))
 
     def _room(self, tokens: int, scale: float | None) -> int:
         """The model's tokens in ours, less a margin for what calibration cannot see."""
@@ -113,45 +111,18 @@ class SampleMaker:
         overhead = self.framing.overhead
         return overhead + int((tokens - overhead - _SEAM) / (scale * _SCALE_MARGIN if scale else 1))
 
-    def task_entries(self) -> dict[str, TaskEntry]:
-        return {name: spec.entry(self.corpora) for name, spec in self.specs.items()}
-
-    # What follows differs where the samples come from files.
-
-    @property
-    def style(self) -> PromptStyle:
-        return self.framing.style
-
-    @property
-    def prefix(self) -> PrefixMode:
-        return self.framing.prefix
-
-    def planned(self, name: str, length: int, samples: int) -> int:
-        """How many there are of the samples that were asked for."""
-        return samples
-
     def solve(self, sample: Sample) -> list[str] | None:
         return self.task(sample.key.task, sample.key.length).solve(sample.body)
 
-    def file_hashes(self) -> dict[str, str]:
-        return {}
-
     def warnings(self) -> list[str]:
-        return list(self.corpora.warnings)
-
-    def ready(self, *, offline: bool) -> list[str]:
-        """The tasks; if `offline`, only those that need no download."""
-        return [
-            name for name in self.specs if not (offline and self.corpora.may_download(self.task(name).corpus))
-        ]
+        return [*self.corpora.warnings, *self._cautions]
 
     def corpus_entries(self, names: Sequence[str]) -> dict[str, CorpusEntry]:
-        """Loads the corpora of these tasks."""
         sources = filter(None, (self.task(name).source() for name in names))
         return {s.name: CorpusEntry(origin=s.origin, sha256=s.sha256, note=s.note) for s in sources}
 
     def check(self, names: Sequence[str], lengths: Sequence[int], samples: int) -> None:
-        """Refuse now what would fail in the middle of the run."""
+        self._cautions = _check_memory(max(lengths))
         for name in names:
             if (limit := self.task(name).sample_limit()) is not None and samples > limit:
                 raise UsageError(f"{name} has only {limit} questions. Pass --samples {limit} or fewer.")
@@ -184,6 +155,8 @@ class SampleMaker:
                 margin = _VARIATION if task.sample_limit() is None else 16
                 if most * margin + budget <= length:
                     break
+            if index == _MOST_TRIALS and task.sample_limit() is None:
+                break
             drafts = self._drafts(name, length, index)
             if index == 0:
                 # By its characters first, because counting the tokens of a huge prompt takes long.

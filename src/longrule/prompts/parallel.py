@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from longrule.core.samples import Key, Sample
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.source import SampleSource
 
 _CHUNK_TOKENS = 500_000
 _TOKENS_A_PROCESS = 20_000_000
 """About what one makes in the time that it takes to start."""
 _AHEAD = 2
 """Chunks for each process."""
-_maker: SampleMaker
+_source: SampleSource
 
 
 def processes_for(tokens: int) -> int:
@@ -29,13 +29,13 @@ def processes_for(tokens: int) -> int:
     return max(1, min(cores, tokens // _TOKENS_A_PROCESS))
 
 
-def _start(new_maker: Callable[[], SampleMaker]) -> None:
-    global _maker
+def _start(new_source: Callable[[], SampleSource]) -> None:
+    global _source
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
     os.environ.setdefault("FASTOKENS_BPE_THREADS", "1")  # the other cores have their own process
-    _maker = new_maker()
-    _maker.corpus_entries(list(_maker.specs))
+    _source = new_source()
+    _source.corpus_entries(list(_source.specs))
 
 
 def _follow_parent() -> None:
@@ -46,15 +46,15 @@ def _follow_parent() -> None:
 
 def _make(keys: list[Key], path: Path) -> None:
     # A pipe would stall while its reader is busy, and hang if this process died half way through.
-    path.write_bytes(pickle.dumps([_maker.make(key) for key in keys]))
+    path.write_bytes(pickle.dumps([_source.make(key) for key in keys]))
 
 
-def _chunks(maker: SampleMaker, keys: Iterable[Key]) -> Iterator[list[Key]]:
+def _chunks(source: SampleSource, keys: Iterable[Key]) -> Iterator[list[Key]]:
     chunk: list[Key] = []
     tokens = 0
     for key in keys:
         # A haystack's questions are made together.
-        if tokens >= _CHUNK_TOKENS and key.number % maker.questions(key.task, key.length) == 0:
+        if tokens >= _CHUNK_TOKENS and key.number % source.questions(key.task, key.length) == 0:
             yield chunk
             chunk, tokens = [], 0
         chunk.append(key)
@@ -68,28 +68,28 @@ class _Sent(NamedTuple):
     future: Future[None]
 
 
-def _fetch(maker: SampleMaker, chunk: list[Sample] | _Sent) -> list[Sample]:
+def _fetch(source: SampleSource, chunk: list[Sample] | _Sent) -> list[Sample]:
     if not isinstance(chunk, _Sent):
         return chunk
     try:
         chunk.future.result()
     except (BrokenExecutor, OSError):
-        return list(map(maker.make, chunk.keys))
+        return list(map(source.make, chunk.keys))
     samples: list[Sample] = pickle.loads(chunk.path.read_bytes())
     chunk.path.unlink()
     return samples
 
 
 def make_samples(
-    maker: SampleMaker, keys: Iterable[Key], new_maker: Callable[[], SampleMaker], processes: int
+    source: SampleSource, keys: Iterable[Key], new_source: Callable[[], SampleSource], processes: int
 ) -> Generator[Sample, None, None]:
     """This process works too: while the others start, while it would wait, and if one of them dies."""
     if processes == 1:
-        yield from map(maker.make, keys)
+        yield from map(source.make, keys)
         return
     before = set(multiprocessing.active_children())
     # Forking would copy the tokenizers' thread pools without their threads.
-    pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("spawn"), _start, (new_maker,))
+    pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("spawn"), _start, (new_source,))
     folder = tempfile.TemporaryDirectory(prefix="longrule-")
     queue: deque[list[Sample] | _Sent] = deque()
 
@@ -98,17 +98,17 @@ def make_samples(
 
     try:
         started = [pool.submit(os.getpid) for _ in range(processes - 1)]
-        for number, chunk in enumerate(_chunks(maker, keys)):
+        for number, chunk in enumerate(_chunks(source, keys)):
             sent = None
             if sum(map(busy, queue)) < _AHEAD * sum(each.done() for each in started):
                 with suppress(BrokenExecutor):
                     path = Path(folder.name, str(number))
                     sent = _Sent(chunk, path, pool.submit(_make, chunk, path))
-            queue.append(sent or list(map(maker.make, chunk)))
+            queue.append(sent or list(map(source.make, chunk)))
             while queue and (not busy(queue[0]) or len(queue) > 2 * _AHEAD * processes):
-                yield from _fetch(maker, queue.popleft())
+                yield from _fetch(source, queue.popleft())
         while queue:
-            yield from _fetch(maker, queue.popleft())
+            yield from _fetch(source, queue.popleft())
     finally:
         for child in set(multiprocessing.active_children()) - before:
             child.kill()

@@ -1,22 +1,35 @@
 """One sample's trip to the model, and the record of it."""
 
+import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 
-from longrule.core.backend import ModelInfo
+from longrule.core.backend import ModelInfo, Reply, Request
 from longrule.core.errors import SampleError
-from longrule.core.records import Problem, Record
+from longrule.core.records import Record
 from longrule.core.samples import Prompt, Sample
 from longrule.core.seeds import digest
 from longrule.core.text import storable
-from longrule.prompts.generated import SampleMaker
-from longrule.runner.caller import Answered
+from longrule.prompts.source import SampleSource
 from longrule.runner.evidence import gather
-from longrule.runner.plan import Plan
+from longrule.runner.model import Model
 from longrule.scoring.answer import KEPT_CHARACTERS, Asked, read_reply
-from longrule.scoring.guards import Limits, uncalibrated_slack
+from longrule.scoring.guards import Expected, uncalibrated_slack
+
+Outcome = tuple[Record, Reply | SampleError]
+Try = Callable[[float], Outcome]
+"""Given its timeout. It may be called again, and from any thread."""
 
 
-def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Prompt], Answered]) -> Record:
+def make_request(model: Model, prompt: Prompt, max_tokens: int, timeout: float) -> Request:
+    ids = cache(partial(model.framing.ids, prompt, quickly=model.info.remote))
+    return Request(prompt.message, prompt.prefix, prompt.text, ids, max_tokens, timeout)
+
+
+def attempt(
+    model: Model, source: SampleSource, sample: Sample, complete: Callable[[Request], Reply], timeout: float
+) -> Outcome:
     key = sample.key
     record = Record(
         task=key.task,
@@ -27,35 +40,35 @@ def attempt(plan: Plan, maker: SampleMaker, sample: Sample, ask: Callable[[Promp
         depths=tuple(needle.depth for needle in sample.needles),
         prompt_sha256=digest(sample.prompt.text),
         prompt_tokens=sample.tokens,
-        simulated=plan.info.simulated,
+        simulated=model.info.simulated,
         scale=sample.scale,
         repeats=sample.repeats,
     )
+    request = replace(
+        make_request(model, sample.prompt, sample.budget + model.room, timeout),
+        shared=0 if sample.haystack is None else sample.context[1],
+        sample=sample,
+        solve=partial(source.solve, sample),
+    )
+    started = time.perf_counter()
     try:
-        answered = ask(sample.prompt)
+        reply = complete(request).with_known_count()
     except SampleError as error:
-        record.problem = Problem.of(error)
-        return record
-    _note_usage(record, answered)
-    window = None if plan.options.beyond_window else plan.info.window
-    read_reply(answered.reply, _asked(sample, maker, plan.info, window)).write_to(record)
-    if record.problem:
-        record.reply = storable(answered.reply.text[:KEPT_CHARACTERS])
-    else:
-        record.evidence = gather(maker.task(key.task, key.length), sample, record.reply)
-    return record
-
-
-def _note_usage(record: Record, answered: Answered) -> None:
-    reply = answered.reply
-    record.finish, record.cost, record.seconds = reply.finish, answered.cost, round(answered.seconds, 4)
+        return record, error
+    record.finish, record.seconds = reply.finish, round(time.perf_counter() - started, 4)
     record.counted_tokens, record.output_tokens = reply.prompt_tokens, reply.output_tokens
     record.cached_tokens, record.thinking_tokens = reply.cached_tokens, reply.thinking_tokens
     record.first_token_seconds = reply.first_token_seconds and round(reply.first_token_seconds, 4)
+    read_reply(reply, _asked(sample, source, model.info, model.limit)).write_to(record)
+    if record.problem:
+        record.reply = storable(reply.text[:KEPT_CHARACTERS])
+    else:
+        record.evidence = gather(source.task(key.task, key.length), sample, record.reply)
+    return record, reply
 
 
-def _asked(sample: Sample, maker: SampleMaker, info: ModelInfo, window: int | None) -> Asked:
-    framing, expected = maker.framing, maker.expected(sample)
+def _asked(sample: Sample, source: SampleSource, info: ModelInfo, window: int | None) -> Asked:
+    framing, expected = source.framing, source.expected(sample)
     mode = framing.thinking.mode
     return Asked(
         body=sample.body,
@@ -63,16 +76,16 @@ def _asked(sample: Sample, maker: SampleMaker, info: ModelInfo, window: int | No
         prefix=sample.prompt.prefix,
         markers=framing.markers,
         thinks=mode == "on" or (framing.opens_thinking and mode != "off"),
-        limits=Limits(
-            expected, _slack(expected, sample, maker, info), sample.budget, window, info.window_fix
+        limits=Expected(
+            expected, _slack(expected, sample, source, info), sample.budget, window, info.window_fix
         ),
     )
 
 
-def _slack(expected: int, sample: Sample, maker: SampleMaker, info: ModelInfo) -> float:
+def _slack(expected: int, sample: Sample, source: SampleSource, info: ModelInfo) -> float:
     if info.takes == "ids":
         return 2 if info.remote else 0
-    if maker.calibration and maker.calibration.kind == "exact":
+    if source.calibration and source.calibration.kind == "exact":
         return 8
     if info.takes == "text":
         return 8 + 0.01 * expected

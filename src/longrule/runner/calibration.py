@@ -7,7 +7,7 @@ from longrule.core.errors import SampleError
 from longrule.core.records import Calibration
 from longrule.core.samples import Key, Prompt
 from longrule.core.tokenizer import PROBE
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.source import SampleSource
 from longrule.runner.caller import Caller
 from longrule.runner.prices import Tokens
 from longrule.tasks.wording import NOISE
@@ -25,20 +25,20 @@ _SCALES = (0.3, 4.0)
 
 def _counted(caller: Caller, text: str, whole: str | None = None) -> tuple[int, int] | None:
     """Our count of a text and the server's of it as a message. `whole` is used instead where counting is free."""
-    count = caller.plan.maker.framing.tokenizer.count
+    count = caller.model.framing.tokenizer.count
     text = f"{_ORDER}\n{text}".strip()
-    most = Tokens(2 * count(text) + 64, _REPLY_TOKENS + caller.plan.options.room)
+    most = Tokens(2 * count(text) + 64, _REPLY_TOKENS + caller.model.room)
     try:
         if theirs := caller.count(Prompt(whole or text, "", whole or text), most):
             return count(whole or text), theirs
-        theirs = caller.ask_aside(Prompt(text, "", text), most).reply.prompt_tokens
+        theirs = caller.ask(Prompt(text, "", text), most).prompt_tokens
     except SampleError:
         return None  # the samples will show what is wrong, and record it
     return (count(text), theirs) if theirs else None
 
 
 def calibrate(caller: Caller) -> Calibration:
-    unknown = Calibration(overhead=caller.plan.maker.framing.overhead)
+    unknown = Calibration(overhead=caller.model.framing.overhead)
     if not ((bare := _counted(caller, "")) and (plain := _counted(caller, _PLAIN))):
         return unknown
     ratio = (plain[1] - bare[1]) / (plain[0] - bare[0])
@@ -49,15 +49,15 @@ def calibrate(caller: Caller) -> Calibration:
     return Calibration(overhead=overhead, kind="exact" if exact else "scaled")
 
 
-def measure_scale(caller: Caller, maker: SampleMaker, key: Key) -> float | None:
+def measure_scale(caller: Caller, source: SampleSource, key: Key) -> float | None:
     """On one sample: digits, UUIDs and prose each have a ratio of their own."""
-    sample = maker.make(key)
+    sample = source.make(key)
 
     def scale(tokens: float) -> float | None:
         counts = _counted(
             caller, _excerpt(sample.body, min(tokens, sample.tokens) / sample.tokens), sample.body
         )
-        return (counts[1] - maker.framing.overhead) / counts[0] if counts else None
+        return (counts[1] - source.framing.overhead) / counts[0] if counts else None
 
     found = scale(_EXCERPT_TOKENS)
     if found and found < 1:

@@ -12,32 +12,30 @@ from typing import TypeVar
 
 from longrule.core.records import Record
 from longrule.core.samples import Key
+from longrule.prompts.source import SampleSource
+from longrule.runner.attempt import Try
 from longrule.runner.caller import Caller
 from longrule.runner.limits import LimitError
-from longrule.runner.plan import Plan
+from longrule.runner.plan import most_tokens
 from longrule.runner.prices import Tokens
 from longrule.runner.schedule import Schedule
 
 T = TypeVar("T")
-Job = Callable[[Tokens], Record]
-"""Gets a sample answered, given the most tokens that it may use."""
 _INTERRUPT_GRACE, _ERROR_GRACE = 2, 30
 """Seconds to wait for replies that are on their way when the run stops, and are already paid for."""
-
-
-def concurrency(plan: Plan) -> int:
-    return plan.info.capacity(plan.options)[0] * plan.info.replicas
 
 
 class Dispatcher:
     def __init__(
         self,
         caller: Caller,
+        source: SampleSource,
         schedule: Schedule,
-        make: Callable[[Key], Job],
+        make: Callable[[Key], Try],
         save: Callable[[Record], None],
     ) -> None:
         self._caller = caller
+        self._source = source
         self._schedule = schedule
         self._make = make
         self._save = save
@@ -45,13 +43,12 @@ class Dispatcher:
         self._landed: SimpleQueue[tuple[Key, Record | BaseException]] = SimpleQueue()
         self._held: dict[Key, list[Key]] = {}
         self._released: deque[Key] = deque()
-        plan = caller.plan
+        info, load = caller.model.info, caller.load
         # Workers with a model of their own queue a haystack's questions behind its first, so none need wait here.
-        self._holds = plan.info.remote or plan.info.replicas == 1
-        depth = 1 if self._holds else plan.options.share
-        self._slots = concurrency(plan) * depth
-        tokens = plan.info.capacity(plan.options)[1]
-        self._token_cap = tokens and tokens * plan.info.replicas * depth
+        self._holds = info.remote or info.replicas == 1
+        depth = 1 if self._holds else source.share
+        self._slots = load.slots * depth
+        self._token_cap = load.tokens and load.tokens * depth
 
     def run(self) -> None:
         try:
@@ -76,22 +73,22 @@ class Dispatcher:
         if self._released:
             return self._released.popleft()
         while (key := self._schedule.next()) is not None:
-            questions = self._caller.plan.maker.questions(key.task, key.length)
+            questions = self._source.questions(key.task, key.length)
             leader = key._replace(number=key.number - key.number % questions)
             if leader not in self._flying or not self._holds:
                 return key
             self._held.setdefault(leader, []).append(key)
         return None
 
-    def _launch(self, key: Key, job: Job) -> None:
-        most = self._caller.plan.most_tokens(key.task, key.length)
+    def _launch(self, key: Key, one_try: Try) -> None:
+        most = most_tokens(self._caller.model, self._source, key.task, key.length)
         size = most.prompt + most.reply
         while self._flying and (len(self._flying) >= self._slots or self._over_cap(size)):
             self._collect()
-        self._when_free(lambda: self._caller.limits.reserve(most))
+        self._when_free(lambda: self._caller.reserve(most))
         self._flying[key] = size
-        work = (key, job, most, len(self._flying))
-        if self._caller.plan.info.threads:
+        work = (key, one_try, most, len(self._flying))
+        if self._caller.model.info.threads:
             # Daemon threads, so that Ctrl-C need not wait for a stalled server.
             threading.Thread(target=self._fly, args=work, daemon=True).start()
         else:
@@ -110,9 +107,9 @@ class Dispatcher:
                     raise
                 self._collect()
 
-    def _fly(self, key: Key, job: Job, most: Tokens, in_flight: int) -> None:
+    def _fly(self, key: Key, one_try: Try, most: Tokens, in_flight: int) -> None:
         try:
-            record = job(most)
+            record = self._caller.answer(key, one_try, most)
             record.in_flight = in_flight
             self._save(record)
             self._landed.put((key, record))

@@ -4,14 +4,17 @@ from contextlib import suppress
 from functools import partial
 
 from longrule import scoring
+from longrule.core.backend import ModelInfo
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.records import Record
 from longrule.core.samples import Key, Sample
-from longrule.prompts.generated import SampleMaker
+from longrule.prompts.generated import GeneratedSamples
+from longrule.prompts.source import SampleSource
 from longrule.runner.attempt import attempt
 from longrule.runner.calibration import measure_scale
 from longrule.runner.caller import Caller
-from longrule.runner.plan import Plan
+from longrule.runner.forecast import Forecast
+from longrule.runner.plan import most_tokens
 from longrule.runner.prices import Tokens
 from longrule.scoring.markers import split_thinking
 from longrule.tasks.suites import select
@@ -24,25 +27,28 @@ _LONG_RUN_SAMPLES = 20
 _LONG_LOCAL_TOKENS = 200_000
 
 
-def is_worth_checking(plan: Plan, samples: int, tokens: int) -> bool:
-    long = samples >= _LONG_RUN_SAMPLES if plan.info.remote else tokens >= _LONG_LOCAL_TOKENS
-    return long and not (plan.options.no_first_check or plan.info.simulated)
+def is_worth_checking(info: ModelInfo, ahead: Forecast) -> bool:
+    long = ahead.samples >= _LONG_RUN_SAMPLES if info.remote else ahead.tokens >= _LONG_LOCAL_TOKENS
+    return long and not info.simulated
 
 
-def first_check(caller: Caller) -> None:
-    plan = caller.plan
-    maker = SampleMaker(select("ruler", [_TASK]), plan.maker.corpora, plan.maker.framing, seed=-1)
-    maker.calibration = plan.maker.calibration
-    length = min(_LENGTH + maker.framing.overhead + len(maker.framing.template or "") // 3, max(plan.lengths))
-    length = max(length, maker.least_length([_TASK], _TRIES))
-    scaled = maker.calibration is not None and maker.calibration.kind == "scaled"
+def first_check(caller: Caller, real: SampleSource, longest: int) -> None:
+    model, framing = caller.model, caller.model.framing
+    source = GeneratedSamples(select("ruler", [_TASK]), real.corpora, framing, seed=-1)
+    source.calibration = real.calibration
+    length = min(_LENGTH + framing.overhead + len(framing.template or "") // 3, longest)
+    length = max(length, source.least_length([_TASK], _TRIES))
+    scaled = source.calibration is not None and source.calibration.kind == "scaled"
     length += 64 * scaled
-    scale = measure_scale(caller, maker, Key(_TASK, length, 0)) if scaled else None
+    scale = measure_scale(caller, source, Key(_TASK, length, 0)) if scaled else None
     for number in range(_TRIES):
-        sample = maker.make(Key(_TASK, length, number), scale)
-        most = Tokens(length - sample.budget, sample.budget + plan.options.room)
-        record = attempt(plan, maker, sample, partial(caller.ask_aside, most=most))
-        if record.finish == "length" and not record.thinking and plan.info.takes == "messages":
+        sample, most = (
+            source.make(Key(_TASK, length, number), scale),
+            most_tokens(model, source, _TASK, length),
+        )
+        one_try = partial(attempt, model, source, sample, caller.executor.complete)
+        record = caller.answer(sample.key, one_try, most, aside=True)
+        if record.finish == "length" and not record.thinking and model.info.takes == "messages":
             _refuse_unseen_thinking(caller, sample, most)
         if not record.problem and scoring.score("all", record.reply, record.answers):
             return
@@ -52,8 +58,8 @@ def first_check(caller: Caller) -> None:
 def _refuse_unseen_thinking(caller: Caller, sample: Sample, most: Tokens) -> None:
     """A server's template may open a thinking block. Only a reply with room to close it shows that."""
     with suppress(SampleError):
-        reply = caller.ask_aside(sample.prompt, most._replace(reply=most.reply + _THINKING_ROOM)).reply
-        if split_thinking(reply.text, caller.plan.maker.framing.markers).thinking:
+        reply = caller.ask(sample.prompt, most._replace(reply=most.reply + _THINKING_ROOM))
+        if split_thinking(reply.text, caller.model.framing.markers).thinking:
             raise UsageError(
                 "The model thinks before it answers, and the reply budget ends inside its thinking, which would "
                 "be scored as the answer. Pass --reasoning with a budget, or --no-reasoning."

@@ -1,6 +1,5 @@
 """What a command has left to do, in tokens and dollars."""
 
-from collections import Counter
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,8 +8,8 @@ from longrule.analysis.summary import protocol_block
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.lengths import format_length
-from longrule.core.records import Manifest
 from longrule.core.text import format_dollars, format_tokens
+from longrule.runner.limits import Budget
 from longrule.runner.plan import Plan
 from longrule.runner.resume import Done
 
@@ -59,51 +58,54 @@ class Forecast(BaseModel):
         tokens = f"about {format_tokens(self.tokens)} tokens"
         return f"{self.samples:,} samples at {lengths}{done}: {tokens}{price}.{simulated}"
 
-    def by_length(self) -> str:
+    def in_full(self) -> str:
+        """What a dry run prints."""
         return "\n".join(map(str, [*self.lengths, self]))
 
 
-def forecast(plan: Plan, asked: Manifest, done: Done) -> Forecast:
-    left = Counter((key.task, key.length) for key in plan.order() if key not in done)
+def forecast(plan: Plan, done: Done) -> Forecast:
+    wanted = {cell: plan.wanted(*cell) for cell in plan.cells}
+    priced = all(quota.price is not None for quota in plan.cells.values())
     rows = []
     for length in dict.fromkeys(length for _, length in plan.cells):
-        cells = [(left[task, length], plan.most_tokens(task, length)) for task in plan.maker.specs]
+        cells = [
+            (done.lacking(*cell, wanted[cell]), quota)
+            for cell, quota in plan.cells.items()
+            if cell[1] == length
+        ]
         rows.append(
             LengthForecast(
                 length=length,
                 samples=sum(samples for samples, _ in cells),
-                prompt_tokens=sum(samples * most.prompt for samples, most in cells),
-                reply_tokens=sum(samples * most.reply for samples, most in cells),
-                cost=sum(samples * plan.pricer(most) for samples, most in cells) if plan.pricer else None,
+                prompt_tokens=sum(samples * quota.most.prompt for samples, quota in cells),
+                reply_tokens=sum(samples * quota.most.reply for samples, quota in cells),
+                cost=sum(samples * (quota.price or 0) for samples, quota in cells) if priced else None,
             )
         )
-    unpriced = [f"No price is known for {plan.model}. Give one with --price."] * (
-        plan.info.paid and not plan.pricer
-    )
+    samples = sum(row.samples for row in rows)
     return Forecast(
-        samples=left.total(),
-        done=len(plan.cells) * plan.options.samples - left.total(),
+        samples=samples,
+        done=sum(map(int.bit_count, wanted.values())) - samples,
         prompt_tokens=sum(row.prompt_tokens for row in rows),
         reply_tokens=sum(row.reply_tokens for row in rows),
-        cost=sum(row.cost or 0 for row in rows) if plan.pricer else None,
+        cost=sum(row.cost or 0 for row in rows) if priced else None,
         lengths=rows,
-        protocol=protocol_block(asked),
-        warnings=[*asked.too_long.values(), *asked.warnings, *unpriced],
+        protocol=protocol_block(plan.asked),
+        warnings=[*plan.asked.too_long.values(), *plan.asked.warnings],
     )
 
 
-def confirm_cost(plan: Plan, ahead: Forecast, events: Events) -> None:
-    options = plan.options
-    share = min(1, (options.max_tokens or ahead.tokens) / ahead.tokens)
+def confirm_cost(ahead: Forecast, budget: Budget, events: Events, *, paid: bool) -> None:
+    share = min(1, (budget.tokens or ahead.tokens) / ahead.tokens)
     if ahead.cost is None:
         dear, question = (
-            plan.info.paid and share * ahead.tokens > _ASK_ABOVE_TOKENS,
+            paid and share * ahead.tokens > _ASK_ABOVE_TOKENS,
             "The price of this run is not known.",
         )
     else:
-        cost = min(share * ahead.cost, options.max_cost or ahead.cost)
+        cost = min(share * ahead.cost, budget.dollars or ahead.cost)
         dear, question = cost > _ASK_ABOVE_DOLLARS, f"This run may cost {format_dollars(cost)}."
-    if dear and not options.yes and not events.confirm(question):
+    if dear and not budget.agreed and not events.confirm(question):
         raise UsageError(
             f"{question} Nothing was sent. Pass --yes to agree, or set --max-cost or --max-tokens."
         )

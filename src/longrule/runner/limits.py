@@ -3,12 +3,11 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from typing import NamedTuple
 
-from longrule.core.errors import LongruleError, UsageError
-from longrule.core.options import LoadOptions
+from longrule.core.errors import LongruleError
 from longrule.core.text import format_dollars, format_tokens
-from longrule.runner.prices import Pricer, Tokens
+from longrule.runner.prices import Tokens
 
 _TIME_MARGIN = 1.25
 
@@ -18,25 +17,29 @@ class LimitError(LongruleError):
         super().__init__(f"Stopped before {limit}. Repeat the command to go on.")
 
 
+class Budget(NamedTuple):
+    """What one command may spend."""
+
+    dollars: float | None = None
+    tokens: int | None = None
+    seconds: float | None = None
+    agreed: bool = False
+    """The user need not be asked before a dear run."""
+
+
 class Limits:
     """The spending of one command."""
 
-    def __init__(self, options: LoadOptions, pricer: Pricer | None, started: float) -> None:
-        if options.max_cost and pricer is None:
-            raise UsageError(
-                "--max-cost needs a price, and none is known for this model. Give one with --price."
-            )
-        self._options = options
-        self._price: Callable[[Tokens], float] = pricer or (lambda _: 0.0)
-        self.deadline = started + options.max_time if options.max_time else None
+    def __init__(self, budget: Budget, started: float) -> None:
+        self.budget = budget
+        self.deadline = started + budget.seconds if budget.seconds else None
         self.tokens, self.cost = 0, 0.0
         self._held: list[Tokens] = []
         self._held_cost = 0.0
         self._seconds: dict[int, float] = {}
         self._lock = threading.Lock()
 
-    def reserve(self, most: Tokens) -> None:
-        cost = self._price(most)
+    def reserve(self, most: Tokens, cost: float) -> None:
         with self._lock:
             self._require_room(most.prompt + most.reply, cost)
             if self.deadline and time.monotonic() + self._likely_seconds(most.prompt) > self.deadline:
@@ -53,7 +56,7 @@ class Limits:
         return left
 
     def _require_room(self, tokens: int, cost: float) -> None:
-        most_tokens, most_cost = self._options.max_tokens, self._options.max_cost
+        most_tokens, most_cost = self.budget.tokens, self.budget.dollars
         if (
             most_tokens
             and self.tokens + sum(each.prompt + each.reply for each in self._held) + tokens > most_tokens
@@ -66,8 +69,9 @@ class Limits:
         with self._lock:
             self.tokens, self.cost = self.tokens + tokens, self.cost + cost
 
-    def settle(self, most: Tokens, tokens: int = 0, cost: float = 0, seconds: float | None = None) -> None:
-        held_cost = self._price(most)
+    def settle(
+        self, most: Tokens, held_cost: float, tokens: int = 0, cost: float = 0, seconds: float | None = None
+    ) -> None:
         with self._lock:
             self._held.remove(most)
             self._held_cost -= held_cost
@@ -77,7 +81,7 @@ class Limits:
                 self._seconds[size] = max(seconds, 0.9 * self._seconds.get(size, 0))
 
     def out_of_time(self) -> LimitError:
-        return LimitError(f"--max-time {self._options.max_time:g}s")
+        return LimitError(f"--max-time {self.budget.seconds:g}s")
 
     def _likely_seconds(self, prompt: int) -> float:
         """From recent requests of the nearest size, in proportion."""

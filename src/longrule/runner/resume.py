@@ -12,6 +12,7 @@ from longrule.core.backend import ModelInfo
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Record, Session
 from longrule.core.samples import Key
+from longrule.runner.plan import Plan
 
 _REPORTED = ("longrule", "transformers", "tokenizers", "tiktoken", "wonderwords")
 
@@ -30,6 +31,10 @@ class Done:
 
     def __contains__(self, key: Key) -> bool:
         return bool(self._scored.get((key.task, key.length), 0) >> key.number & 1)
+
+    def lacking(self, task: str, length: int, wanted: int) -> int:
+        """How many of the samples, given as bits, have no score."""
+        return (wanted & ~self._scored.get((task, length), 0)).bit_count()
 
     def failed_before(self, key: Key) -> bool:
         return bool(self._failed.get((key.task, key.length), 0) >> key.number & 1)
@@ -61,8 +66,9 @@ def _refuse_other_files(folder: Path, old: dict[str, str], new: dict[str, str]) 
         )
 
 
-def resume(folder: Path, asked: Manifest) -> tuple[Manifest, Done]:
+def resume(plan: Plan) -> tuple[Manifest, Done]:
     """The manifest that covers both the folder and this command, and the samples that need no run."""
+    folder, asked = plan.folder, plan.asked.model_copy(update={"grid": {}} if plan.adaptive else {})
     old = store.read_manifest(folder) if store.is_run(folder) else None
     done = Done(store.read_records(folder) if old else ())
     if old is None or not done:

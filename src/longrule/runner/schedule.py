@@ -1,23 +1,31 @@
 """Which sample runs next."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from typing import Protocol
 
 from longrule.core.events import Events
 from longrule.core.lengths import format_length
 from longrule.core.records import Record
 from longrule.core.samples import Key
-from longrule.runner.plan import Plan
 from longrule.runner.resume import Done
 
 _GIVE_UP_AFTER = 3
 
 
-class Schedule(Protocol):
+class Schedule(ABC):
+    @abstractmethod
+    def pending(self) -> bool:
+        """Whether the model is needed at all. Asked once, first."""
+
+    @abstractmethod
     def next(self) -> Key | None:
         """None if there is nothing to send until a record comes. With none in flight, that ends the run."""
 
+    @abstractmethod
     def finished(self, record: Record) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Store what the records do not hold. Called however the work ends."""
 
 
 class FailingLengths:
@@ -41,28 +49,3 @@ class FailingLengths:
 
     def __contains__(self, length: int) -> bool:
         return length in self._given_up
-
-
-class GridSchedule:
-    """Every sample of the plan that has no score yet."""
-
-    def __init__(self, plan: Plan, done: Done, events: Events) -> None:
-        self._failing = FailingLengths(done, events)
-        self._keys = (key for key in plan.order() if key not in done and key.length not in self._failing)
-        self._left = Counter(key.length for key in plan.order() if key not in done)
-        self._events = events
-        self._samples = self._tokens = 0
-        self._report()
-
-    def next(self) -> Key | None:
-        return next(self._keys, None)
-
-    def finished(self, record: Record) -> None:
-        self._failing.add(record)
-        self._left[record.length] -= 1
-        self._samples, self._tokens = self._samples + 1, self._tokens + record.length
-        self._report()
-
-    def _report(self) -> None:
-        left = sum(length * samples for length, samples in self._left.items() if length not in self._failing)
-        self._events.progress(self._samples, self._tokens, left)

@@ -2,32 +2,45 @@
 
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from longrule import store
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key
-from longrule.runner.attempt import attempt
+from longrule.prompts.source import SampleSource
+from longrule.runner.attempt import Try
 from longrule.runner.calibration import calibrate, measure_scale
 from longrule.runner.caller import Caller
-from longrule.runner.dispatch import Dispatcher, Job
-from longrule.runner.first_check import first_check
-from longrule.runner.limits import LimitError
+from longrule.runner.dispatch import Dispatcher
+from longrule.runner.executors.base import Executor
+from longrule.runner.first_check import first_check, is_worth_checking
+from longrule.runner.forecast import Forecast
+from longrule.runner.limits import LimitError, Limits
+from longrule.runner.model import Model
 from longrule.runner.plan import Plan
-from longrule.runner.resume import new_session, now, resume
+from longrule.runner.resume import Done, new_session, now
 from longrule.runner.retries import StoppedError, with_retries
 from longrule.runner.schedule import Schedule
-from longrule.runner.workers.driver import Workers
 from longrule.store import RunWriter
 
 
 class RunSession:
-    def __init__(self, plan: Plan, asked: Manifest, writer: RunWriter) -> None:
-        self.plan = plan
-        self.manifest, self.done = resume(writer.folder, asked)
-        self.caller = Caller(plan, self._check_snapshot)
+    def __init__(
+        self,
+        plan: Plan,
+        model: Model,
+        source: SampleSource,
+        executor: Executor,
+        limits: Limits,
+        writer: RunWriter,
+        manifest: Manifest,
+        done: Done,
+    ) -> None:
+        self.plan, self.model, self.source = plan, model, source
+        self.manifest, self.done = manifest, done
+        self.caller = Caller(model, executor, plan.load, limits, self._check_snapshot)
         self.stopped: str | None = None
         """Why the work ended early, if the user asked for that."""
         self._writer = writer
@@ -38,11 +51,17 @@ class RunSession:
         with self._lock:
             self._writer.save(self.manifest)
 
-    def work(self, schedule: Callable[[], Schedule], *, check: bool) -> None:
+    def rest(self, schedule: Schedule) -> None:
+        """In place of `work`, when the folder has every sample. A search may have drawn those of a new grid."""
+        schedule.close()
+        if self.done and store.read_manifest(self.plan.folder).grid != self.manifest.grid:
+            self.save()
+
+    def work(self, schedule: Schedule, ahead: Forecast) -> None:
         """Run the schedule until it ends, a limit is near or the user interrupts."""
         if not self.done:
             self._writer.clear()
-        self.manifest.sessions.append(new_session(self.plan.info, self.plan.options.shard))
+        self.manifest.sessions.append(new_session(self.model.info, self.plan.shard))
         self.save()
         # The alarm also ends a wait between tries, wherever that is.
         limits = self.caller.limits
@@ -54,8 +73,8 @@ class RunSession:
         try:
             if alarm:
                 alarm.start()
-            self._prepare(check)
-            Dispatcher(self.caller, schedule(), self._make, self._append).run()
+            self._prepare(self.plan.first_check and is_worth_checking(self.model.info, ahead))
+            Dispatcher(self.caller, self.source, schedule, self._make, self._append).run()
         except KeyboardInterrupt:
             self.stopped = "Interrupted. Repeat the command to go on."
         except LimitError as error:
@@ -66,35 +85,32 @@ class RunSession:
             if alarm:
                 alarm.cancel()
             self._close()
+            schedule.close()
 
     def _prepare(self, check: bool) -> None:
-        plan = self.plan
-        with_retries(lambda: plan.backend.start(max(plan.lengths) + plan.options.room), plan.options.retries)
-        if plan.info.takes == "messages":
+        plan, model = self.plan, self.model
+        with_retries(partial(self.caller.executor.start, max(plan.lengths) + model.room), plan.load.retries)
+        if model.info.takes == "messages":
             if self.manifest.calibration is None or self.manifest.calibration.kind == "unknown":
                 self.manifest.calibration = calibrate(self.caller)
                 self.save()
-            plan.maker.calibrate(self.manifest.calibration)
+            self.source.calibrate(self.manifest.calibration)
         if check:
-            first_check(self.caller)
+            first_check(self.caller, self.source, max(plan.lengths))
 
-    def _make(self, key: Key) -> Job:
-        plan, scale = self.plan, self._scale(key)
-        if isinstance(plan.backend, Workers):
-            return partial(plan.backend.answer, self.caller, key, scale)
-        sample = with_retries(lambda: plan.maker.make(key, scale), plan.options.retries)
-        return lambda most: attempt(
-            plan, plan.maker, sample, partial(self.caller.ask, most=most, sample=sample)
+    def _make(self, key: Key) -> Try:
+        return with_retries(
+            partial(self.caller.executor.prepare, key, self._scale(key)), self.plan.load.retries
         )
 
     def _scale(self, key: Key) -> float | None:
-        maker, calibration = self.plan.maker, self.manifest.calibration
+        source, calibration = self.source, self.manifest.calibration
         if calibration is None or calibration.kind != "scaled":
             return None
-        if maker.task(key.task).few_words:
-            return measure_scale(self.caller, maker, key)
+        if source.task(key.task).few_words:
+            return measure_scale(self.caller, source, key)
         if not calibration.scales.get(key.task, {}).get(key.length):
-            scale = measure_scale(self.caller, maker, key._replace(number=0))
+            scale = measure_scale(self.caller, source, key._replace(number=0))
             with self._lock:
                 calibration.scales.setdefault(key.task, {})[key.length] = scale
                 self.save()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from longrule.core.backend import Reply
 from longrule.core.records import Problem, Record
 from longrule.core.text import storable
-from longrule.scoring.guards import Limits, echo_fault, limit_fault
+from longrule.scoring.guards import Expected, echo_fault, limit_fault
 from longrule.scoring.markers import KNOWN, Markers, Parts, open_thinking, split_thinking
 
 KEPT_CHARACTERS = 500
@@ -25,7 +25,7 @@ class Asked:
     markers: Markers = KNOWN
     thinks: bool = False
     """The model was set to think, perhaps by a template that only the server sees."""
-    limits: Limits | None = None
+    limits: Expected | None = None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _LEAST_ECHO = 100
 
 
 @dataclass(frozen=True)
-class Limits:
+class Expected:
     """What the server's counts of tokens are held against."""
 
     prompt_tokens: int
@@ -51,7 +51,7 @@ def echo_fault(reply: str, body: str) -> Problem | None:
     )
 
 
-def limit_fault(reply: Reply, limits: Limits, *, thought: bool) -> Problem | None:
+def limit_fault(reply: Reply, limits: Expected, *, thought: bool) -> Problem | None:
     counted, written, fix = reply.prompt_tokens, reply.output_tokens, limits.fix or _UNKNOWN_FIX
     if counted is not None and _is_cut(counted, limits):
         fact = f"The prompt was cut: {limits.prompt_tokens:,} tokens were sent and {counted:,} read."
@@ -66,7 +66,7 @@ def limit_fault(reply: Reply, limits: Limits, *, thought: bool) -> Problem | Non
     return None
 
 
-def _is_cut(counted: int, limits: Limits) -> bool:
+def _is_cut(counted: int, limits: Expected) -> bool:
     # Servers cut at a power of two, where an honest count that is short has no reason to lie.
     at_a_usual_limit = counted >= 500 and abs(counted - 2 ** round(math.log2(counted))) <= 4
     return counted < limits.prompt_tokens - (min(limits.slack, 8) if at_a_usual_limit else limits.slack)

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from longrule.core.backend import Backend, ModelInfo, Reply, Request
+from longrule.core.backend import SERVER_OPTIONS, Backend, ModelInfo, Reply, Request
 from longrule.core.errors import SampleError, UsageError
 from longrule.core.lengths import STANDARD_LENGTHS, parse_length
 from longrule.core.options import RunOptions
@@ -55,6 +55,8 @@ def _recalled(sample: Sample, answers: list[str], recalls: Callable[[float], boo
 
 
 class SimulatedBackend(Backend):
+    accepts = SERVER_OPTIONS  # so that a command for a server can be tried out
+
     def __init__(self, name: str, options: RunOptions) -> None:
         super().__init__(name, options)
         self._curve = None if name == "decay" else {1: 100.0} if name == "perfect" else _parse_curve(name)

@@ -61,12 +61,14 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             name: data["corpora"][name]["sha256"] for name in old.corpora if name in new.corpora
         }
         data["tasks"] = {name: data["tasks"][name] for name in old.tasks if name in new.tasks}
+        if "extra_body" in data["decoding"]:
+            data["decoding"].pop("greedy", None)  # it follows from that, by a rule that may be corrected
         if "fingerprint" in old.build and "fingerprint" in new.build:
             del data["model"]  # a folder is known by its content, however its path is spelled
         return data
 
     found = list(_walk("", compared(old), compared(new)))
-    if old.suite == new.suite == "niah":
+    if all(task.family == "needle_at_depth" for each in (old, new) for task in each.tasks.values()):
         # Each depth is a task, and all must hold the same needles, also if the runs share no depth.
         needles = ({**next(iter(each.tasks.values())).settings, "depth": None} for each in (old, new))
         found = [

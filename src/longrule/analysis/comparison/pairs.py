@@ -11,10 +11,6 @@ from longrule.analysis.tally import CellTally
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest
 
-SWEEP_REFUSAL = (
-    "A sweep cannot be compared, as a mean over its values would mean nothing. "
-    "To compare one value, use `longrule run` with --tasks and --set for each model."
-)
 _TOO_MUCH = {"cut": "was cut", "too_long": "does not fit", "out_of_memory": "ran out of memory"}
 """These strike the longest prompts, so the samples that remain are not a fair draw."""
 _STRAY_FAILURES = 0.01
@@ -35,15 +31,11 @@ class Column:
     """Why the pairs cannot be judged."""
 
 
-def shared_tasks(a: Manifest, b: Manifest) -> list[str]:
+def shared_tasks(first: Run, second: Run) -> list[str]:
     """Refuses runs whose samples are not the same problems."""
-    if "sweep" in (a.protocol.suite, b.protocol.suite):
-        raise UsageError(SWEEP_REFUSAL)
-    if a.adaptive or b.adaptive:
-        raise UsageError(
-            "`find` chooses its samples by their scores, so they cannot be paired. "
-            "Use `longrule run`, which reuses them."
-        )
+    if why := first.unpairable or second.unpairable:
+        raise UsageError(why)
+    a, b = first.manifest, second.manifest
     tasks = [task for task in a.grid if task in b.grid]
     if not tasks:
         raise UsageError(

@@ -22,7 +22,7 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
     """`margin` is the fall, in points, that still counts as no worse."""
     if not 0 <= margin < 100:
         raise UsageError(f"--margin is in points of score, from 0 to under 100. You passed {margin:g}.")
-    tasks = shared_tasks(a.manifest, b.manifest)
+    tasks = shared_tasks(a, b)
     columns = {length: column(a, b, tasks, length) for length in compared_lengths(a, b)}
     judged = {length: found for length, found in columns.items() if not found.obstacle}
     rows = [_row(length, found, len(judged), margin) for length, found in columns.items()]

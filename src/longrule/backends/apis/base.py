@@ -10,7 +10,7 @@ from longrule.backends.apis import models, refusals
 from longrule.backends.apis.reading import at
 from longrule.backends.http import Fault, HttpClient, Service
 from longrule.backends.http.client import merge
-from longrule.core.backend import Backend, ModelInfo, Reply, Request
+from longrule.core.backend import SERVER_OPTIONS, Backend, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.options import RunOptions
 from longrule.core.secrets import public_fields
@@ -33,6 +33,7 @@ class Setup:
 
 
 class ChatApi(Backend):
+    accepts = SERVER_OPTIONS
     service: ClassVar[Service]
     provider: ClassVar[str]
     address_variable: ClassVar[str | None] = None

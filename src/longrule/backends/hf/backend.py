@@ -13,7 +13,7 @@ from longrule.backends.hf.quiet import quiet
 from longrule.backends.hf.recipe import Recipe, make_recipe
 from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.backends.hf.weights import load_model
-from longrule.core.backend import Backend, Finish, ModelInfo, Reply, Request
+from longrule.core.backend import LOADING_OPTIONS, Backend, Finish, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError, first_line
 from longrule.core.options import RunOptions
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class HuggingFaceBackend(Backend):
+    accepts: tuple[str, ...] = LOADING_OPTIONS
+    elsewhere = "Name the server's scheme, as in openai:NAME"
     model: Any = None
     """The transformers model, between `start` and `close`."""
     _prefixes: PrefixCache

@@ -45,6 +45,9 @@ def _fingerprint(model: Any) -> str:
 
 
 class LoadedModelBackend(HuggingFaceBackend):
+    accepts = ("fast_path",)  # we decode, but the caller has set the model up
+    elsewhere = "Set it where the model is loaded"
+
     def __init__(self, model: Any, tokenizer: Any, options: RunOptions) -> None:
         """`tokenizer` is the model's own, as transformers loads it."""
         super().__init__(model.config.name_or_path or type(model).__name__, options)

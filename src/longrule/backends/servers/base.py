@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from longrule.backends.http import Fault, HttpClient, Service
-from longrule.core.backend import Backend, Finish, Request
+from longrule.core.backend import SERVER_OPTIONS, Backend, Finish, Request
 from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
 from longrule.core.options import RunOptions
 
@@ -14,6 +14,7 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 class ServerBackend(Backend):
+    accepts = SERVER_OPTIONS
     title: ClassVar[str]
     service: ClassVar[Service]
 

@@ -10,7 +10,7 @@ from longrule.core.backend import Reply
 from longrule.core.errors import Cause
 from longrule.core.records import Problem
 from longrule.scoring.answer import Answer, Asked, read_reply
-from longrule.scoring.guards import Limits, uncalibrated_slack
+from longrule.scoring.guards import Expected, uncalibrated_slack
 from longrule.scoring.markers import Markers
 
 _FIX = "Raise the server's context length and turn its truncation off, or name the model's own tokenizer."
@@ -45,7 +45,7 @@ def judge(state: Any, markers: Markers) -> Answer:
     if output.stop_reason == "content_filter":
         return _unscored("filtered", "The provider's filter stopped the reply.")
     reply, sent, room = reply_of(output), about["prompt_tokens"], about["reply_room"]
-    limits = Limits(sent, uncalibrated_slack(sent), about["max_tokens"] - room, fix=_FIX)
+    limits = Expected(sent, uncalibrated_slack(sent), about["max_tokens"] - room, fix=_FIX)
     answer = read_reply(reply, Asked(state.input_text, markers=markers, limits=limits))
     if answer.cut_thinking and reply.finish == "length" and not room:
         return _unscored(

@@ -30,7 +30,7 @@ def ruler(
 ) -> Task:
     """RULER, or with `suite` another of longrule's suites. The arguments are those of `longrule generate`."""
     # Inspect loads this module for every eval, so the slow import waits.
-    from longrule.api.prompts import sample_maker
+    from longrule.api.prompts import open_source
 
     given = {"tokenizer": tokenizer, "lengths": lengths, "tasks": tasks, "samples": samples, "seed": seed}
     with refusing(PrerequisiteError, "-T NAME=VALUE"):
@@ -40,7 +40,7 @@ def ruler(
                 "Inspect sends one user message, so it cannot send a base prompt or begin the assistant's turn. "
                 "Drop --prompt and --prefix, or use `longrule run`."
             )
-        maker = sample_maker(options, Events())
+        maker = open_source(options, Events())
         probe = maker.framing.tokenizer.encode(PROBE)
         with suppress(ValueError):  # there is no model yet if the task is built before `eval`
             _check_local(get_model().api, probe)

@@ -12,7 +12,7 @@ from lm_eval.api.model import LM, CachingLM
 from lm_eval.api.task import ConfigurableTask
 
 from longrule import scoring
-from longrule.api.prompts import sample_maker
+from longrule.api.prompts import open_source
 from longrule.api.subjects import as_tokenizer
 from longrule.core.backend import Reply
 from longrule.core.events import Events
@@ -97,7 +97,7 @@ class LongruleTask(ConfigurableTask):
             if options.prefix == "assistant":
                 raise Refusal('A chat API cannot continue the assistant\'s turn. Use "prefix": "user".')
             options = options.model_copy(update={"prefix": options.prefix or "user"})
-        maker = sample_maker(options, Events(), _tokenizer(model, options, self._metadata))
+        maker = open_source(options, Events(), _tokenizer(model, options, self._metadata))
         if not self._as_messages:
             if options.prompt == "chat":
                 checks.check_template(model, maker.framing)

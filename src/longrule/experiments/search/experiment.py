@@ -1,0 +1,143 @@
+"""A search's defaults, forecast and spending."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from longrule import store
+from longrule.analysis.gates import is_score
+from longrule.analysis.headline import THRESHOLDS
+from longrule.analysis.rules import choose_rule
+from longrule.analysis.search import Search
+from longrule.analysis.summary import Run
+from longrule.core.errors import UsageError
+from longrule.core.events import Events
+from longrule.core.options import RuleOptions, SearchOptions
+from longrule.core.records import CACHED_SHARE, Manifest, Record
+from longrule.core.text import format_dollars, format_tokens
+from longrule.experiments.base import NO_FILES, Experiment
+from longrule.experiments.search.schedule import SearchSchedule
+from longrule.experiments.search.summary import analyse_search, drawn_view
+from longrule.prompts.source import SampleSource
+from longrule.runner.forecast import Forecast, forecast
+from longrule.runner.limits import Budget
+from longrule.runner.model import Model
+from longrule.runner.plan import Plan
+from longrule.runner.resume import Done
+from longrule.runner.schedule import Schedule
+from longrule.runner.session import RunSession
+
+_MOST_GUESSES, _LEAST_CEILING = 3, 10
+_GUESSED_SAMPLES = 36
+"""In `make bench-find`, 90% of searches cost less than a grid of so many samples; with --strict, twice that."""
+
+
+class Guess(Forecast):
+    def __str__(self) -> str:
+        price = "" if self.cost is None else f" ({format_dollars(self.cost)})"
+        return (
+            f"A search usually takes under {format_tokens(self.tokens)} tokens{price}, and more if a length is close "
+            "to the threshold. --max-tokens and --max-cost bound it."
+        )
+
+    def in_full(self) -> str:
+        return str(self)
+
+
+class LengthSearch(Experiment):
+    """In its plan, a cell's samples are the most haystacks that it may draw."""
+
+    settings_type = SearchOptions
+    refused = NO_FILES | {
+        ("shard",): "A search chooses each sample from all before it, so it has no shards. Use --workers.",
+        (
+            "no_context",
+        ): "A search asks no question without its documents. Drop {flag}, or use `longrule run`.",
+    }
+    usual_samples = 500
+    adaptive = True
+    settings: SearchOptions
+
+    def tasks(self) -> None:
+        if any(map(is_score, self.options.fail_under or ())):
+            raise UsageError(
+                "A search has no Avg. Give --fail-under a length, such as 32k, or use `longrule run`."
+            )
+
+    def samples(self, source: SampleSource, task: str, length: int, ready: Sequence[str]) -> int:
+        # A question that came up twice would count as two observations.
+        limits = (
+            max(1, limit // source.questions(name, length))
+            for name in ready
+            if (limit := source.task(name).sample_limit())
+        )
+        return min([self.options.asked_samples or self.usual_samples, *limits])
+
+    def plan(self, model: Model, source: SampleSource, folder: Path) -> Plan:
+        plan = super().plan(model, source, folder)
+        if choose_rule(plan.asked, self.options) == "relative" and len(plan.lengths) < 2:
+            raise UsageError("The relative rule needs two or more --lengths. Add some, or pass --threshold.")
+        return plan
+
+    def forecast(self, plan: Plan, done: Done, events: Events) -> Forecast:
+        usual = _GUESSED_SAMPLES * (2 if self.settings.strict else 1)
+        cells = {
+            cell: quota._replace(samples=min(quota.samples, usual)) for cell, quota in plan.cells.items()
+        }
+        return Guess(**dict(forecast(replace(plan, cells=cells), Done())))
+
+    def budget(self, model: Model, ahead: Forecast) -> Budget:
+        """The user agrees to a guess, and a close call can cost many times that."""
+        budget = super().budget(model, ahead)
+        if budget.dollars or budget.tokens or not (ahead.cost or model.info.paid):
+            return budget
+        if ahead.cost:
+            return budget._replace(dollars=math.ceil(max(_LEAST_CEILING, _MOST_GUESSES * ahead.cost)))
+        return budget._replace(tokens=_MOST_GUESSES * ahead.tokens)
+
+    def schedule(self, session: RunSession, events: Events) -> Schedule:
+        plan, source, options, settings = session.plan, session.source, self.options, self.settings
+        rule = choose_rule(plan.asked, options)
+        earlier = store.read_manifest(plan.folder).finding if store.is_run(plan.folder) else None
+        first, *changes = (earlier and earlier.concurrency) or [(0, plan.load.slots)]
+        search = Search(
+            list(source.specs),
+            plan.lengths,
+            threshold=THRESHOLDS[options.prompt]["all"] if rule == "ruler" else options.threshold,
+            seed=options.seed,
+            concurrency=first[1],
+            changes=changes,
+            cost=lambda task, length: length * (1 + CACHED_SHARE * (source.questions(task, length) - 1)),
+            questions=source.questions,
+            most_per_cell=min(quota.samples for quota in plan.cells.values()),
+            **settings.model_dump(),
+        )
+        paper = (
+            min(self.usual_samples, source.task(name).sample_limit() or math.inf) for name in source.specs
+        )
+        about = {
+            **settings.model_dump(include={"tolerance", "strict"}),
+            "tasks": list(source.specs),
+            "candidates": list(plan.lengths),
+            "rule": rule,
+            "guarantee": search.guarantee,
+            "full_tokens": sum(paper) * sum(plan.lengths),
+        }
+        return SearchSchedule(session, search, about, events)
+
+    @classmethod
+    def wrote(cls, manifest: Manifest) -> bool:
+        return not manifest.grid
+
+    @classmethod
+    def drawn(cls, manifest: Manifest) -> Manifest:
+        return drawn_view(manifest)
+
+    @classmethod
+    def summarise(cls, manifest: Manifest, records: Iterable[Record], rules: RuleOptions) -> Run:
+        if rules.rule or rules.threshold is not None:
+            raise UsageError(
+                "`find` chose these samples for its own threshold. Repeat `longrule find` with the new one."
+            )
+        return analyse_search(manifest, records)

@@ -1,0 +1,109 @@
+"""The schedule of `find`: the planner's draws as samples, answered from the folder where it has them."""
+
+import time
+from collections import Counter, deque
+from typing import Any
+
+from longrule import scoring, store
+from longrule.analysis.search import Draw, Search
+from longrule.core.events import Events
+from longrule.core.lengths import format_length
+from longrule.core.records import Finding, Record
+from longrule.core.samples import Key
+from longrule.core.text import format_tokens
+from longrule.runner.schedule import FailingLengths, Schedule
+from longrule.runner.session import RunSession
+
+_SAVE_SECONDS = 10
+
+
+class SearchSchedule(Schedule):
+    def __init__(self, session: RunSession, search: Search, about: dict[str, Any], events: Events) -> None:
+        """`about` has the fields of a `Finding` that do not change."""
+        self.drawn: Counter[tuple[str, int]] = Counter()
+        """One more than the last sample answered in each cell."""
+        self.tokens = self.cached_tokens = 0
+        self._session, self._source, self._search, self._about = session, session.source, search, about
+        self._events = events
+        self._saved = time.monotonic()
+        self._failing = FailingLengths(session.done, events)
+        self._stored: dict[Key, tuple[float | None, int, int]] = {}
+        for record in store.read_records(session.plan.folder):
+            if record.problem is None and record.task in self._source.specs:
+                self._stored.setdefault(record.key, self._outcome(record))
+        self._queue: deque[Key] = deque()
+        self._open: dict[Draw, list[float | None]] = {}
+
+    def pending(self) -> bool:
+        """Goes as far as the folder's records reach."""
+        if (key := self.next()) is not None:
+            self._queue.appendleft(key)
+            self._search.set_concurrency(self._session.plan.load.slots)
+        self._note()
+        return key is not None
+
+    def close(self) -> None:
+        self._note()
+        self._session.save()
+        self._saved = time.monotonic()
+
+    def _note(self) -> None:
+        samples: dict[str, dict[int, int]] = {}
+        for (task, length), count in sorted(self.drawn.items()):
+            samples.setdefault(task, {})[length] = count
+        self._session.manifest.finding = Finding(
+            **self._search.result().model_dump(),
+            **self._about,
+            samples=samples,
+            tokens=self.tokens,
+            cached_tokens=self.cached_tokens,
+            concurrency=self._search.changes,
+        )
+
+    def next(self) -> Key | None:
+        while self._queue or self._draw():
+            key = self._queue.popleft()
+            if key in self._stored:
+                self._add(key, *self._stored.pop(key))
+            elif key.length in self._failing:
+                self._add(key, None, 0, 0)
+            else:
+                return key
+        return None
+
+    def finished(self, record: Record) -> None:
+        already = record.length in self._failing
+        self._failing.add(record)
+        # The prompts that survive a cut are the shorter ones, which are no fair draw.
+        unfair = record.problem is not None and record.problem.cause in ("too_long", "cut")
+        if unfair or (record.length in self._failing and not already):
+            self._search.drop(record.length)
+        self._add(record.key, *self._outcome(record))
+        self._events.status(
+            f"Testing {format_length(record.length)}; {format_tokens(self.tokens)} tokens so far"
+        )
+        if time.monotonic() - self._saved > _SAVE_SECONDS:
+            self.close()
+
+    def _draw(self) -> bool:
+        if (draw := self._search.next()) is None:
+            return False
+        count = self._source.questions(draw.task, draw.length)
+        self._open[draw] = []
+        self._queue.extend(Key(draw.task, draw.length, draw.number * count + i) for i in range(count))
+        return True
+
+    def _outcome(self, record: Record) -> tuple[float | None, int, int]:
+        metric = self._source.task(record.task).metric
+        score = None if record.problem else scoring.score(metric, record.reply, record.answers)
+        return score, record.counted_tokens or record.prompt_tokens, record.cached_tokens or 0
+
+    def _add(self, key: Key, score: float | None, tokens: int, cached: int) -> None:
+        self.drawn[key.task, key.length] = max(self.drawn[key.task, key.length], key.number + 1)
+        self.tokens, self.cached_tokens = self.tokens + tokens, self.cached_tokens + cached
+        count = self._source.questions(key.task, key.length)
+        draw = Draw(key.task, key.length, key.number // count)
+        self._open[draw].append(score)
+        if len(self._open[draw]) == count:
+            scores = [each for each in self._open.pop(draw) if each is not None]
+            self._search.add(draw, sum(scores) / len(scores) if scores else None)

@@ -1,0 +1,67 @@
+"""A search's result as a summary. Its samples were chosen by their scores, so they make no grid of scores."""
+
+from collections.abc import Iterable
+
+from longrule.analysis import notes
+from longrule.analysis.result import LengthScore
+from longrule.analysis.rules import credible_finding
+from longrule.analysis.summary import Run, summarise
+from longrule.analysis.tally import tally
+from longrule.core.options import RuleOptions
+from longrule.core.records import Finding, Manifest, Record
+
+_NO_SCORES = dict.fromkeys(("score", "low", "high", "strict"))
+_UNPAIRABLE = (
+    "`find` chooses its samples by their scores, so they cannot be paired. "
+    "Use `longrule run`, which reuses them."
+)
+
+
+def _finding(manifest: Manifest) -> Finding:
+    found = credible_finding(manifest)
+    assert found is not None
+    return found
+
+
+def drawn_view(manifest: Manifest) -> Manifest:
+    """The manifest with the search's draws in place of the grid."""
+    found = _finding(manifest)
+    lengths = sorted({*found.candidates, *(row.length for row in found.lengths), *manifest.too_long})
+    grid = {task: {n: found.samples.get(task, {}).get(n, 0) for n in lengths} for task in found.tasks}
+    return manifest.model_copy(update={"grid": grid, "no_context": {}})
+
+
+def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
+    found, view = _finding(manifest), drawn_view(manifest)
+    cells = tally(view, records)
+    rules = RuleOptions(threshold=found.threshold) if found.rule == "custom" else RuleOptions(rule=found.rule)
+    grid = summarise(view, cells, rules)
+    verdicts = {row.length: row for row in found.lengths}
+    lengths = []
+    for row in grid.lengths:
+        known = verdicts.get(row.length)
+        if known and known.score is not None and known.verdict != "unmeasured":
+            lengths.append(LengthScore(length=row.length, score=known.score, low=known.low, high=known.high))
+        else:
+            unvisited = "not needed" if found.finished else "not reached"
+            lengths.append(
+                LengthScore(
+                    length=row.length, note=unvisited if row.note in (None, "incomplete") else row.note
+                )
+            )
+    summary = grid.model_copy(
+        update={
+            **found.model_dump(include={"threshold", "effective_length", "effective_range", "at_least"}),
+            **dict.fromkeys(("avg", "wavg_inc", "wavg_dec", "weakest")),
+            **{name: [] for name in ("categories", "depths", "failures")},
+            "search": found,
+            "adaptive": True,
+            "cells": [cell.model_copy(update=_NO_SCORES) for cell in grid.cells if cell.planned],
+            "lengths": lengths,
+            "complete": found.finished and found.effective_length is not None and not manifest.too_long,
+            "partial": notes.missing_tasks(view) + ["the search has not finished"] * (not found.finished),
+            "protocol": grid.protocol | {"samples": "adaptive"},
+            "warnings": [*notes.warnings(view, cells, grid.usage), *notes.search_advice(view, found)],
+        }
+    )
+    return Run(view, cells, summary, _UNPAIRABLE)

@@ -1,0 +1,84 @@
+"""Making a run's prompts again. They are not stored, so each is held against its recorded hash."""
+
+from pathlib import Path
+
+from longrule.core.errors import UsageError
+from longrule.core.events import Events
+from longrule.core.options import (
+    DataOptions,
+    GenerateOptions,
+    HubOptions,
+    PrefixMode,
+    PromptStyle,
+)
+from longrule.core.records import Manifest, Record
+from longrule.core.samples import Key, Sample
+from longrule.core.seeds import digest
+from longrule.core.thinking import Thinking
+from longrule.corpora import Corpora
+from longrule.interop.prompt_files import PromptFiles
+from longrule.prompts.files import FileSamples
+from longrule.prompts.framing import Framing
+from longrule.prompts.generated import GeneratedSamples
+from longrule.prompts.source import SampleSource
+from longrule.tasks.suites import TaskSpec
+from longrule.tokenizers import load_tokenizer
+
+
+def remake(source: SampleSource, key: Key, record: Record | None) -> Sample:
+    sample = source.make(key, record.scale if record else None)
+    if record and digest(sample.prompt.text) != record.prompt_sha256:
+        raise UsageError("the corpus, tokenizer, task or prompt file has changed since the run.")
+    return sample
+
+
+def recorded_source(
+    manifest: Manifest, name: str, length: int, given: GenerateOptions, events: Events
+) -> SampleSource:
+    protocol, entry = manifest.protocol, manifest.protocol.tasks[name]
+    if protocol.files:
+        return _recorded_files(manifest, name, length, given)
+    origins = {role: corpus.origin for role, corpus in protocol.corpora.items()}
+    origin = origins.get(entry.settings.get("dataset", "essays"))
+    data = DataOptions.parse(
+        corpus="builtin" if origin == "builtin" else "official",
+        data_dir=given.data_dir or manifest.options.get("data_dir"),
+        haystack=(given.haystack or manifest.options.get("haystack")) if origin == "own" else None,
+        qa=given.qa or manifest.options.get("qa"),
+    )
+    spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
+    framing = _recorded_framing(manifest, protocol.prompt, protocol.prefix, given)
+    source = GeneratedSamples([spec], Corpora(data, events.download), framing, protocol.seed, protocol.share)
+    if manifest.calibration:
+        source.calibrate(manifest.calibration)
+    return source
+
+
+def _recorded_files(manifest: Manifest, name: str, length: int, given: GenerateOptions) -> SampleSource:
+    tasks_file = given.tasks_file or manifest.options.get("tasks_file")
+    files = PromptFiles(
+        Path(str(manifest.options.get("from_dir"))),
+        tasks=[name],
+        lengths=[length],
+        tasks_file=Path(str(tasks_file)) if tasks_file else None,
+    )
+    # Only a back end that takes messages is calibrated, and only there can the prefix be left out.
+    prefix = manifest.protocol.prefix if manifest.calibration else "assistant"
+    return FileSamples(files, _recorded_framing(manifest, "base", prefix, given))
+
+
+def _recorded_framing(
+    manifest: Manifest, style: PromptStyle, prefix: PrefixMode, given: GenerateOptions
+) -> Framing:
+    if not given.tokenizer and manifest.tokenizer.startswith("llamacpp:"):
+        raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
+    # A run folder can come from anyone, so only the command line can allow remote code.
+    hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
+    reasoning = manifest.protocol.reasoning
+    return Framing(
+        load_tokenizer(given.tokenizer or manifest.tokenizer, hub),
+        style,
+        prefix,
+        Thinking(reasoning.get("mode", "default"), reasoning.get("effort")),
+        server_template=manifest.protocol.template is None,
+    )

@@ -1,0 +1,129 @@
+"""What a paper must say for the run to be repeated."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from longrule.analysis.notes import listed
+from longrule.analysis.summary import Run
+from longrule.reports.blocks import Passage, Section, Table
+from longrule.reports.literal import clipped
+from longrule.tasks.suites import SUITES
+
+_PREFIX = {
+    "assistant": "The answer prefix started the assistant's turn",
+    "user": "The answer prefix ended the user's turn",
+    "none": "The answer prefix was left out",
+}
+
+
+@dataclass(frozen=True)
+class Words:
+    """The parts of the paragraph that depend on the kind of run."""
+
+    test: str
+    unit: str
+    samples: str
+    """For each unit and length."""
+    changes: list[str]
+    headline: str | None
+    rule: str
+
+
+def tasks_run(run: Run) -> str:
+    name, grid = run.manifest.protocol.suite, run.manifest.grid
+    suite = "RULER (Hsieh et al., 2024)" if name == "ruler" else f"the {name} suite"
+    tasks = "all 13 tasks" if run.summary.comparable else ", ".join(grid)
+    members = {spec.name for spec in SUITES.get(name, ())}
+    return f"the tasks {tasks}" if members and grid.keys() - members else f"{suite}, with {tasks}"
+
+
+def changes(run: Run) -> list[str]:
+    changed = {name: run.manifest.protocol.tasks[name].changed for name in run.manifest.grid}
+    return [
+        f"{name} was changed: {setting_text(settings)}." for name, settings in changed.items() if settings
+    ]
+
+
+def setting_text(value: Any) -> str:
+    if isinstance(value, dict):
+        parts = (
+            f"{name} ({setting_text(item)})" if isinstance(item, dict) else f"{name}={setting_text(item)}"
+            for name, item in value.items()
+            if item not in (None, "", {})
+        )
+        return ", ".join(parts)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _what_ran(run: Run, words: Words) -> Iterator[str]:
+    manifest, protocol = run.manifest, run.manifest.protocol
+    versions = dict.fromkeys(str(session.environment.get("longrule", "")) for session in manifest.sessions)
+    tool = f"longrule {' and '.join(filter(None, versions))}".strip()
+    build = setting_text({**protocol.build, "snapshot": manifest.snapshot})
+    model = f"{protocol.model} ({build})" if build else protocol.model
+    yield f"We evaluated {model} using {tool} on {words.test}."
+    source = "the prompts came from files, unchanged" if protocol.files else f"seed: {protocol.seed}"
+    yield (
+        f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
+        f"{manifest.tokenizer}; samples a {words.unit} and length: {words.samples}; {source}."
+    )
+
+
+def _what_was_read(run: Run) -> Iterator[str]:
+    manifest = run.manifest
+    yield (
+        f"We scored the replies of {manifest.protocol.model}, from {manifest.imported}, using longrule with the "
+        f"metrics of RULER (Hsieh et al., 2024), on {', '.join(manifest.grid)} at {listed(manifest.lengths)} tokens."
+    )
+    yield "The files do not record the tokenizer, chat template, answer prefix, decoding or corpora."
+
+
+def _how_it_ran(run: Run) -> Iterator[str]:
+    protocol = run.manifest.protocol
+    if protocol.prompt == "chat":
+        yield f"Prompts used the chat template. {_PREFIX[protocol.prefix]}."
+    else:
+        ending = "no" if protocol.prefix == "none" else "ended with the"
+        yield f"Prompts had no chat template, and {ending} answer prefix."
+    if protocol.share > 1:
+        yield f"Up to {protocol.share} questions shared one haystack."
+    yield f"Decoding: {setting_text(protocol.decoding) or 'not recorded'}."
+    if any(protocol.reasoning.values()):
+        yield f"Reasoning: {setting_text(protocol.reasoning)}."
+    if protocol.reply_room:
+        yield f"Replies had {protocol.reply_room:,} tokens beyond each task's budget."
+
+
+def _paragraph(run: Run, words: Words) -> Iterator[str]:
+    summary, protocol = run.summary, run.manifest.protocol
+    if summary.simulated:
+        yield "SIMULATED: no model was run."
+    yield from _what_was_read(run) if run.manifest.imported else (*_what_ran(run, words), *_how_it_ran(run))
+    yield from words.changes
+    if protocol.corpora:
+        yield f"Corpora: {', '.join(f'{name} ({entry.origin})' for name, entry in protocol.corpora.items())}."
+    if words.headline:
+        yield f"{words.headline}."
+    yield words.rule
+    if summary.partial:
+        yield f"The run is partial: {'; '.join(summary.partial)}."
+    if not summary.comparable:
+        yield "The scores are not comparable with published RULER scores."
+
+
+def _settings(protocol: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in protocol.items():
+        if name in ("tasks", "corpora"):
+            yield from ((f"{name}: {member}", entry) for member, entry in value.items())
+        elif name == "sessions":
+            yield from ((f"session {place}", entry) for place, entry in enumerate(value, 1))
+        elif value not in (None, "", {}):
+            yield name, value
+
+
+def protocol(run: Run, words: Words) -> Section:
+    rows = [[name, clipped(setting_text(value), 4000)] for name, value in _settings(run.summary.protocol)]
+    table = Table("protocol", "Every setting", ["Setting", "Value"], rows, folded=True, prose=True)
+    return Section("Protocol", ["To paste into a paper."], [Passage(" ".join(_paragraph(run, words))), table])

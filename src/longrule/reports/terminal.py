@@ -1,0 +1,41 @@
+"""The result as a terminal shows it."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from longrule.analysis.result import Summary
+from longrule.reports import phrases
+from longrule.reports.terminal_tables import plain, ruled
+from longrule.reports.views import view_of
+
+
+def _usage_table(summary: Summary) -> Table:
+    header, *rows = phrases.usage_rows(summary)
+    table = ruled(padding=(0, 0, 0, 1))
+    for place, name in enumerate(header):
+        table.add_column(
+            name, justify="right", min_width=max(len(row[place]) for row in rows), overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def render(summary: Summary, width: int) -> Iterator[RenderableType]:
+    view = view_of(summary)
+    yield plain(phrases.title(summary), "bold")
+    tables = list(view.tables(width))
+    if summary.usage and not summary.simulated:
+        tables.append(_usage_table(summary))
+    for table in tables:
+        yield table
+        yield ""
+    if headline := view.headline():
+        yield plain(headline, "bold")
+    lines = [view.rule(), *view.findings(), *phrases.baselines(summary), phrases.partial(summary)]
+    yield from map(plain, filter(None, [*lines, *phrases.totals(summary)]))
+    if not summary.comparable:
+        yield "These scores are not comparable with published RULER scores."
+    yield plain(summary.caveat, "dim")

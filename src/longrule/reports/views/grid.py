@@ -1,0 +1,115 @@
+"""Tasks by lengths. Every other view says how it differs from this one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.table import Table as TerminalTable
+from rich.text import Text
+
+from longrule.analysis.result import Summary
+from longrule.analysis.summary import Run
+from longrule.core.lengths import format_length
+from longrule.reports import phrases
+from longrule.reports.blocks import Chart, Lead, Section, Takeaway
+from longrule.reports.sections import depths, lead, protocol, published, scores
+from longrule.reports.terminal_tables import COLUMN_WIDTH, LABEL_WIDTH, in_groups, plain, ruled, score_text
+
+
+@dataclass(frozen=True)
+class GridView:
+    summary: Summary
+
+    has_curve: ClassVar[bool] = True
+    """It has one score a length, to draw beside other runs'."""
+    own_intervals: ClassVar[str | None] = None
+    """Whose the intervals are, where they are not the usual 95% ones."""
+
+    def tables(self, width: int) -> Iterator[TerminalTable]:
+        lengths = [row.length for row in self.summary.lengths]
+        for shown in in_groups(lengths, (width - LABEL_WIDTH - 3) // (COLUMN_WIDTH + 1)):
+            yield _table(self.summary, shown)
+
+    def headline(self) -> str | None:
+        return f"Effective length: {phrases.against_claim(self.summary)}"
+
+    def rule(self) -> str:
+        allowed = phrases.allowed_range(self.summary)
+        return f"Rule: {phrases.rule(self.summary)}. The 95% intervals allow {allowed}."
+
+    def findings(self) -> list[str | None]:
+        """What follows the rule, in order of weight."""
+        return [_earlier_search(self.summary), phrases.weakest(self.summary), phrases.averages(self.summary)]
+
+    def takeaway(self) -> Takeaway:
+        claimed, effective = phrases.claimed(self.summary), phrases.effective(self.summary)
+        return Takeaway([("Claimed length", claimed), ("Effective length", effective)], self.rule())
+
+    def chart(self) -> Chart:
+        return lead.curve(self.summary)
+
+    def lead(self, run: Run) -> Lead:
+        return lead.lead(self.summary, self.takeaway(), self.chart(), self.findings(), self.obstacles(run))
+
+    def sections(self, run: Run) -> list[Section | None]:
+        """Those about its scores. Failures, cost and the protocol follow in every view."""
+        return [scores.by_task(run), scores.by_category(run), depths.by_depth(run)]
+
+    def obstacles(self, run: Run) -> list[str]:
+        return published.obstacles(run)
+
+    def placing(self, run: Run) -> Section | None:
+        return published.among_published(run, self.obstacles(run))
+
+    def protocol_words(self, run: Run) -> protocol.Words:
+        return protocol.Words(
+            test=protocol.tasks_run(run),
+            unit="task",
+            samples=phrases.span(cell.planned for cell in self.summary.cells),
+            changes=protocol.changes(run),
+            headline=self.headline(),
+            rule=self.rule(),
+        )
+
+    def subject(self, name: str) -> str:
+        return lead.subject(self.summary, name, comparable=self.summary.comparable)
+
+    def figures(self) -> dict[str, Chart]:
+        """What a run leaves beside its page, by the stem of the file."""
+        return {}
+
+
+def _earlier_search(summary: Summary) -> str | None:
+    """A search in the same folder, which may have had other tasks or another threshold."""
+    if not (found := summary.search):
+        return None
+    tasks = ", ".join(found.tasks) if len(found.tasks) < 5 else f"{len(found.tasks)} tasks"
+    above = f", above {found.threshold:.1f}" if found.threshold else ""
+    return f"Search of {tasks}{above}: {phrases.search_answer(found)}."
+
+
+def _table(summary: Summary, lengths: Sequence[int]) -> TerminalTable:
+    table = ruled()
+    table.add_column("score (95% interval)", no_wrap=True)
+    for length in lengths:
+        table.add_column(format_length(length), justify="right", no_wrap=True)
+    cells = {(cell.task, cell.length): cell for cell in summary.cells}
+    tasks = list(dict.fromkeys(cell.task for cell in summary.cells))
+    for task in tasks:
+        table.add_row(plain(task), *(score_text(cells.get((task, length))) for length in lengths))
+    categories = {(row.category, row.length): row for row in summary.categories}
+    if 1 < len(names := dict.fromkeys(row.category for row in summary.categories)) < len(tasks):
+        table.add_section()
+        for name in names:
+            table.add_row(
+                plain(name, "italic"), *(score_text(categories[name, length]) for length in lengths)
+            )
+    table.add_section()
+    means = [row for row in summary.lengths if row.length in lengths]
+    table.add_row(Text("mean", "bold"), *(score_text(row, row.note or "-", exact=True) for row in means))
+    table.add_row(
+        "strict mean", *("-" if row.strict is None else f"{row.strict:.1f}" for row in means), style="dim"
+    )
+    counts = [[cell.scored for cell in summary.cells if cell.length == length] for length in lengths]
+    table.add_row("samples a task", *(phrases.span(n, "-") for n in counts), style="dim")
+    return table

@@ -1,0 +1,163 @@
+"""A model, connected once: its back end, its facts, how it is prompted, and its price."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from longrule.backends.balanced import BalancedBackend
+from longrule.core import registry
+from longrule.core.backend import LOADING_OPTIONS, SERVER_OPTIONS, Backend, ModelInfo
+from longrule.core.errors import UsageError, unknown
+from longrule.core.options import HubOptions, RunOptions, flag
+from longrule.core.secrets import public_fields
+from longrule.core.tokenizer import Tokenizer
+from longrule.prompts.framing import Framing, choose_prefix
+from longrule.runner.prices import Pricer, find_pricer
+from longrule.runner.retries import with_retries
+from longrule.tokenizers import load_tokenizer
+
+_SETUP_RETRIES = 3
+"""Few, so that a wrong address is reported in seconds."""
+# A null removes the field. A server then uses no additive penalty, but may sample or penalise repeats.
+_GREEDY: dict[str, tuple[int | None, ...]] = {
+    "temperature": (0,),
+    "frequencypenalty": (0, None),
+    "presencepenalty": (0, None),
+    "repeatpenalty": (1,),
+    "repetitionpenalty": (1,),
+}
+
+
+class ModelSpec(NamedTuple):
+    """A model that has not been asked anything yet."""
+
+    scheme: str
+    backend: Backend
+    tokenizer: Tokenizer | None = None
+    """One that the caller has loaded."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.scheme}:{self.backend.name}"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    backend: Backend
+    info: ModelInfo
+    framing: Framing
+    pricer: Pricer | None
+    own_price: bool
+    """The user gave it, so it wins over what a service says that it bills."""
+    reply_room: int
+    limit: int | None
+    """The window, unless the user runs past it."""
+
+    @property
+    def room(self) -> int:
+        """Reply tokens beyond a task's own budget. They come on top of the length."""
+        return self.framing.thinking.tokens + self.reply_room
+
+
+def split_model(model: str) -> tuple[str, str]:
+    """The scheme and the name. `hf` is the default scheme."""
+    scheme, colon, name = model.partition(":")
+    if not colon or len(scheme) == 1 or Path(model).exists():
+        scheme, name = "hf", model
+    if scheme not in registry.names("backends"):
+        raise unknown("back end", scheme, registry.names("backends"))
+    if not name:
+        raise UsageError(f"Name the model after the scheme, as {scheme}:NAME.")
+    return scheme, name
+
+
+def named_model(model: str, options: RunOptions) -> ModelSpec:
+    scheme, name = split_model(model)
+    kind = registry.load("backends", scheme)
+    several = len(options.base_url or ()) > 1
+    return ModelSpec(scheme, BalancedBackend(kind, name, options) if several else kind(name, options))
+
+
+def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelInfo] | None = None) -> Model:
+    """`describe` asks another process, whose back end is the one that will answer."""
+    backend, retries = spec.backend, min(options.retries, _SETUP_RETRIES)
+    if backend.accepts is not None:
+        # A user who passes --yarn to a server must not believe that it was applied.
+        options.refuse(
+            (name for name in (*LOADING_OPTIONS, *SERVER_OPTIONS) if name not in backend.accepts),
+            f"{{flag}} has no effect on {spec.scheme}: models. {backend.elsewhere}, or drop it.",
+        )
+    info = _with_options(with_retries(describe or backend.describe, retries), spec, options)
+
+    def frame() -> Framing:
+        prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
+        tokenizer = _tokenizer(spec, info, options)
+        if describe is None:
+            backend.use_tokenizer(tokenizer)
+        served = info.takes == "messages"
+        # Prompt files are sent as they are, wherever that is possible.
+        style = "base" if options.from_dir and not served else options.prompt
+        return Framing(tokenizer, style, prefix, options.thinking, server_template=served)
+
+    framing, pricer = with_retries(frame, retries), find_pricer(backend.name, info.provider, options.price)
+    limit = None if options.beyond_window else info.window
+    return Model(spec.name, backend, info, framing, pricer, bool(options.price), options.reply_room, limit)
+
+
+def _with_options(info: ModelInfo, spec: ModelSpec, options: RunOptions) -> ModelInfo:
+    if options.window:
+        info = replace(info, window=min(options.window, info.window or options.window))
+    if options.extra_body:
+        body = json.loads(options.extra_body)
+        decoding = info.decoding | {"extra_body": public_fields(body)}
+        info = replace(info, decoding=decoding | {"greedy": False} if any(_sampling(body)) else decoding)
+    if spec.scheme not in registry.names("backends") or registry.is_built_in("backends", spec.scheme):
+        return info
+    # A plugin may not record what it was given, and a resumed run must not mix two settings.
+    loading = options.changed(LOADING_OPTIONS)
+    given = options.model_dump(include={*loading}) | spec.backend.settings.model_dump(
+        mode="json", exclude_defaults=True
+    )
+    if spec.backend.accepts is None and loading:
+        doubt = f"{spec.scheme}: does not say whether it applies {', '.join(map(flag, loading))}."
+        info = replace(info, warnings=(*info.warnings, doubt))
+    return replace(info, build=public_fields(given) | info.build)
+
+
+def _sampling(body: dict[str, Any]) -> Iterator[bool]:
+    for name, value in body.items():
+        if isinstance(value, dict):
+            yield from _sampling(value)
+        else:
+            yield value not in _GREEDY.get(name.lower().replace("_", ""), (value,))
+
+
+def _tokenizer(spec: ModelSpec, info: ModelInfo, options: RunOptions) -> Tokenizer:
+    tokenizer = spec.tokenizer or _named_tokenizer(spec.backend, info, options)
+    if (
+        tokenizer.server_side_template
+        and info.takes != "messages"
+        and not (info.simulated or (spec.tokenizer and info.takes == "text"))
+    ):
+        raise UsageError(
+            f"{tokenizer.name} is not this model's tokenizer. Give --tokenizer its Hugging Face name or folder."
+        )
+    return tokenizer
+
+
+def _named_tokenizer(backend: Backend, info: ModelInfo, options: RunOptions) -> Tokenizer:
+    name = options.tokenizer or info.tokenizer
+    if name is None and (served := backend.tokenizer()):
+        return served
+    name = name or (info.stand_in if info.takes == "messages" else None)
+    if name is None:
+        raise UsageError(
+            f"The server does not tell which tokenizer {backend.name} has. "
+            "Pass --tokenizer with its Hugging Face name or folder."
+        )
+    # The revision is the model's, and means nothing to a tokenizer from elsewhere.
+    revision = info.build.get("revision", options.revision) if name == info.tokenizer or info.remote else None
+    return load_tokenizer(name, HubOptions(revision=revision, trust_remote_code=options.trust_remote_code))
