@@ -5,13 +5,13 @@ import random
 from pathlib import Path
 
 import pytest
-from longrule.experiments.heatmap import depths
 from longrule_testing import read_needles
 
 from longrule.analysis.depths import _middle_test
 from longrule.analysis.tally import CellTally
 from longrule.core.backend import Reply
 from longrule.core.options import NeedleOptions
+from longrule.experiments.heatmap import depths
 from longrule.simulation.backend import decay
 
 FAST = "--corpus builtin --tokenizer o200k_base --json --out out"
