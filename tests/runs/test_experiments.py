@@ -165,6 +165,14 @@ def test_a_plugin_back_end_declares_options_of_its_own(cli, fake):
     assert "bits (4, now 8)" in cli(f"{FAKE} --option bits=8").err
 
 
+@pytest.mark.parametrize("own", [{}, {"settings": {"bits": 4}}])
+@pytest.mark.parametrize("servers", ["", "--base-url http://127.0.0.1:1 --base-url http://127.0.0.1:2"])
+def test_a_plugin_back_end_may_skip_the_base_init_and_have_its_own_settings(cli, fake, own, servers):
+    fake(__init__=lambda self, name, options: vars(self).update(name=name, options=options, **own))
+    assert cli(f"{FAKE} {servers} --dry-run").code == 0
+    assert "no options of its own" in cli(f"{FAKE} {servers} --option bits=4").err
+
+
 @pytest.mark.parametrize(
     ("body", "greedy"),
     [

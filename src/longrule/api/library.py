@@ -179,7 +179,7 @@ def report(
     `export` also writes each figure and table, as any of png, svg, pdf, md, csv and tex.
     """
     rules = RuleOptions.parse(rule=rule, threshold=threshold)
-    formats = export.replace(",", " ").split() if isinstance(export, str) else export
+    formats = export.lower().replace(",", " ").split() if isinstance(export, str) else export
     return reporting.write_report(
         [_scored(run, rules) for run in runs], Path(out), export=formats, margin=margin
     )

@@ -26,12 +26,8 @@ class BalancedBackend(Backend):
         self._servers = [kind(name, options.model_copy(update={"base_url": (url,)})) for url in self._urls]
         self._rests = [_FIRST_REST] * len(self._urls)
         first = self._servers[0]
-        self.name, self.options, self.settings, self.accepts = (
-            first.name,
-            options,
-            first.settings,
-            first.accepts,
-        )
+        super().__init__(first.name, options)
+        self.accepts, self.settings_type = first.accepts, first.settings_type
 
     def describe(self) -> ModelInfo:
         infos = [server.describe() for server in self._servers]

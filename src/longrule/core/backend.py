@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -120,7 +121,8 @@ class BackendSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-def _settings(kind: type[BackendSettings], lines: tuple[str, ...]) -> BackendSettings:
+def parse_settings(kind: type[BackendSettings], options: RunOptions) -> BackendSettings:
+    lines = options.option or ()
     if lines and not kind.model_fields:
         raise UsageError("This back end has no options of its own. Drop --option.")
     values = dict(line.partition("=")[::2] for line in lines)
@@ -144,12 +146,16 @@ class Backend(ABC):
     """Which of the loading and server options it applies. The others are refused; None refuses none."""
     elsewhere: ClassVar[str] = "Set it where the model is loaded"
     """What to do about a refused option."""
-    settings_type: ClassVar[type[BackendSettings]] = BackendSettings
+    settings_type: type[BackendSettings] = BackendSettings
 
     def __init__(self, name: str, options: RunOptions) -> None:
         self.name = name
         self.options = options
-        self.settings: Any = _settings(self.settings_type, options.option or ())
+
+    @cached_property
+    def settings(self) -> Any:
+        """For the back end alone: a plugin may have another use for the name, or not call `__init__`."""
+        return parse_settings(self.settings_type, self.options)
 
     @abstractmethod
     def describe(self) -> ModelInfo:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from longrule.backends.balanced import BalancedBackend
 from longrule.core import registry
-from longrule.core.backend import LOADING_OPTIONS, SERVER_OPTIONS, Backend, ModelInfo
+from longrule.core.backend import LOADING_OPTIONS, SERVER_OPTIONS, Backend, ModelInfo, parse_settings
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import HubOptions, RunOptions, flag
 from longrule.core.secrets import public_fields
@@ -90,7 +90,8 @@ def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelIn
             (name for name in (*LOADING_OPTIONS, *SERVER_OPTIONS) if name not in backend.accepts),
             f"{{flag}} has no effect on {spec.scheme}: models. {backend.elsewhere}, or drop it.",
         )
-    info = _with_options(with_retries(describe or backend.describe, retries), spec, options)
+    own = parse_settings(backend.settings_type, options).model_dump(mode="json", exclude_defaults=True)
+    info = _with_options(with_retries(describe or backend.describe, retries), spec, options, own)
 
     def frame() -> Framing:
         prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
@@ -107,7 +108,7 @@ def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelIn
     return Model(spec.name, backend, info, framing, pricer, bool(options.price), options.reply_room, limit)
 
 
-def _with_options(info: ModelInfo, spec: ModelSpec, options: RunOptions) -> ModelInfo:
+def _with_options(info: ModelInfo, spec: ModelSpec, options: RunOptions, own: dict[str, Any]) -> ModelInfo:
     if options.window:
         info = replace(info, window=min(options.window, info.window or options.window))
     if options.extra_body:
@@ -118,9 +119,7 @@ def _with_options(info: ModelInfo, spec: ModelSpec, options: RunOptions) -> Mode
         return info
     # A plugin may not record what it was given, and a resumed run must not mix two settings.
     loading = options.changed(LOADING_OPTIONS)
-    given = options.model_dump(include={*loading}) | spec.backend.settings.model_dump(
-        mode="json", exclude_defaults=True
-    )
+    given = options.model_dump(include={*loading}) | own
     if spec.backend.accepts is None and loading:
         doubt = f"{spec.scheme}: does not say whether it applies {', '.join(map(flag, loading))}."
         info = replace(info, warnings=(*info.warnings, doubt))

@@ -12,8 +12,8 @@ from lm_eval.api.model import LM, CachingLM
 from lm_eval.api.task import ConfigurableTask
 
 from longrule import scoring
+from longrule.api.models import as_tokenizer
 from longrule.api.prompts import open_source
-from longrule.api.subjects import as_tokenizer
 from longrule.core.backend import Reply
 from longrule.core.events import Events
 from longrule.core.options import GenerateOptions, HubOptions
