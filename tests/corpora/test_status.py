@@ -1,7 +1,6 @@
 import pytest
 from corpora.samples import FILES, corpora, write
 
-from longrule.core.errors import UsageError
 from longrule.corpora import prepare
 
 
@@ -50,8 +49,3 @@ def test_a_damaged_cache_is_reported_then_repaired(mirrors, tmp_path):
     write(tmp_path / "cache", FILES | {"squad.json": b"{}"})
     assert "damaged" in prepare(None, check_only=True)[1].detail
     assert all(status.ok for status in prepare(None, check_only=False))
-
-
-def test_an_unknown_name_gets_a_suggestion():
-    with pytest.raises(UsageError, match="Did you mean 'hotpotqa'"):
-        prepare(None, check_only=True, names=["hotpot"])

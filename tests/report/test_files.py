@@ -7,7 +7,8 @@ import pytest
 
 from longrule.api.reporting import write_heatmap, write_report
 from longrule.core.errors import UsageError
-from longrule.reports import literal
+from longrule.reports.blocks import Part, Table
+from longrule.reports.table_formats import to_csv
 
 # matplotlib warns of a missing glyph, and draws a box.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -61,7 +62,8 @@ def test_names_stay_text_in_every_format(exported):
 
 @pytest.mark.parametrize("formula", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " \n=1"])
 def test_a_spreadsheet_runs_no_name(formula):
-    assert literal.spreadsheet(formula).startswith("'")
+    text = to_csv(Table("t", "T", ["name"], [[formula]]), Part("", "", False, []))
+    assert text.splitlines()[1].startswith("'")
 
 
 def test_runs_that_cannot_be_paired_are_still_overlaid(runs, tmp_path):

@@ -12,10 +12,7 @@ from longrule import scoring, store
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
-from longrule.core.options import (
-    FileFormat,
-    GenerateOptions,
-)
+from longrule.core.options import FileFormat, GenerateOptions
 from longrule.core.records import Record
 from longrule.core.samples import Key, Sample
 from longrule.core.tokenizer import Tokenizer

@@ -1,14 +1,14 @@
 """A command's options from its flags and its `--config` file. Flags win."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic.fields import FieldInfo
 
-from longrule.cli.flags import T
 from longrule.core.errors import UsageError
 from longrule.core.options import Options, RunOptions
 
+T = TypeVar("T", bound=Options)
 _RIVALS = ({"reasoning", "no_reasoning"}, {"rule", "threshold"}, {"samples", "repeats"})
 """Two ways to set one thing. A flag for either replaces both in the file."""
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from longrule.cli import flags
+from longrule.cli.config import Given
 from longrule.core.options import GenerateOptions
 from longrule.core.text import printable
 from longrule.reports.progress import ConsoleEvents
@@ -29,7 +30,7 @@ def export(
     """
     from longrule.api import exporting
 
-    given = flags.merged(GenerateOptions, hub, tasks_file=tasks_file)
+    given = Given(None, [], hub, tasks_file=tasks_file).options(GenerateOptions)
     with ConsoleEvents() as events:
         paths, complete = exporting.export(path, out, given, events, with_prompts=with_prompts)
     if json:

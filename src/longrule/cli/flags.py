@@ -1,13 +1,11 @@
 """The groups of flags that commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 from cyclopts import Group, Parameter
 
 from longrule.core import options as o
-
-T = TypeVar("T", bound=o.Options)
 
 
 def _group(title: str) -> Parameter:
@@ -36,9 +34,3 @@ TasksFile = Annotated[
     Path | None,
     Parameter(help="The synthetic.yaml of another tool's predictions, if they have custom tasks."),
 ]
-
-
-def merged(kind: type[T], *groups: o.Options | None, **values: Any) -> T:
-    for group in filter(None, groups):
-        values |= group.model_dump(exclude_unset=True)
-    return kind.parse(**values)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter, validators
 
 from longrule.cli import flags
+from longrule.cli.config import Given
 from longrule.core.options import GenerateOptions, PromptOptions
 from longrule.core.text import printable
 from longrule.reports.progress import ConsoleEvents
@@ -37,10 +38,8 @@ def show(
     """
     from longrule.api.prompts import show_new, show_recorded
 
-    chosen = PromptOptions.parse(
-        **{name: value for name, value in (("tasks", task), ("lengths", length)) if value}
-    )
-    options = flags.merged(GenerateOptions, prompts, chosen, data, hub, reasoning)
+    chosen = Given(None, [], tasks=task, lengths=length).options(PromptOptions)
+    options = Given(None, [], prompts, chosen, data, hub, reasoning).options(GenerateOptions)
     with ConsoleEvents() as events:
         shown = show_recorded(path, options, index, events) if path else show_new(options, index, events)
     fields = _fields(shown)

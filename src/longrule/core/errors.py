@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 Cause = Literal["too_long", "out_of_memory", "cut", "echo", "filtered", "transport", "rejected"]
 """Why a sample has no score. Each is a fault of the set-up, never of the model."""
@@ -56,6 +59,16 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     close = get_close_matches(name, names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return UsageError(f"There is no {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def refuse_unreadable(error: OSError) -> NoReturn:
+    raise UsageError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def first_flaw(error: "ValidationError") -> str:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    return f"{where}: {problem['msg']}" if where else problem["msg"]
 
 
 def first_line(error: BaseException) -> str:

@@ -1,6 +1,9 @@
 """Text and amounts, made fit to print."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMULA = re.compile(r'(\A|;)(?=[\s"]*[=+\-@])')
@@ -28,9 +31,13 @@ def storable(text: str) -> str:
     return text.encode("utf-8", "replace").decode()
 
 
-def without_formulas(text: str) -> str:
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """A spreadsheet runs a cell that starts like a formula, and some split cells at a semicolon."""
-    return _FORMULA.sub(r"\1'", text)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return text.getvalue()
 
 
 def encodable(text: str) -> str:

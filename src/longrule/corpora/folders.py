@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from longrule.core.errors import UsageError
+from longrule.core.errors import UsageError, refuse_unreadable
 from longrule.corpora.download import is_intact
 from longrule.corpora.pins import PINS
 
@@ -64,7 +64,7 @@ def find(name: str, folder: Path) -> Located | None:
             if os.path.lexists(path):
                 return Located(path, (path,), official=is_intact(path, PINS[name][0]))
     except OSError as error:
-        raise _unreadable(error) from None
+        refuse_unreadable(error)
     return None
 
 
@@ -82,12 +82,8 @@ def require(name: str, folder: Path) -> Located:
 
 def files_under(folder: Path) -> list[Path]:
     """All but hidden and system files, in an order that is the same on every machine."""
-
-    def refuse(error: OSError) -> None:
-        raise _unreadable(error)
-
     files: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    for parent, folders, names in os.walk(folder, onerror=refuse_unreadable):
         folders[:] = [name for name in folders if not is_stray(name)]
         files += (Path(parent, name) for name in names if not is_stray(name))
     # macOS may store accents in file names decomposed.
@@ -107,7 +103,3 @@ def _find_essays(folder: Path) -> Located | None:
 
 def is_stray(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _STRAY
-
-
-def _unreadable(error: OSError) -> UsageError:
-    return UsageError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.")

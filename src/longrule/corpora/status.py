@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from longrule.core.errors import LongruleError, unknown
+from longrule.core.errors import LongruleError
 from longrule.corpora import folders
 from longrule.corpora.download import Progress, fetch, is_intact
 from longrule.corpora.pins import PINS
@@ -37,9 +37,6 @@ def prepare(
 
     The default folder is $LONGRULE_DATA, else the cache. Only in the cache is a file ever replaced.
     """
-    for name in names:
-        if name not in PINS:
-            raise unknown("corpus", name, PINS)
     own = folders.data_folder(folder)
     return [_prepare(name, own, check_only, progress) for name in names]
 

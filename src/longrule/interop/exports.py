@@ -1,7 +1,5 @@
 """A run in NVIDIA's layout, and back. What that layout has no place for goes to longrule.json."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,11 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 from longrule import scoring
 from longrule.core.backend import Reply
-from longrule.core.errors import UsageError
+from longrule.core.errors import UsageError, first_flaw
 from longrule.core.files import replacing, write_text, writing
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import NO_CONTEXT, Key
-from longrule.core.text import without_formulas
+from longrule.core.text import csv_text, storable
 from longrule.interop import fields, layout
 from longrule.interop.imported import NamedRecord, Results, given_id, missing
 from longrule.interop.predictions import prediction_rows
@@ -59,16 +57,8 @@ def write_export(
                     file.write(json.dumps(_row(manifest, record, prompt(record))).encode() + b"\n")
         for name, table in (("summary.csv", _summary), ("submission.csv", _submission)):
             paths.append(paths[-1].with_name(name))
-            write_text(paths[-1], _csv(table(manifest, cells)))
+            write_text(paths[-1], csv_text(table(manifest, cells)))
     return paths
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [without_formulas(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return text.getvalue()
 
 
 def _sorted_out(manifest: Manifest, records: Iterable[Record]) -> tuple[dict[int, Cells], list[Record]]:
@@ -156,8 +146,9 @@ def _read_sidecar(folder: Path) -> Sidecar:
     try:
         return Sidecar.model_validate(read_json(folder / SIDECAR))
     except ValidationError as error:
-        cause = error.errors()[0]["msg"]
-        raise UsageError(f"{folder / SIDECAR} is damaged ({cause}). Export the run again.") from None
+        raise UsageError(
+            f"{folder / SIDECAR} is damaged ({first_flaw(error)}). Export the run again."
+        ) from None
 
 
 def export_root(files: Sequence[Path]) -> Path | None:
@@ -199,7 +190,7 @@ def _record(row: Row, task: str, length: int, planned: int) -> Record:
         "length": length,
         "given_id": given_id(values.get("index")),
         "answers": fields.answers_of(row, values.get("outputs")),
-        "reply": fields.text_of(row, "pred", values.get("pred")).encode("utf-8", "replace").decode(),
+        "reply": storable(fields.text_of(row, "pred", values.get("pred"))),
     }
     try:
         record = NamedRecord.model_validate(

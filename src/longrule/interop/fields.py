@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from longrule.core.records import TaskEntry
+from longrule.core.text import storable
 from longrule.readers.rows import Row, read_rows
 from longrule.tasks import wording
 
@@ -74,7 +75,7 @@ def answers_of(row: Row, value: Any) -> tuple[str, ...]:
     # An empty reference would be found in every reply.
     if not answers or not all(isinstance(answer, str) and answer.strip() for answer in answers):
         raise row.error('outputs is missing or holds an empty answer. Give the references, as ["a", "b"].')
-    return tuple(answer.encode("utf-8", "replace").decode() for answer in answers)
+    return tuple(map(storable, answers))
 
 
 def count_of(row: Row, name: str, value: Any) -> int:

@@ -107,7 +107,7 @@ class Import:
         row, reply = given.row, given.reply
         while isinstance(reply, list) and len(reply) == 1:
             reply = reply[0]
-        text = fields.text_of(row, "the prediction", reply).encode("utf-8", "replace").decode()
+        text = storable(fields.text_of(row, "the prediction", reply))
         record = NamedRecord(task="", length=0, index=0, answers=given.answers, prompt_tokens=given.tokens)
         record.given_id = given_id(given.name)
         record.prompt_sha256 = digest(given.prompt) if given.prompt else ""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from longrule.core.errors import UsageError, unknown
+from longrule.core.errors import UsageError, refuse_unreadable, unknown
 from longrule.core.lengths import format_length, parse_length
 
 MAX_FOLDER_DEPTH = 6
@@ -27,7 +27,7 @@ def files_under(path: Path, suffix: re.Pattern[str] = _ROWS) -> list[Path]:
     if not path.is_dir():
         return [path] if suffix.search(path.name) else []
     found, entries, visited = [], 0, set()
-    for root, folders, names in os.walk(path, onerror=_unreadable, followlinks=True):
+    for root, folders, names in os.walk(path, onerror=refuse_unreadable, followlinks=True):
         folder = Path(root)
         if (entries := entries + len(folders) + len(names)) > MAX_ENTRIES:
             raise UsageError(f"{path} holds over {MAX_ENTRIES:,} files. Name the folder of one model.")
@@ -37,10 +37,6 @@ def files_under(path: Path, suffix: re.Pattern[str] = _ROWS) -> list[Path]:
         folders[:] = [] if ends else sorted(name for name in folders if not name.startswith("."))
         found += [folder / n for n in sorted(names) if suffix.search(n) and n[0] != "." and not again]
     return found
-
-
-def _unreadable(error: OSError) -> None:
-    raise UsageError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.")
 
 
 def stem(path: Path) -> str:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from longrule.core.errors import UsageError
 from longrule.core.lengths import MAX_LENGTH, format_length
 from longrule.core.records import Problem, Record
+from longrule.core.shapes import at
 from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results, absent
 from longrule.interop.prompt_files import About
@@ -81,20 +82,14 @@ def _results(path: Path) -> dict[str, Any]:
     return about if isinstance(about, dict) else {}
 
 
-def _member(tree: Any, *names: str) -> Any:
-    for name in names:
-        tree = tree.get(name) if isinstance(tree, dict) else None
-    return tree
-
-
 def _model_args(results: dict[str, Any]) -> dict[str, Any]:
-    given = _member(results, "config", "model_args")
+    given = at(results, "config", "model_args")
     return given if isinstance(given, dict) else dict(re.findall(r"(\w+)=([^,]*)", str(given)))
 
 
 def _window(results: dict[str, Any]) -> Any:
     """lm-eval cuts only what it sends as tokens, whatever its max_length says."""
-    usual = _member(results, "config", "model") not in _CHAT_MODELS
+    usual = at(results, "config", "model") not in _CHAT_MODELS
     as_text = str(_model_args(results).get("tokenized_requests", usual)).strip().lower() == "false"
     return None if as_text else results.get("max_length")
 
@@ -110,7 +105,7 @@ def _of_length(replies: Replies, length: int, file: Path, *, qa: bool) -> list[R
 
 
 def _lost(results: dict[str, Any], name: str, file: Path, found: dict[int, Replies]) -> list[Record]:
-    planned, held = _member(results, "n-samples", name, "effective"), sum(map(len, found.values()))
+    planned, held = at(results, "n-samples", name, "effective"), sum(map(len, found.values()))
     if not isinstance(planned, int) or planned > MAX_ROWS:
         return []
     return absent(planned - held, f"{file} has {held:,} of the {planned:,} samples that ran. Copy it again.")
@@ -134,7 +129,7 @@ def _by_length(run: Import, path: Path, results: dict[str, Any]) -> dict[int, Re
     found: dict[int, Replies] = {}
     for row in fields.jsonl_rows(path, "doc", "doc and filtered_resps", run.warnings.append):
         doc = row.values.get("doc")
-        length = fields.count_of(row, "max_length", doc.get("max_length")) if isinstance(doc, dict) else 0
+        length = fields.count_of(row, "max_length", at(doc, "max_length"))
         if not isinstance(doc, dict) or not 0 < length <= MAX_LENGTH:
             raise row.error(
                 "there is no doc with a max_length. Use the file as lm-eval's RULER tasks log it."
@@ -148,9 +143,7 @@ def _prediction(row: Row, doc: dict[str, Any], length: int, window: Any, strippe
     cut = None
     if isinstance(window, int) and (tokens or length) > window:
         cut = f"lm-eval cuts prompts to its max_length, which was {window:,}. Raise that in --model_args."
-    request = row.values.get("arguments")
-    sent = request.get("gen_args_0") if isinstance(request, dict) else None
-    prompt = sent.get("arg_0") if isinstance(sent, dict) else None
+    prompt = at(row.values, "arguments", "gen_args_0", "arg_0")
     return Prediction(
         row,
         name=row.values.get("doc_id"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import Record
+from longrule.core.shapes import at
 from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results, absent
 from longrule.interop.prompt_files import prompt_place, prompt_rows, read_about
@@ -146,7 +147,7 @@ def _predictions(run: Import, path: Path) -> Iterator[Prediction]:
     for row in prediction_rows(path, run.warnings):
         values, others = row.values, row.values.get("others")
         rows, with_pred = rows + 1, with_pred + ("pred" in values)
-        run.simulated |= isinstance(others, dict) and bool(others.get("simulated"))
+        run.simulated |= bool(at(others, "simulated"))
         text, prefix = (fields.text_of(row, name, values.get(name)) for name in ("input", "answer_prefix"))
         cut = str(values.get("truncation")).lower() not in ("none", "false", "", "0", "-1", "0.0", "-1.0")
         yield Prediction(

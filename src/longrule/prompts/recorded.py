@@ -4,13 +4,7 @@ from pathlib import Path
 
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
-from longrule.core.options import (
-    DataOptions,
-    GenerateOptions,
-    HubOptions,
-    PrefixMode,
-    PromptStyle,
-)
+from longrule.core.options import DataOptions, GenerateOptions, HubOptions, PrefixMode, PromptStyle
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key, Sample
 from longrule.core.seeds import digest

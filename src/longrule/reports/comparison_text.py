@@ -3,16 +3,12 @@
 import json
 from typing import Any
 
-from longrule.analysis.comparison.result import Comparison, LengthChange, Side, TaskChange
+from longrule.analysis.comparison.result import Comparison, LengthChange, TaskChange
 from longrule.analysis.notes import listed
 from longrule.core.lengths import format_length
 from longrule.reports import phrases
 
 _VALUE_WIDTH = 60
-
-
-def name(side: Side) -> str:
-    return phrases.title(side)
 
 
 def title(comparison: Comparison) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from longrule.core.text import printable, without_formulas
+from longrule.core.text import printable
 
 # Direction overrides would reorder the text around them, and XML forbids the last two.
 _INVISIBLE = re.compile("[\u202a-\u202e\u2066-\u2069\u2028\u2029\ufffe\uffff]")
@@ -46,7 +46,3 @@ def latex(text: str) -> str:
     """In ASCII, because pdfLaTeX stops at a character that its fonts lack."""
     plain = "".join(sign if sign.isascii() else spelled(sign) for sign in one_line(text))
     return "".join(_LATEX.get(sign, sign) for sign in plain)
-
-
-def spreadsheet(text: str) -> str:
-    return without_formulas(one_line(text))

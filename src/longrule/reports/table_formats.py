@@ -1,10 +1,9 @@
 """A table as Markdown, CSV and LaTeX."""
 
-import csv
-import io
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from longrule.core.text import csv_text
 from longrule.reports import literal
 from longrule.reports.blocks import Part, Table
 
@@ -40,11 +39,9 @@ def to_csv(table: Table, part: Part) -> str:
     rows = [{**source, **record} for record in records]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     lines: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [literal.spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells] for cells in lines
+    return csv_text(
+        [literal.one_line(cell) if isinstance(cell, str) else cell for cell in row] for row in lines
     )
-    return text.getvalue()
 
 
 def to_latex(table: Table, part: Part) -> str:

@@ -7,6 +7,7 @@ from rich.table import Table
 
 from longrule.analysis.comparison.result import Comparison
 from longrule.reports import comparison_text as text
+from longrule.reports import phrases
 from longrule.reports.terminal_tables import plain, ruled
 
 _STYLES = {"worse": "bold red", "no worse": "", "undecided": "yellow", None: "dim"}
@@ -26,8 +27,8 @@ def _table(comparison: Comparison) -> Table:
 
 def render(comparison: Comparison) -> Iterator[RenderableType]:
     yield plain(text.title(comparison), "bold")
-    yield plain(f"A: {text.name(comparison.a)}")
-    yield plain(f"B: {text.name(comparison.b)}")
+    yield plain(f"A: {phrases.title(comparison.a)}")
+    yield plain(f"B: {phrases.title(comparison.b)}")
     yield ""
     yield _table(comparison)
     yield ""

@@ -7,8 +7,9 @@ from typing import BinaryIO
 
 from pydantic import ValidationError
 
-from longrule.core.errors import UsageError
+from longrule.core.errors import UsageError, first_flaw
 from longrule.core.records import FORMAT, Manifest, Record
+from longrule.core.shapes import at
 from longrule.readers.json_values import read_json
 from longrule.readers.text import read_text
 
@@ -20,25 +21,21 @@ def is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
-def _cause(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    where = ".".join(map(str, problem["loc"]))
-    return f"{where}: {problem['msg']}" if where else problem["msg"]
-
-
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not is_run(folder):
         what = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
         raise UsageError(f"{folder} {what}. Name the folder that `longrule run` wrote.")
     data = read_json(path)
-    version = data.get("format") if isinstance(data, dict) else None
+    version = at(data, "format")
     if isinstance(version, int) and version > FORMAT:
         raise UsageError(f"{path} has format {version}, from a newer longrule. Upgrade longrule to open it.")
     try:
         return Manifest.model_validate(data)
     except ValidationError as error:
-        raise UsageError(f"{path} is damaged ({_cause(error)}). Restore it, or use another folder.") from None
+        raise UsageError(
+            f"{path} is damaged ({first_flaw(error)}). Restore it, or use another folder."
+        ) from None
 
 
 def was_resaved(path: Path) -> bool:
@@ -69,6 +66,6 @@ def read_records(folder: Path) -> Iterator[Record]:
             except ValidationError as error:
                 if line.endswith(b"\n") or error.errors()[0]["type"] != "json_invalid":
                     raise UsageError(
-                        f"{path}, line {number}, is damaged ({_cause(error)}). "
+                        f"{path}, line {number}, is damaged ({first_flaw(error)}). "
                         "Delete that line, and `longrule run` will do the sample again."
                     ) from None

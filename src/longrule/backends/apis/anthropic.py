@@ -6,20 +6,11 @@ from urllib.parse import quote
 from longrule.backends.apis import models
 from longrule.backends.apis.base import ChatApi, Setup
 from longrule.backends.apis.caching import CACHE_CONTROL, user_turn
-from longrule.backends.apis.reading import (
-    at,
-    count_at,
-    joined,
-    known,
-    malformed,
-    objects_at,
-    text_at,
-    total,
-    unfinished,
-)
+from longrule.backends.apis.reading import joined, malformed, total, unfinished
 from longrule.backends.http import Fault, Service
 from longrule.core.backend import Finish, Reply, Request
 from longrule.core.errors import LongruleError, SampleError
+from longrule.core.shapes import at, count_at, known, objects_at, text_at
 
 _FINISHES: dict[str, Finish] = {
     "end_turn": "stop",

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from longrule.backends.apis import models, refusals
-from longrule.backends.apis.reading import at
 from longrule.backends.http import Fault, HttpClient, Service
 from longrule.backends.http.client import merge
 from longrule.core.backend import SERVER_OPTIONS, Backend, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.options import RunOptions
 from longrule.core.secrets import public_fields
+from longrule.core.shapes import at
 
 _EMPTY_THOUGHT_TOKENS = 8
 """Some servers count the tags of an empty block as thinking."""

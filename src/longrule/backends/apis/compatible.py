@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from longrule.backends.apis.base import Setup
-from longrule.backends.apis.reading import at, count_at, known, objects_at, text_at
 from longrule.backends.http import HttpClient
 from longrule.core.errors import LongruleError
+from longrule.core.shapes import at, count_at, known, objects_at, text_at
 
 _WINDOWS = ("max_model_len", "context_length", "context_window", "max_context_length")
 _ANY_NAME = ("llamacpp", "sglang")

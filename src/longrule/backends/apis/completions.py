@@ -4,9 +4,10 @@ from typing import Any
 
 from longrule.backends.apis.base import ChatApi
 from longrule.backends.apis.caching import user_turn
-from longrule.backends.apis.reading import at, count_at, joined, malformed, objects_at, text_at, unfinished
+from longrule.backends.apis.reading import joined, malformed, unfinished
 from longrule.core.backend import Finish, Reply, Request
 from longrule.core.errors import SampleError
+from longrule.core.shapes import at, count_at, objects_at, text_at
 
 GREEDY = {"temperature": 0, "frequency_penalty": 0, "presence_penalty": 0}
 _LIMITS = ("max_tokens", "max_completion_tokens")

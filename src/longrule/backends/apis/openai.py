@@ -10,9 +10,9 @@ from longrule.backends.apis.base import Setup
 from longrule.backends.apis.caching import BREAKPOINT
 from longrule.backends.apis.compatible import survey
 from longrule.backends.apis.completions import GREEDY, ChatCompletions
-from longrule.backends.apis.reading import count_at
 from longrule.backends.http import Service
 from longrule.core.backend import Request
+from longrule.core.shapes import count_at
 
 
 class OpenAiBackend(ChatCompletions):

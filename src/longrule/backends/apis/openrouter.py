@@ -9,11 +9,11 @@ from longrule.backends.apis import models
 from longrule.backends.apis.base import Setup
 from longrule.backends.apis.caching import BREAKPOINT, CACHE_CONTROL
 from longrule.backends.apis.completions import ChatCompletions, read_reply
-from longrule.backends.apis.reading import at, count_at, known, objects_at, text_at
 from longrule.backends.apis.refusals import extra_body
 from longrule.backends.http import Fault, Service
 from longrule.core.backend import Reply, Request
 from longrule.core.errors import LongruleError, UsageError
+from longrule.core.shapes import at, count_at, known, objects_at, text_at
 
 _NEUTRAL = {"frequency_penalty": 0, "presence_penalty": 0, "repetition_penalty": 1}
 _MARKED_AT_ALIBABA = (

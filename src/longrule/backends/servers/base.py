@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from longrule.backends.http import Fault, HttpClient, Service
 from longrule.core.backend import SERVER_OPTIONS, Backend, Finish, Request
-from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
+from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError, first_flaw
 from longrule.core.options import RunOptions
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
@@ -39,14 +39,14 @@ class ServerBackend(Backend):
         try:
             return shape.model_validate(data)
         except ValidationError as error:
-            raise RetryError(f"{self.title} sent an incomplete reply ({_flaw(error)}).") from None
+            raise RetryError(f"{self.title} sent an incomplete reply ({first_flaw(error)}).") from None
 
     def read_description(self, shape: type[Parsed], data: dict[str, Any]) -> Parsed:
         try:
             return shape.model_validate(data)
         except ValidationError as error:
             raise UsageError(
-                f"The server does not answer as {self.title} does ({_flaw(error)}). "
+                f"The server does not answer as {self.title} does ({first_flaw(error)}). "
                 "Check --base-url and the scheme before the model's name."
             ) from None
 
@@ -67,13 +67,3 @@ class ServerBackend(Backend):
                 f"of room, or caps the length of replies. {self.service.window_fix}",
             )
         return "length"
-
-
-def told(**facts: Any) -> dict[str, Any]:
-    """Without the facts that the server left out."""
-    return {name: value for name, value in facts.items() if value not in (None, "", [], {})}
-
-
-def _flaw(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].lower()}"

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
-from longrule.backends.servers.base import told
 from longrule.backends.servers.ids import IdsBackend
 from longrule.backends.servers.markup import without_end_of_turn
 from longrule.core.backend import ModelInfo, Reply, Request
+from longrule.core.shapes import known
 
 # A field that is left out takes the server's default, which may come from the model's generation config.
 _DECODING = {"temperature": 0, "repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
@@ -64,9 +64,9 @@ class CompletionsBackend(IdsBackend):
             window=base.max_model_len,
             window_fix=self.service.window_fix,
             tokenizer=hub_name(base.root) or hub_name(base.id) or _folder(self.name),
-            build=told(model=card.id, root=card.root, base=adapted, window=base.max_model_len),
+            build=known(model=card.id, root=card.root, base=adapted, window=base.max_model_len),
             decoding={"greedy": True, **_DECODING},
-            environment=told(server=self.title, server_version=self.version()),
+            environment=known(server=self.title, server_version=self.version()),
             remote=True,
         )
 

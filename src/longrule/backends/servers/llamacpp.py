@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from longrule.backends.http import Fault, Service
-from longrule.backends.servers.base import told
 from longrule.backends.servers.ids import IdsBackend
 from longrule.backends.servers.llamacpp_tokenizer import LlamaCppTokenizer
 from longrule.backends.servers.markup import thinking_marks, without_end_of_turn
 from longrule.core.backend import ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, RetryError, SampleError
+from longrule.core.shapes import known
 from longrule.core.tokenizer import Tokenizer
 
 # A field that is left out takes its value from the server's command line.
@@ -102,7 +102,7 @@ class LlamaCppBackend(IdsBackend):
             window=window,
             window_fix=self.service.window_fix,
             # The server names no quantisation, but each has its own size.
-            build=told(
+            build=known(
                 model=_file_name(card.id),
                 file=_file_name(props.model_path),
                 bytes=meta.size,
@@ -114,7 +114,7 @@ class LlamaCppBackend(IdsBackend):
                 **_DECODING,
                 "cache_prompt": "shared" if self.options.share > 1 else False,
             },
-            environment=told(server=self.title, server_version=props.build_info),
+            environment=known(server=self.title, server_version=props.build_info),
             remote=True,
             slots=props.total_slots,
             # By default the slots share one window, and the server does not say whether they do.

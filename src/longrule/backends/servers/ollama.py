@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from longrule.backends.http import Fault, Service
-from longrule.backends.servers.base import ServerBackend, told
+from longrule.backends.servers.base import ServerBackend
 from longrule.backends.servers.markup import without_end_of_turn
 from longrule.backends.servers.ollama_shapes import Chatted, Description, Ending, Generated, Listed, Listing
 from longrule.core.backend import ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
+from longrule.core.shapes import known
 from longrule.core.tokenizer import Tokenizer
 
 # An option that is left out takes the Modelfile's value, or Ollama's own, such as a repeat penalty of 1.1.
@@ -57,14 +58,14 @@ class OllamaBackend(ServerBackend):
         return ModelInfo(
             window=window,
             window_fix=self.service.window_fix,
-            build=told(
+            build=known(
                 model=model.name,
                 digest=model.digest,
                 quantization=model.details.quantization_level,
                 window=window,
             ),
-            decoding={"greedy": True, **_DECODING, **({} if raw else told(think=self._think()))},
-            environment=told(server=self.title, server_version=version),
+            decoding={"greedy": True, **_DECODING, **({} if raw else known(think=self._think()))},
+            environment=known(server=self.title, server_version=version),
             warnings=() if raw else self._chat_warnings(),
             takes="text" if raw else "messages",
             continues=raw,
@@ -140,7 +141,7 @@ class OllamaBackend(ServerBackend):
     def complete(self, request: Request) -> Reply:
         body = self._body(request.max_tokens)
         if self._tokenizer is None:
-            body |= {"messages": [{"role": "user", "content": request.message}], **told(think=self._think())}
+            body |= {"messages": [{"role": "user", "content": request.message}], **known(think=self._think())}
             chat = self.read(Chatted, self.client.generate(self.route("api/chat"), body, request.timeout))
             return self._reply(chat.message.content, chat.message.thinking, chat, request)
         # Our template has the thinking switch. `think` would only have Ollama take the reply apart.

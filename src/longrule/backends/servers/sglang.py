@@ -6,9 +6,9 @@ from functools import cached_property
 from pydantic import BaseModel, PositiveInt
 
 from longrule.backends.http import Service
-from longrule.backends.servers.base import told
 from longrule.backends.servers.completions import CompletionsBackend, hub_name
 from longrule.core.backend import ModelInfo
+from longrule.core.shapes import known
 
 _TRUNCATES = (
     "SGLang runs with --allow-auto-truncate, which cuts the question off a prompt that is too long. "
@@ -51,7 +51,7 @@ class SglangBackend(CompletionsBackend):
         info, settings = super().describe(), self._settings
         # The pool's size follows the free memory, so it limits the window but is no part of the build.
         pool = settings.max_total_num_tokens
-        build = told(
+        build = known(
             root=settings.model_path,
             revision=settings.revision,
             quantization=settings.quantization,
