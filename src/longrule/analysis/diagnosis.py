@@ -38,7 +38,7 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
         return "copied"
     if seen.decoys:
         return "other_chain" if task.family == "variable_tracking" else "decoy"
-    if record.finish == "length" and not _repeats(reply, given) and _ends_inside(reply, missing):
+    if _was_cut_short(record, given) and (not seen.copied or given or _ends_inside(reply, missing)):
         return "cut_off"
     if task.category != "qa" and any(_holds_part(reply, answer) for answer in missing):
         return "partial_value"
@@ -48,9 +48,7 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
         return "incomplete"
     if seen.copied:
         return "copied"
-    if seen.unsupported:
-        return "own_knowledge"
-    return "cut_off" if record.finish == "length" and _only_preamble(reply, seen.question) else "other"
+    return "own_knowledge" if seen.unsupported else "other"
 
 
 def _strict_miss(record: Record, task: TaskEntry, reply: str) -> Mode:
@@ -62,8 +60,12 @@ def _strict_miss(record: Record, task: TaskEntry, reply: str) -> Mode:
         return "refused"
     if cut and _ends_inside(reply, [answer for answer in record.answers if answer not in values]):
         return "cut_off"
+    if not values and seen.copied:
+        return "copied"
+    if _was_cut_short(record, values):
+        return "cut_off"
     if not values:
-        return "copied" if seen.copied else "cut_off" if cut else "other"
+        return "other"
     if set(values) < set(record.answers):
         return "incomplete"
     if task.metric == "code" and len(values) == 1 and _holds_part(values[0], record.answers[0]):
@@ -71,9 +73,10 @@ def _strict_miss(record: Record, task: TaskEntry, reply: str) -> Mode:
     return "other"
 
 
-def _repeats(reply: str, given: list[str]) -> bool:
+def _was_cut_short(record: Record, given: list[str]) -> bool:
     """A model that loops would not have finished with more room."""
-    return any(reply.lower().count(answer.lower()) > 1 for answer in given)
+    repeats = any(record.reply.lower().count(answer.lower()) > 2 for answer in given)
+    return record.finish == "length" and not repeats and not scoring.loops(record.reply)
 
 
 def _ends_inside(reply: str, missing: list[str]) -> bool:
@@ -100,12 +103,3 @@ def _listed_words(reply: str) -> set[str]:
     """The single words that the reply gives as items of a list."""
     items = [scoring.words(item.strip().removeprefix("and ")) for item in _ITEM_BREAK.split(reply)]
     return {item[0] for item in items if len(item) == 1 and item[0].isalpha()}
-
-
-def _only_preamble(reply: str, question: str) -> bool:
-    """The reply was still restating the question."""
-    words, asked = scoring.words(reply), set(scoring.words(question))
-    looping = len(set(words)) < len(words) / 2
-    return (
-        not looping and not _VALUE.search(reply) and sum(word in asked for word in words) >= 0.65 * len(words)
-    )

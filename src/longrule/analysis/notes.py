@@ -97,16 +97,24 @@ def _replies(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     counts = sum((cell.counts for cell in cells.values()), Counter[str]())
     scored = sum(len(cell.scores) for cell in cells.values())
     if counts["cut_thinking"]:
+        more = protocol.reply_room + max(4096, protocol.reasoning.get("budget", 0))
         yield (
             f"{counts['cut_thinking']:,} cut off while still thinking, of {scored:,} replies. They score 0. "
-            "Raise the budget with --reasoning, or pass --no-reasoning."
+            f"Repeat the command with --reply-room {more}, "
+            "which asks only those again, or start another --out with --no-reasoning."
         )
     if counts["thought"] and protocol.reasoning.get("mode") == "off":
         yield f"The model thought in {counts['thought']:,} replies although --no-reasoning was given."
-    if protocol.prefix != "assistant" and counts["cut_misses"] > scored / 20:
+    talkative = [
+        key[0]
+        for key, cell in cells.items()
+        if cell.modes["cut_off"] - cell.counts["cut_thinking"] > len(cell.scores) / 20
+    ]
+    if talkative and protocol.prefix != "assistant":
         yield (
-            f"{counts['cut_misses']:,} misses were cut off at the reply budget, which assumes a continued prefix. "
-            "If the model talks before it answers, pass --reply-room 200."
+            f"Misses in {', '.join(dict.fromkeys(talkative))} were cut off at the reply limit, so the model may have "
+            f"been about to answer. Repeat the command with --reply-room {max(512, 4 * protocol.reply_room)}, "
+            "which asks only the replies that were cut off again."
         )
     if protocol.decoding.get("greedy") is False:
         yield "Decoding was not greedy, so another run may give other replies."

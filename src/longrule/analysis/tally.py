@@ -62,7 +62,6 @@ class CellTally:
                 "empty": int(not record.reply.strip() and not record.cut_thinking),
                 "cut_thinking": int(record.cut_thinking),
                 "cut_off": int(cut),
-                "cut_misses": int(cut and score < 1 and not record.cut_thinking),
                 "thought": int(bool(record.thinking or record.thinking_tokens)),
                 "refused": int(record.finish == "refusal"),
                 "repeats": int(record.repeats),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from longrule import store
@@ -21,6 +22,7 @@ from longrule.runner.forecast import Forecast, confirm_cost
 from longrule.runner.limits import Limits
 from longrule.runner.model import Model, ModelSpec, connect, named_model, split_model
 from longrule.runner.plan import Plan
+from longrule.runner.reply_room import stored_room
 from longrule.runner.resume import Done, resume
 from longrule.runner.session import RunSession
 
@@ -42,8 +44,10 @@ def _planned(
         if options.uses_workers and not options.dry_run:
             workers = stack.enter_context(closing(RayExecutor(spec, options, specs, events)))
         model = connect(spec, options, workers.describe if workers else None)
-        source = open_source(model.framing)
-        plan = experiment.plan(model, source, folder or run_folder(experiment, given))
+        source, folder = open_source(model.framing), folder or run_folder(experiment, given)
+        if not model.room_is_set:
+            model = replace(model, reply_room=stored_room(folder))
+        plan = experiment.plan(model, source, folder)
         yield plan, model, source, workers.serve(model, source) if workers else LocalExecutor(model, source)
 
 
@@ -82,8 +86,18 @@ def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: 
             for warning in ahead.warnings:
                 events.warn(warning)
         if pending:
-            confirm_cost(ahead, limits.budget, events, paid=model.info.paid)
-            session.work(schedule, ahead)
+            agreed = confirm_cost(ahead, limits.budget, events, paid=model.info.paid)
+            with session.working():
+                if room := session.start(ahead):
+                    session.replan(experiment.plan(session.model, source, plan.folder))
+                    ahead = _forecast(experiment, session.plan, model, done, Events())
+                    events.note(
+                        f"The model talks before it answers, so replies get {room:,} more tokens. {ahead}"
+                    )
+                    confirm_cost(ahead, limits.budget._replace(agreed=agreed), events, paid=model.info.paid)
+                    schedule = experiment.schedule(session, events)
+                    schedule.pending()
+                session.dispatch(schedule)
         else:
             session.rest(schedule)
     result = experiment.conclude(session, events)

@@ -176,7 +176,7 @@ class ReasoningOptions(Options):
     no_reasoning: bool = False
     """Turn thinking off."""
     reply_room: int = Field(0, ge=0)
-    """Extra reply tokens, for a chat model that talks before it answers."""
+    """Extra reply tokens. A run adds them by itself if a chat model talks before it answers; 0 forbids that."""
 
     @model_validator(mode="after")
     def _one_mode(self) -> Self:

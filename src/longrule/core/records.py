@@ -69,6 +69,8 @@ class Record(BaseModel):
     seconds: float | None = None
     """Of the request that was answered, without earlier tries."""
     first_token_seconds: float | None = None
+    reply_room: int = 0
+    """The tokens that the reply had beyond its task's budget."""
     in_flight: int = 1
     repeats: bool = False
     simulated: bool = False
@@ -208,6 +210,8 @@ class Manifest(BaseModel):
     grid: dict[str, dict[int, int]]
     """Samples asked for, by task and length."""
     finding: Finding | None = None
+    room_raised: bool = False
+    """So a reply that was cut off with less room than the protocol's has no score."""
     no_context: dict[str, int] = {}
     """Samples asked for without their documents, by task. Their records have length 0."""
     too_long: dict[int, str] = {}

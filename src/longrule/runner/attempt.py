@@ -42,6 +42,7 @@ def attempt(
         prompt_tokens=sample.tokens,
         simulated=model.info.simulated,
         scale=sample.scale,
+        reply_room=model.reply_room,
         repeats=sample.repeats,
     )
     request = replace(

@@ -1,6 +1,8 @@
 """A few short, easy samples before a long run. Any working model finds the needle in one of them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from longrule import scoring
@@ -17,7 +19,7 @@ from longrule.runner.forecast import Forecast
 from longrule.runner.plan import most_tokens
 from longrule.runner.prices import Tokens
 from longrule.scoring.markers import split_thinking
-from longrule.tasks.suites import select
+from longrule.tasks.suites import TaskSpec, select
 
 _TASK = "niah_single_1"
 _TRIES = 3
@@ -32,24 +34,40 @@ def is_worth_checking(info: ModelInfo, ahead: Forecast) -> bool:
     return long and not info.simulated
 
 
+class Probes:
+    """Short samples that are no part of the run."""
+
+    def __init__(self, caller: Caller, real: SampleSource, specs: Sequence[TaskSpec]) -> None:
+        self._caller = caller
+        self._source = GeneratedSamples(specs, real.corpora, caller.model.framing, seed=-1)
+        self._source.calibration = real.calibration
+        self._scales: dict[str, float | None] = {}
+
+    def make(self, task: str, number: int, longest: int) -> Sample:
+        source, framing = self._source, self._source.framing
+        scaled = source.calibration is not None and source.calibration.kind == "scaled"
+        length = min(_LENGTH + framing.overhead + len(framing.template or "") // 3, longest)
+        length = max(length, source.least_length([task], _TRIES))
+        if scaled:
+            length += max(64, length // 8)
+            if task not in self._scales:
+                self._scales[task] = measure_scale(self._caller, source, Key(task, length, 0))
+        return source.make(Key(task, length, number), self._scales.get(task))
+
+    def ask(self, sample: Sample, reply_room: int) -> Record:
+        model = replace(self._caller.model, reply_room=reply_room)
+        one_try = partial(attempt, model, self._source, sample, self._caller.executor.complete)
+        most = most_tokens(model, self._source, *sample.key[:2])
+        return self._caller.answer(sample.key, one_try, most, aside=True)
+
+
 def first_check(caller: Caller, real: SampleSource, longest: int) -> None:
-    model, framing = caller.model, caller.model.framing
-    source = GeneratedSamples(select("ruler", [_TASK]), real.corpora, framing, seed=-1)
-    source.calibration = real.calibration
-    length = min(_LENGTH + framing.overhead + len(framing.template or "") // 3, longest)
-    length = max(length, source.least_length([_TASK], _TRIES))
-    scaled = source.calibration is not None and source.calibration.kind == "scaled"
-    length += 64 * scaled
-    scale = measure_scale(caller, source, Key(_TASK, length, 0)) if scaled else None
+    model, probes = caller.model, Probes(caller, real, select("ruler", [_TASK]))
     for number in range(_TRIES):
-        sample, most = (
-            source.make(Key(_TASK, length, number), scale),
-            most_tokens(model, source, _TASK, length),
-        )
-        one_try = partial(attempt, model, source, sample, caller.executor.complete)
-        record = caller.answer(sample.key, one_try, most, aside=True)
+        sample = probes.make(_TASK, number, longest)
+        record = probes.ask(sample, model.reply_room)
         if record.finish == "length" and not record.thinking and model.info.takes == "messages":
-            _refuse_unseen_thinking(caller, sample, most)
+            _refuse_unseen_thinking(caller, sample, Tokens(sample.tokens, sample.budget + model.room))
         if not record.problem and scoring.score("all", record.reply, record.answers):
             return
     raise LongruleError(_explain(sample, record))

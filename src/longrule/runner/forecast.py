@@ -95,7 +95,8 @@ def forecast(plan: Plan, done: Done) -> Forecast:
     )
 
 
-def confirm_cost(ahead: Forecast, budget: Budget, events: Events, *, paid: bool) -> None:
+def confirm_cost(ahead: Forecast, budget: Budget, events: Events, *, paid: bool) -> bool:
+    """Returns whether the user has agreed to a dear run."""
     share = min(1, (budget.tokens or ahead.tokens) / ahead.tokens)
     if ahead.cost is None:
         dear, question = (
@@ -107,5 +108,6 @@ def confirm_cost(ahead: Forecast, budget: Budget, events: Events, *, paid: bool)
         dear, question = cost > _ASK_ABOVE_DOLLARS, f"This run may cost {format_dollars(cost)}."
     if dear and not budget.agreed and not events.confirm(question):
         raise UsageError(
-            f"{question} Nothing was sent. Pass --yes to agree, or set --max-cost or --max-tokens."
+            f"{question} No sample was sent. Pass --yes to agree, or set --max-cost or --max-tokens."
         )
+    return dear or budget.agreed

@@ -53,6 +53,8 @@ class Model:
     own_price: bool
     """The user gave it, so it wins over what a service says that it bills."""
     reply_room: int
+    room_is_set: bool
+    """By the user. Otherwise it is the folder's, or what the first check finds."""
     limit: int | None
     """The window, unless the user runs past it."""
 
@@ -105,7 +107,17 @@ def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelIn
 
     framing, pricer = with_retries(frame, retries), find_pricer(backend.name, info.provider, options.price)
     limit = None if options.beyond_window else info.window
-    return Model(spec.name, backend, info, framing, pricer, bool(options.price), options.reply_room, limit)
+    return Model(
+        spec.name,
+        backend,
+        info,
+        framing,
+        pricer,
+        bool(options.price),
+        options.reply_room,
+        "reply_room" in options.model_fields_set,
+        limit,
+    )
 
 
 def _with_options(info: ModelInfo, spec: ModelSpec, options: RunOptions, own: dict[str, Any]) -> ModelInfo:

@@ -74,14 +74,20 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     if old is None or not done:
         return asked.model_copy(deep=True), done
     _refuse_other_files(folder, old.protocol.files, asked.protocol.files)
+    # More room changes only the replies that were cut off, and those are asked again.
+    room = max(old.protocol.reply_room, asked.protocol.reply_room)
     if changed := store.differences(
-        old.protocol.model_copy(update={"files": asked.protocol.files}), asked.protocol
+        old.protocol.model_copy(update={"files": asked.protocol.files, "reply_room": room}), asked.protocol
     ):
         raise UsageError(
             f"{folder} holds a run with other settings: {'; '.join(map(str, changed))}. "
             "Use the old settings to go on, or choose another --out."
         )
-    return combined(old, asked), done
+    whole = combined(old, asked)
+    if room > old.protocol.reply_room:
+        whole.room_raised = True
+        done = Done(store.read_records(folder, whole))
+    return whole, done
 
 
 def combined(old: Manifest, asked: Manifest) -> Manifest:
@@ -108,5 +114,6 @@ def combined(old: Manifest, asked: Manifest) -> Manifest:
         name: asked.options.get(name) or old.options.get(name) for name in ("data_dir", "haystack", "qa")
     }
     merged.finding = asked.finding or old.finding
+    merged.room_raised |= old.room_raised
     merged.label = asked.label or old.label
     return merged

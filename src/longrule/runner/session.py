@@ -2,7 +2,9 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from longrule import store
@@ -20,7 +22,8 @@ from longrule.runner.forecast import Forecast
 from longrule.runner.limits import LimitError, Limits
 from longrule.runner.model import Model
 from longrule.runner.plan import Plan
-from longrule.runner.resume import Done, new_session, now
+from longrule.runner.reply_room import MOST_ROOM, may_talk, needed_room
+from longrule.runner.resume import Done, new_session, now, resume
 from longrule.runner.retries import StoppedError, with_retries
 from longrule.runner.schedule import Schedule
 from longrule.store import RunWriter
@@ -57,8 +60,9 @@ class RunSession:
         if self.done and store.read_manifest(self.plan.folder).grid != self.manifest.grid:
             self.save()
 
-    def work(self, schedule: Schedule, ahead: Forecast) -> None:
-        """Run the schedule until it ends, a limit is near or the user interrupts."""
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Around `start` and `dispatch`. A limit or an interrupt ends the block quietly, and sets `stopped`."""
         if not self.done:
             self._writer.clear()
         self.manifest.sessions.append(new_session(self.model.info, self.plan.shard))
@@ -73,8 +77,7 @@ class RunSession:
         try:
             if alarm:
                 alarm.start()
-            self._prepare(self.plan.first_check and is_worth_checking(self.model.info, ahead))
-            Dispatcher(self.caller, self.source, schedule, self._make, self._append).run()
+            yield
         except KeyboardInterrupt:
             self.stopped = "Interrupted. Repeat the command to go on."
         except LimitError as error:
@@ -85,22 +88,43 @@ class RunSession:
             if alarm:
                 alarm.cancel()
             self._close()
-            schedule.close()
 
-    def _prepare(self, check: bool) -> None:
+    def start(self, ahead: Forecast) -> int:
+        """Get the model ready. Returns the reply room that it turns out to need, if that is still open."""
         plan, model = self.plan, self.model
-        with_retries(partial(self.caller.executor.start, max(plan.lengths) + model.room), plan.load.retries)
+        probes = plan.first_check and not (self.done or model.room_is_set) and may_talk(model, self.source)
+        longest = max(plan.lengths) + model.room
+        if probes:
+            longest = min(longest + MOST_ROOM, max(longest, model.limit or longest + MOST_ROOM))
+        with_retries(partial(self.caller.executor.start, longest), plan.load.retries)
         if model.info.takes == "messages":
             if self.manifest.calibration is None or self.manifest.calibration.kind == "unknown":
                 self.manifest.calibration = calibrate(self.caller)
                 self.save()
             self.source.calibrate(self.manifest.calibration)
-        if check:
+        thorough, room = plan.first_check and is_worth_checking(model.info, ahead), 0
+        if probes and (room := needed_room(self.caller, self.source, min(plan.lengths), thorough=thorough)):
+            self.model = self.caller.model = replace(model, reply_room=room)
+        if thorough:
             first_check(self.caller, self.source, max(plan.lengths))
+        return room
+
+    def replan(self, plan: Plan) -> None:
+        """Before the first sample, for the model as it turned out to be."""
+        learnt = {name: getattr(self.manifest, name) for name in ("sessions", "snapshot", "calibration")}
+        self.plan, self.manifest = plan, resume(plan)[0].model_copy(update=learnt)
+
+    def dispatch(self, schedule: Schedule) -> None:
+        self.save()
+        try:
+            Dispatcher(self.caller, self.source, schedule, self._make, self._append).run()
+        finally:
+            schedule.close()
 
     def _make(self, key: Key) -> Try:
         return with_retries(
-            partial(self.caller.executor.prepare, key, self._scale(key)), self.plan.load.retries
+            partial(self.caller.executor.prepare, key, self._scale(key), self.model.reply_room),
+            self.plan.load.retries,
         )
 
     def _scale(self, key: Key) -> float | None:

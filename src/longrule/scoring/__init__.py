@@ -57,6 +57,13 @@ def _bare(text: str) -> list[str]:
     return [word for word in words(text) if word not in ("a", "an", "the")]
 
 
+def loops(text: str) -> bool:
+    """It goes round in circles, so more room would not end it."""
+    said = words(text)
+    runs = list(zip(said, said[1:], said[2:], strict=False))
+    return len(set(runs)) < len(runs) / 2
+
+
 def words(text: str) -> list[str]:
     """The whole words of a text, in lower case."""
     return _WORD.findall(text.lower())

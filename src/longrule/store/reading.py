@@ -8,13 +8,17 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from longrule.core.errors import UsageError, first_flaw
-from longrule.core.records import FORMAT, Manifest, Record
+from longrule.core.records import FORMAT, Manifest, Problem, Record
 from longrule.core.shapes import at
 from longrule.readers.json_values import read_json
 from longrule.readers.text import read_text
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"
+_OUTGROWN = Problem(
+    cause="rejected",
+    message="The reply was cut off before --reply-room was raised. Repeat the command to ask again.",
+)
 
 
 def is_run(folder: Path) -> bool:
@@ -52,8 +56,18 @@ def _open(path: Path) -> BinaryIO:
         raise UsageError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
 
 
-def read_records(folder: Path) -> Iterator[Record]:
-    """Every attempt, oldest first. A last line that a crash cut short is not one."""
+def read_records(folder: Path, manifest: Manifest | None = None) -> Iterator[Record]:
+    """Every attempt, oldest first, as the manifest sees it: by default, the folder's own."""
+    manifest = manifest or (read_manifest(folder) if is_run(folder) else None)
+    room = manifest.protocol.reply_room if manifest and manifest.room_raised else 0
+    for record in _lines(folder):
+        if record.finish == "length" and record.reply_room < room and not record.problem:
+            record.problem = _OUTGROWN
+        yield record
+
+
+def _lines(folder: Path) -> Iterator[Record]:
+    """A last line that a crash cut short is no attempt."""
     path = folder / RECORDS
     if not path.exists():
         return

@@ -28,7 +28,7 @@ class SearchSchedule(Schedule):
         self._saved = time.monotonic()
         self._failing = FailingLengths(session.done, events)
         self._stored: dict[Key, tuple[float | None, int, int]] = {}
-        for record in store.read_records(session.plan.folder):
+        for record in store.read_records(session.plan.folder, session.manifest):
             if record.problem is None and record.task in self._source.specs:
                 self._stored.setdefault(record.key, self._outcome(record))
         self._queue: deque[Key] = deque()

@@ -13,7 +13,7 @@ class Executor(ABC):
         """Get ready for requests of up to `length` tokens."""
 
     @abstractmethod
-    def prepare(self, key: Key, scale: float | None) -> Try: ...
+    def prepare(self, key: Key, scale: float | None, reply_room: int) -> Try: ...
 
     @abstractmethod
     def complete(self, request: Request) -> Reply:

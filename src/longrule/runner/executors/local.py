@@ -1,5 +1,6 @@
 """Samples made in this process, and sent to its back end."""
 
+from dataclasses import replace
 from functools import partial
 
 from longrule.core.backend import Reply, Request
@@ -17,8 +18,9 @@ class LocalExecutor(Executor):
     def start(self, length: int) -> None:
         self.model.backend.start(length)
 
-    def prepare(self, key: Key, scale: float | None) -> Try:
-        return partial(attempt, self.model, self.source, self.source.make(key, scale), self.complete)
+    def prepare(self, key: Key, scale: float | None, reply_room: int) -> Try:
+        model = replace(self.model, reply_room=reply_room)
+        return partial(attempt, model, self.source, self.source.make(key, scale), self.complete)
 
     def complete(self, request: Request) -> Reply:
         return self.model.backend.complete(request)

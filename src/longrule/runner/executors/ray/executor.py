@@ -74,7 +74,12 @@ class RayExecutor(Executor):
 
     def start(self, length: int) -> None:
         cluster, threads, retries = self._cluster, self._capacity[0], self._options.retries
-        ours = protocol(self._model, self._source, "", list(self._source.specs))
+        ours = protocol(
+            replace(self._model, reply_room=self._options.reply_room),
+            self._source,
+            "",
+            list(self._source.specs),
+        )
         assert cluster
 
         def ready(actor: Any) -> None:
@@ -110,13 +115,20 @@ class RayExecutor(Executor):
         reply: Reply = self._call("complete", self._portable(request))
         return reply
 
-    def prepare(self, key: Key, scale: float | None) -> Try:
+    def prepare(self, key: Key, scale: float | None, reply_room: int) -> Try:
         source = self._source
         questions, most = source.questions(*key[:2]), most_tokens(self._model, source, *key[:2])
         group = (key.task, key.length, key.number // questions) if questions > 1 else None
         calibration = source.calibration and source.calibration.model_copy(update={"scales": {}})
         return partial(
-            self._call, "answer", key, scale, calibration, tokens=most.prompt + most.reply, group=group
+            self._call,
+            "answer",
+            key,
+            scale,
+            reply_room,
+            calibration,
+            tokens=most.prompt + most.reply,
+            group=group,
         )
 
     def close(self) -> None:

@@ -65,10 +65,10 @@ class Replica:
         return self._local.complete(request)
 
     def answer(
-        self, key: Key, scale: float | None, calibration: Calibration | None, timeout: float
+        self, key: Key, scale: float | None, reply_room: int, calibration: Calibration | None, timeout: float
     ) -> Outcome:
         with self._making:
             if calibration and calibration != self._local.source.calibration:
                 self._local.source.calibrate(calibration)
-            one_try = self._local.prepare(key, scale)
+            one_try = self._local.prepare(key, scale, reply_room)
         return one_try(timeout)
