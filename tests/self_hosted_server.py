@@ -107,7 +107,7 @@ class Trtllm(Completions):
     )
     known = re.compile(
         "model|prompt|max_tokens|stream|temperature|top_k|(repetition|presence|frequency)_penalty"
-        "|(add|skip|spaces_between)_special_tokens"
+        "|(add|skip|spaces_between)_special_tokens|logprobs"
     )
     on_version = Vllm.on_version
 

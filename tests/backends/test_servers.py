@@ -445,3 +445,22 @@ def test_a_run_does_not_resume_on_another_build(rig, cli):
     served.mock.routes["/server_info"] = {"model_path": NAME, "quantization": "fp8"}
     assert cli(command, 2).code == 2
     assert len(served.mock.read) == 1
+
+
+@every_server
+def test_log_probabilities_come_in_one_form(rig, scheme):
+    served, top = rig(scheme), {" 41": -2.5, " 42": -0.1, "never": None}
+    others = [{"token": token, "logprob": value} for token, value in top.items()]
+    steps = [{"token": " 42", "logprob": -0.1, "top_logprobs": others}]
+    columns = {"tokens": [" 42"], "token_logprobs": [-0.1], "top_logprobs": [top]}
+    field, served.mock.patch = {
+        "llamacpp": ("n_probs", {"completion_probabilities": steps}),
+        "ollama": ("top_logprobs", {"logprobs": steps}),
+    }.get(scheme, ("logprobs", {"choices": [{"text": " 42", "finish_reason": "stop", "logprobs": columns}]}))
+    backend = served.started()
+    (step,) = backend.complete(replace(served.request(), top_logprobs=3)).logprobs
+    assert (step.token, step.logprob, list(step.top.items())) == (" 42", -0.1, [(" 42", -0.1), (" 41", -2.5)])
+    assert served.server.calls[-1].body[field] == 3
+    served.mock.patch = {"completion_probabilities": "junk", "logprobs": [{"token": 1}]}
+    assert backend.complete(served.request()).logprobs == ()
+    assert field not in served.server.calls[-1].body

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -88,6 +88,17 @@ class Request:
     sample: Sample | None = None
     solve: Callable[[], list[str] | None] | None = None
     """Runs the task's solver on the prompt. Only a simulated model has a use for it."""
+    top_logprobs: int = 0
+    """Ask for so many of the likeliest tokens at each step, up to 20. A back end may ignore it, and a server refuse."""
+
+
+class TokenChoice(NamedTuple):
+    """One step of a reply. Tokens are spelled as the server spells them."""
+
+    token: str
+    logprob: float
+    top: dict[str, float]
+    """The log-probabilities of the likeliest tokens, likeliest first."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,8 @@ class Reply:
     first_token_seconds: float | None = None
     snapshot: str | None = None
     """The build that answered, where replies name it. A run stops if it changes."""
+    logprobs: tuple[TokenChoice, ...] = ()
+    """For each generated token, if `top_logprobs` asked for them and the server offers them."""
 
     def with_known_count(self) -> "Reply":
         """A count of 0 is a server's way to give none."""

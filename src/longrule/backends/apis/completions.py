@@ -1,10 +1,11 @@
 """OpenAI's chat completions format, which most services speak."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from longrule.backends.apis.base import ChatApi
 from longrule.backends.apis.caching import user_turn
 from longrule.backends.apis.reading import joined, malformed, unfinished
+from longrule.backends.logprobs import from_steps
 from longrule.core.backend import Finish, Reply, Request
 from longrule.core.errors import SampleError
 from longrule.core.shapes import at, count_at, objects_at, text_at
@@ -15,6 +16,8 @@ _STOPS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls",
 
 
 class ChatCompletions(ChatApi):
+    offers_logprobs: ClassVar[bool] = False
+
     def _base_path(self, path: str) -> str:
         return path.removesuffix("/chat/completions")
 
@@ -35,6 +38,8 @@ class ChatCompletions(ChatApi):
             limit = next(name for name in _LIMITS if name != limit)
         body = {"model": self.name, **self.setup.fields, limit: request.max_tokens}
         self._sent[limit] = request.max_tokens
+        if request.top_logprobs and self.offers_logprobs:
+            body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         messages = [user_turn(request, self._cache_mark())]
         return self.client.generate("chat/completions", body | {"messages": messages}, request.timeout)
 
@@ -60,6 +65,7 @@ def read_reply(data: dict[str, Any]) -> Reply:
         cache_write_tokens=count_at(usage, "prompt_tokens_details", "cache_write_tokens"),
         # Not system_fingerprint: it varies among the machines that serve one snapshot.
         snapshot=text_at(data, "model") or None,
+        logprobs=from_steps(at(choice, "logprobs", "content")),
     )
 
 

@@ -27,6 +27,7 @@ class OpenAiBackend(ChatCompletions):
     )
     provider = "openai"
     address_variable = "OPENAI_BASE_URL"
+    offers_logprobs = True
 
     def _ask(self) -> Setup:
         fields = self._fields()

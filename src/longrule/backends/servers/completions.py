@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
+from longrule.backends.logprobs import from_columns
 from longrule.backends.servers.ids import IdsBackend
 from longrule.backends.servers.markup import without_end_of_turn
 from longrule.core.backend import ModelInfo, Reply, Request
@@ -31,6 +32,7 @@ class _Cards(BaseModel):
 class _Choice(BaseModel):
     text: str
     finish_reason: str
+    logprobs: Any = None
 
 
 class _Details(BaseModel):
@@ -82,6 +84,7 @@ class CompletionsBackend(IdsBackend):
             "skip_special_tokens": False,  # thinking tags may be special tokens
             **_DECODING,
             **self.fields,
+            **known(logprobs=request.top_logprobs or None),
         }
         answer = self.client.generate(self.route("v1/completions"), body, request.timeout)
         completion = self.read(_Completion, answer)
@@ -92,6 +95,7 @@ class CompletionsBackend(IdsBackend):
             usage.prompt_tokens,
             usage.completion_tokens,
             cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens,
+            logprobs=from_columns(choice.logprobs),
         )
 
 

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from longrule.backends.http import Fault, Service
+from longrule.backends.logprobs import from_steps
 from longrule.backends.servers.ids import IdsBackend
 from longrule.backends.servers.llamacpp_tokenizer import LlamaCppTokenizer
 from longrule.backends.servers.markup import thinking_marks, without_end_of_turn
@@ -71,6 +72,7 @@ class _NativeCompletion(BaseModel):
     tokens_evaluated: NonNegativeInt | None = None
     tokens_predicted: NonNegativeInt | None = None
     timings: _Timings = _Timings()
+    completion_probabilities: Any = None
 
 
 class LlamaCppBackend(IdsBackend):
@@ -147,6 +149,7 @@ class LlamaCppBackend(IdsBackend):
             # Only where it pays: with it, a reply can depend on the request before.
             "cache_prompt": request.shared > 0,
             **_DECODING,
+            **known(n_probs=request.top_logprobs or None),
         }
         done = self.read(
             _NativeCompletion, self.client.generate(self.route("completion"), body, request.timeout)
@@ -165,6 +168,7 @@ class LlamaCppBackend(IdsBackend):
             done.tokens_predicted,
             cached_tokens=done.timings.cache_n,
             first_token_seconds=None if prompt_ms is None else prompt_ms / 1000,
+            logprobs=from_steps(done.completion_probabilities),
         )
 
     def sort(self, fault: Fault) -> LongruleError | None:

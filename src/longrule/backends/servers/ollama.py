@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from longrule.backends.http import Fault, Service
+from longrule.backends.logprobs import from_steps
 from longrule.backends.servers.base import ServerBackend
 from longrule.backends.servers.markup import without_end_of_turn
 from longrule.backends.servers.ollama_shapes import Chatted, Description, Ending, Generated, Listed, Listing
@@ -140,6 +141,8 @@ class OllamaBackend(ServerBackend):
 
     def complete(self, request: Request) -> Reply:
         body = self._body(request.max_tokens)
+        if request.top_logprobs:
+            body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         if self._tokenizer is None:
             body |= {"messages": [{"role": "user", "content": request.message}], **known(think=self._think())}
             chat = self.read(Chatted, self.client.generate(self.route("api/chat"), body, request.timeout))
@@ -182,6 +185,7 @@ class OllamaBackend(ServerBackend):
             ending.eval_count,
             thinking,
             first_token_seconds=None if nanoseconds is None else nanoseconds / 1e9,
+            logprobs=from_steps(ending.logprobs),
         )
 
     def sort(self, fault: Fault) -> LongruleError | None:

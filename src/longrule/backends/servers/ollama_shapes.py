@@ -54,6 +54,7 @@ class Ending(BaseModel):
     prompt_eval_count: NonNegativeInt | None = None
     prompt_eval_duration: NonNegativeInt | None = None
     eval_count: NonNegativeInt | None = None
+    logprobs: Any = None
 
 
 class Generated(Ending):
