@@ -58,7 +58,7 @@ def test_reasoning_drops_the_prefix_and_counts_replies_cut_off(cli, fake):
     cell = result.json["cells"][0]
     assert (cell["score"], cell["cut_thinking"], cell["empty"]) == (10, 9, 0)
     assert "9 cut off" in result.err
-    assert "--reasoning" in result.err
+    assert "--reply-room 4096" in result.err
     assert "9 cut off while thinking" in cli("score out").out
     assert "--reasoning" in cli(RUN + " --reasoning 4000").err
 

@@ -47,11 +47,11 @@ class Probes:
         source, framing = self._source, self._source.framing
         scaled = source.calibration is not None and source.calibration.kind == "scaled"
         length = min(_LENGTH + framing.overhead + len(framing.template or "") // 3, longest)
-        length = max(length, source.least_length([task], _TRIES))
+        length = max(length, least := source.least_length([task], _TRIES))
         if scaled:
-            length += max(64, length // 8)
             if task not in self._scales:
-                self._scales[task] = measure_scale(self._caller, source, Key(task, length, 0))
+                self._scales[task] = measure_scale(self._caller, source, Key(task, length + 64, 0))
+            length = max(length, int(least * 1.05 * (self._scales[task] or 1))) + 64
         return source.make(Key(task, length, number), self._scales.get(task))
 
     def ask(self, sample: Sample, reply_room: int) -> Record:
