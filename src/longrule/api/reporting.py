@@ -11,6 +11,7 @@ from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError, unknown
 from longrule.core.files import replacing, write_text
 from longrule.core.options import RuleOptions
+from longrule.core.values import read_margin
 from longrule.interop import kamradt
 from longrule.interop.results import holds_replies
 from longrule.reports.blocks import Chart, Report, Table
@@ -32,8 +33,7 @@ def check_request(path: Path, export: Sequence[str], margin: float) -> None:
     for name in export:
         if name not in (known := (*FIGURE_FORMATS, *TABLE_FORMATS)):
             raise unknown("export format", name, known)
-    if not 0 <= margin < 100:
-        raise UsageError(f"--margin is in points of score, from 0 to under 100. You passed {margin:g}.")
+    read_margin(margin)
 
 
 def write_report(

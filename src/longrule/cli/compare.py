@@ -11,7 +11,7 @@ def compare(
     b: Path,
     /,
     *,
-    margin: float = 2,
+    margin: flags.Margin = 2,
     tasks_file: flags.TasksFile = None,
     json: flags.Json = False,
     rules: flags.Rules = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from longrule.core import options as o
+from longrule.core.values import read_margin
 
 
 def _group(title: str) -> Parameter:
@@ -26,6 +27,7 @@ LoadFlags = Annotated[o.LoadOptions | None, _group("Load, money and time")]
 Scale = Annotated[o.ScaleOptions | None, _group("Many GPUs and machines")]
 Hub = Annotated[o.HubOptions | None, _group("Tokenizer")]
 Rules = Annotated[o.RuleOptions | None, _group("Effective length")]
+Margin = Annotated[float, Parameter(converter=lambda _, tokens: read_margin(tokens[0].value))]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.", show_default=False)]
 Config = Annotated[
     Path | None, Parameter(help="A YAML or TOML file of options, named as the flags. Flags win.")

@@ -11,7 +11,7 @@ def report(
     *paths: Path,
     out: Path | None = None,
     export: str = "",
-    margin: float = 2,
+    margin: flags.Margin = 2,
     tasks_file: flags.TasksFile = None,
     rules: flags.Rules = None,
 ) -> int:

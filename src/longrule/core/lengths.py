@@ -2,13 +2,17 @@
 
 import re
 
+from longrule.core.numerals import plain
+
 STANDARD_LENGTHS = (4096, 8192, 16384, 32768, 65536, 131072)
 MAX_LENGTH = 128 * 1024**2
 _UNITS = {"": 1, "k": 1024, "m": 1024**2}
 
 
 def parse_length(text: str | int) -> int:
-    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([km]?)", str(text).strip().lower().replace("_", ""))
+    match = re.fullmatch(
+        r"([0-9]{1,12}(?:\.[0-9]+)?)([km]?)", plain(text, whole=True).lower().replace("_", "")
+    )
     tokens = float(match[1]) * _UNITS[match[2]] if match else 0.0
     if not tokens.is_integer() or not 0 < tokens <= MAX_LENGTH:
         raise ValueError(

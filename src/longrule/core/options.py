@@ -12,16 +12,21 @@ from longrule.core.thinking import Thinking
 from longrule.core.values import (
     Bars,
     Count,
+    Decimal,
     JsonObject,
     Length,
     Lengths,
     Names,
     Percents,
+    Points,
     Price,
     Repeated,
+    Score,
     Seconds,
     Shard,
     Urls,
+    Varied,
+    Whole,
 )
 
 PromptStyle = Literal["chat", "base"]
@@ -39,6 +44,8 @@ def explain(error: ValidationError) -> str:
     where = f"{flag(str(problem['loc'][0]))}: " if problem["loc"] else ""
     if problem["type"] == "value_error":
         return f"{where}{problem['msg'].removeprefix('Value error, ')}."
+    if problem["loc"][:1] in (("base_url",), ("header",), ("extra_body",), ("option",)):
+        return f"{where}{problem['msg']}."  # the value may hold a key
     return f"{where}{problem['msg']}, not {problem['input']!r}."
 
 
@@ -99,11 +106,11 @@ class PromptOptions(Options):
     """Change a task's setting, as vt.num_hops=8. May be repeated."""
     lengths: Lengths | None = None
     """As 4k,8k,12000, or 1k:8k:15 for 15 even steps. Default: 4k to 128k by doubling, up to the model's window."""
-    samples: int = Field(100, ge=1, le=1_000_000)
+    samples: Whole = Field(100, ge=1, le=1_000_000)
     """Samples for each task and length."""
-    share: int = Field(1, ge=1, le=32)
+    share: Whole = Field(1, ge=1, le=32)
     """Ask up to so many questions about one haystack, where the task allows, so that prefix caches hit."""
-    seed: int = 0
+    seed: Whole = 0
     """Chooses the needles, their depths and the order of the questions."""
     tokenizer: str | None = None
     """A Hugging Face name, folder or tokenizer.json, or tiktoken:NAME. Default: the model's own."""
@@ -136,28 +143,28 @@ class ModelOptions(HubOptions):
     """hf: cpu, cuda, cuda:1, mps, or auto to spread over all GPUs. Default: the best device present."""
     attention: str | None = None
     """hf: the attention implementation, such as sdpa, eager or flash_attention_2."""
-    yarn: float | None = Field(None, gt=1)
+    yarn: Decimal | None = Field(None, gt=1)
     """hf: stretch the window by this factor with YaRN."""
-    yarn_original: int | None = Field(None, gt=0)
+    yarn_original: Whole | None = Field(None, gt=0)
     """hf: the trained window that --yarn stretches. Default: from the model's config."""
     fast_path: Literal["auto", "on", "off"] = "auto"
     """hf: decode several prompts together. `auto` does so only in float32 on the CPU, as GPUs are unmeasured."""
     beyond_window: bool = False
     """Also run lengths past the model's window."""
-    option: Repeated | None = None
+    option: Repeated | None = Field(None, repr=False)
     """An option of a plugin's back end, as NAME=VALUE. May be repeated."""
 
 
 class ServerOptions(Options):
     """Servers and APIs"""
 
-    base_url: Urls | None = None
+    base_url: Urls | None = Field(None, repr=False)
     """The server's address, such as http://localhost:8000/v1. Repeat it to share the load among several."""
     api_key_env: str | None = None
     """The environment variable that holds the key. Needed to send a vendor's key to another address."""
     header: Repeated | None = Field(None, repr=False)
-    """An extra HTTP header, as 'Name: value'. May be repeated. Its value is never recorded."""
-    extra_body: JsonObject | None = None
+    """An extra HTTP header, as 'Name: value'. May be repeated. A key in it is never recorded."""
+    extra_body: JsonObject | None = Field(None, repr=False)
     """A JSON object to merge into every request. A null removes a field."""
     window: Length | None = None
     """The model's window, where the server does not tell it."""
@@ -175,7 +182,7 @@ class ReasoningOptions(Options):
     """Let the model think, and drop the prefix: a budget (4096), an effort (low), or both (high:20000)."""
     no_reasoning: bool = False
     """Turn thinking off."""
-    reply_room: int = Field(0, ge=0)
+    reply_room: Whole = Field(0, ge=0)
     """Extra reply tokens. A run adds them by itself if a chat model talks before it answers; 0 forbids that."""
 
     @model_validator(mode="after")
@@ -198,21 +205,21 @@ class ReasoningOptions(Options):
 class LoadOptions(Options):
     """Load, money and time"""
 
-    concurrency: int | None = Field(None, ge=1, le=4096)
+    concurrency: Whole | None = Field(None, ge=1, le=4096)
     """Most requests in flight, for each server or worker. Default: 16, or the server's slots if it has fewer."""
     tokens_in_flight: Length | None = None
     """Most tokens in flight, for each server or worker. A longer request goes alone."""
-    requests_per_minute: float | None = Field(None, gt=0)
+    requests_per_minute: Decimal | None = Field(None, gt=0)
     """Pace requests, retries included."""
     tokens_per_minute: Count | None = None
     """Pace by prompt and reply tokens."""
-    retries: int = Field(6, ge=0, le=100)
+    retries: Whole = Field(6, ge=0, le=100)
     """How often a failed request is tried again."""
     timeout: Seconds | None = None
     """For one request, as 90s or 5m. Default: 10 minutes, and more for long prompts and replies."""
     price: Price | None = None
     """Dollars a million tokens, as INPUT,OUTPUT or INPUT,OUTPUT,CACHED. Default: from genai-prices."""
-    max_cost: float | None = Field(None, gt=0)
+    max_cost: Decimal | None = Field(None, gt=0)
     """Stop before this command has spent so many dollars."""
     max_tokens: Count | None = None
     """Stop before this command has used so many tokens, as 20m (20,000,000)."""
@@ -227,11 +234,11 @@ class LoadOptions(Options):
 class ScaleOptions(Options):
     """Many GPUs and machines"""
 
-    workers: int | None = Field(None, ge=1, le=1024)
+    workers: Whole | None = Field(None, ge=1, le=1024)
     """Run so many replicas of the model, as Ray actors. Default with --ray: as many as its GPUs hold."""
     ray: str | None = None
     """The address of a Ray cluster, or `auto`. Default with --workers: a new one on this machine."""
-    gpus_per_worker: int | None = Field(None, ge=0, le=64)
+    gpus_per_worker: Whole | None = Field(None, ge=0, le=64)
     """Default: 1 for hf: where there are GPUs, else 0. An hf: model is spread over its worker's GPUs."""
     shard: Shard | None = None
     """Run only part I of N, as 3/8, for a job array. `longrule merge` joins the parts."""
@@ -246,17 +253,13 @@ class RuleOptions(Options):
 
     rule: Rule | None = None
     """`ruler`: the paper's threshold. `relative`: 85% of the score at the shortest length."""
-    threshold: float | None = Field(None, ge=0, lt=100)
+    threshold: Score | None = Field(None, ge=0, lt=100)
     """Your own score to beat, from 0 to 100."""
     fail_under: Bars | None = None
     """Exit with 3 if Avg is under this score (80), or the effective length under this length (32k)."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
-        if self.threshold is not None and 0 < self.threshold < 1:
-            raise ValueError(
-                f"--threshold is from 0 to 100. For {self.threshold:.0%}, pass {100 * self.threshold:g}"
-            )
         if self.rule == "custom" and self.threshold is None:
             raise ValueError("--rule custom needs --threshold")
         if self.rule in ("ruler", "relative") and self.threshold is not None:
@@ -286,7 +289,7 @@ class WriteOptions(Options):
     """Prompts go to OUT/LENGTH/data/TASK/validation.jsonl, or in other formats to OUT/LENGTH/test/."""
     format: FileFormat = "nvidia"
     """`parquet` has NVIDIA's fields, for `datasets`. `kvpress` has that tool's columns, as JSONL or Parquet."""
-    workers: int | None = Field(None, ge=1, le=1024)
+    workers: Whole | None = Field(None, ge=1, le=1024)
     """Processes that make prompts. Default: one for each core, if the job is large."""
     dry_run: bool = False
     """Print the token count and stop."""
@@ -310,13 +313,13 @@ class NeedleOptions(Options):
 
     depths: Percents | None = None
     """In percent, as 0,25,50. Default: --depth-steps from 0 to 100."""
-    depth_steps: int = Field(11, ge=2, le=1000)
+    depth_steps: Whole = Field(11, ge=2, le=1000)
     """How many depths."""
     spacing: Literal["linear", "sigmoid"] = "linear"
     """`sigmoid` is dense at both ends."""
-    repeats: int | None = Field(None, ge=1, le=1_000_000)
+    repeats: Whole | None = Field(None, ge=1, le=1_000_000)
     """Samples in each cell; the same as --samples. Default: 3."""
-    needles: int = Field(1, ge=1, le=100)
+    needles: Whole = Field(1, ge=1, le=100)
     """How many random needles: the first at the depth, the others evenly over the rest."""
     needle: Repeated | None = None
     """Your own needle. May be repeated."""
@@ -329,7 +332,7 @@ class NeedleOptions(Options):
 class SweepOptions(Options):
     """The sweep"""
 
-    vary: Repeated | None = None
+    vary: Varied | None = None
     """A task's setting and its values, as vt.num_hops=2,4,8. May be repeated. `longrule tasks` lists them."""
     preset: Literal["paper"] | None = None
     """`paper` is the whole study of section 5 of RULER's paper."""
@@ -338,11 +341,11 @@ class SweepOptions(Options):
 class SearchOptions(Options):
     """The search"""
 
-    tolerance: float = Field(1, ge=0.1, le=20)
+    tolerance: Points = Field(1, gt=0, le=20)
     """A length within so many points of the threshold may be called either way."""
     strict: bool = False
     """95% confidence for the whole search, for about twice the tokens."""
-    refine: int = Field(0, ge=0, le=8)
+    refine: Whole = Field(0, ge=0, le=8)
     """Halve the gap between the last length that passes and the first that fails so many times."""
 
 

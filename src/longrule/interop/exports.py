@@ -22,6 +22,7 @@ from longrule.interop.predictions import prediction_rows
 from longrule.readers.json_values import read_json
 from longrule.readers.rows import Row
 from longrule.scoring.answer import Asked, read_reply
+from longrule.store.redaction import redact, redact_records
 
 SIDECAR = "longrule.json"
 _IN_THE_ROW = {"task", "length", "index", "answers", "reply"}
@@ -160,7 +161,8 @@ def export_root(files: Sequence[Path]) -> Path | None:
 def read_export(root: Path, files: Sequence[Path], *, whole: bool) -> Results:
     """The replies and references are those of the rows. Unless `whole`, the run is only that of these files."""
     sidecar = _read_sidecar(root)
-    manifest, records = sidecar.manifest, sidecar.records
+    records = list(redact_records(sidecar.records, sidecar.manifest.options))
+    manifest = redact(sidecar.manifest)
     grid: dict[str, dict[int, int]] = {}
     seen: dict[Key, Record] = {}
     for file in files:

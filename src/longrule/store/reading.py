@@ -12,6 +12,7 @@ from longrule.core.records import FORMAT, Manifest, Problem, Record
 from longrule.core.shapes import at
 from longrule.readers.json_values import read_json
 from longrule.readers.text import read_text
+from longrule.store.redaction import redact, redact_records
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"
@@ -26,6 +27,10 @@ def is_run(folder: Path) -> bool:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    return redact(_stored_manifest(folder))
+
+
+def _stored_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not is_run(folder):
         what = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
@@ -58,9 +63,10 @@ def _open(path: Path) -> BinaryIO:
 
 def read_records(folder: Path, manifest: Manifest | None = None) -> Iterator[Record]:
     """Every attempt, oldest first, as the manifest sees it: by default, the folder's own."""
-    manifest = manifest or (read_manifest(folder) if is_run(folder) else None)
+    stored = _stored_manifest(folder) if is_run(folder) else None
+    manifest = manifest or stored
     room = manifest.protocol.reply_room if manifest and manifest.room_raised else 0
-    for record in _lines(folder):
+    for record in redact_records(_lines(folder), stored.options if stored else {}):
         if record.finish == "length" and record.reply_room < room and not record.problem:
             record.problem = _OUTGROWN
         yield record

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from longrule.core.records import Protocol
+from longrule.core.secrets import HIDDEN, public_fields
 
 _NAMES = {
     "suite": "--suite",
@@ -35,10 +36,22 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 60 else text[:12] + "..."
 
 
+def _may_be_same(old: Any, new: Any) -> bool:
+    """Release 1bc4391 kept no hash of a hidden value, so any value may be the one that it was given."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_may_be_same(old[key], new[key]) for key in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_may_be_same, old, new))
+    return old == new or HIDDEN in (old, new)
+
+
 def _walk(path: str, old: Any, new: Any) -> Iterator[Difference]:
     if isinstance(old, dict) and isinstance(new, dict):
+        absent = (
+            "not given" if path.startswith("decoding.extra_body") else None
+        )  # there a null removes a field
         for key in dict.fromkeys([*old, *new]):
-            yield from _walk(f"{path}.{key}" if path else key, old.get(key), new.get(key))
+            yield from _walk(f"{path}.{key}" if path else key, old.get(key, absent), new.get(key, absent))
     elif old != new:
         name = _NAMES.get(path, path)
         if path.startswith("corpora."):
@@ -67,7 +80,13 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             del data["model"]  # a folder is known by its content, however its path is spelled
         return data
 
-    found = list(_walk("", compared(old), compared(new)))
+    before, after = compared(old), compared(new)
+    for name in before["decoding"].keys() & after["decoding"].keys():
+        # One side may show what the other holds as a hash.
+        was, now = ({name: side["decoding"][name]} for side in (before, after))
+        if was != now and _may_be_same(public_fields(was), public_fields(now)):
+            before["decoding"] |= now
+    found = list(_walk("", before, after))
     if all(task.family == "needle_at_depth" for each in (old, new) for task in each.tasks.values()):
         # Each depth is a task, and all must hold the same needles, also if the runs share no depth.
         needles = ({**next(iter(each.tasks.values())).settings, "depth": None} for each in (old, new))

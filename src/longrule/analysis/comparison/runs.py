@@ -14,14 +14,13 @@ from longrule.analysis.result import Scored, bounds
 from longrule.analysis.rules import chance_level, guessing_passes
 from longrule.analysis.summary import Curve, Run
 from longrule.analysis.tally import CellTally
-from longrule.core.errors import UsageError
 from longrule.core.options import Rule
+from longrule.core.values import read_margin
 
 
 def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
     """`margin` is the fall, in points, that still counts as no worse."""
-    if not 0 <= margin < 100:
-        raise UsageError(f"--margin is in points of score, from 0 to under 100. You passed {margin:g}.")
+    margin = read_margin(margin)
     tasks = shared_tasks(a, b)
     columns = {length: column(a, b, tasks, length) for length in compared_lengths(a, b)}
     judged = {length: found for length, found in columns.items() if not found.obstacle}

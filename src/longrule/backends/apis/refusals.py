@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from typing import Any
 
 from longrule.backends.http import Fault
@@ -44,4 +45,7 @@ def advice(fault: Fault, sent: dict[str, Any], options: RunOptions) -> str | Non
 
 def extra_body(options: RunOptions, fields: dict[str, Any]) -> str:
     """The whole flag, so that following it does not undo what the user has passed already."""
-    return f"--extra-body '{json.dumps(public_fields(json.loads(options.extra_body or '{}')) | fields)}'"
+    body = json.loads(options.extra_body or "{}") | fields
+    shown = public_fields(body)
+    flag = f"--extra-body {shlex.quote(json.dumps(shown))}"
+    return flag if shown == body else f"{flag}, with your own value in place of each hidden one"

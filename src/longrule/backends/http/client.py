@@ -1,11 +1,13 @@
 """One JSON request to a model server. Keys go only where they belong, and into no message."""
 
+import base64
 import json
 import logging
 import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -16,7 +18,7 @@ from pydantic_core import to_json
 from longrule.backends.http.faults import Fault
 from longrule.core.errors import LongruleError, RetryError, UsageError, first_line
 from longrule.core.options import RunOptions
-from longrule.core.secrets import HIDDEN, public_url, secret_fields
+from longrule.core.secrets import HASH, private_texts, public_url, scrub
 
 _ASK_SECONDS = 30
 _MAX_REPLY_BYTES = 2**28
@@ -88,9 +90,12 @@ class HttpClient:
             {service.key_header.lower(), "authorization"} & headers.keys() or "key" in self.url.params
         )
         """The address is the vendor's, which would refuse every request."""
-        self._secrets = _secrets(self.key, self.url, given, self.extra)
+        self._credentials = _credentials(self.key, self.url, given)
+        self._secrets = self._credentials | private_texts(
+            {"base_url": [str(self.url)], "header": options.header, "extra_body": self.extra}
+        )
         self._http = _connect(headers)
-        if self.url.userinfo or self.url.query:
+        if self._secrets:
             logging.getLogger("httpx").addFilter(_hide_addresses)
 
     def _key(self, options: RunOptions) -> tuple[str | None, str]:
@@ -184,13 +189,14 @@ class HttpClient:
         except httpx.HTTPError as error:
             raise RetryError(f"The connection to {where} broke: {self.scrub(first_line(error))}.") from None
         text = content.decode("utf-8", "replace")
-        if self.key and len(self.key) >= _WORD_LENGTH:
-            text = text.replace(self.key, HIDDEN)
-        return response, text
+        return response, scrub(text, (each for each in self._credentials if len(each) >= _WORD_LENGTH))
 
     def scrub(self, text: str) -> str:
-        """Servers quote a bad key in their errors."""
-        return self._secrets.sub(HIDDEN, text) if self._secrets else text
+        """Servers quote a request in their errors, with the cookies that they set."""
+        cookies = {
+            cookie.value for cookie in self._http.cookies.jar if cookie.value and len(cookie.value) >= 8
+        }
+        return scrub(text, self._secrets | cookies)
 
 
 def _connect(headers: httpx.Headers) -> httpx.Client:
@@ -206,20 +212,19 @@ def _connect(headers: httpx.Headers) -> httpx.Client:
         ) from None
 
 
-def _secrets(
-    key: str | None, url: httpx.URL, headers: dict[str, str], extra: dict[str, Any]
-) -> re.Pattern[str] | None:
-    """Short values of headers and queries are settings. A short key is hidden only as a whole word."""
-    values = [word for value in (*url.params.values(), *headers.values()) for word in value.split()[-1:]]
-    secrets = {value for value in values if len(value) >= 8} | {
-        value for value in (key, url.password, *secret_fields(extra)) if value
-    }
-    patterns = [
-        # JSON may escape a slash.
-        re.escape(secret).replace("/", r"\\?/") if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-        for secret in sorted(secrets, key=len, reverse=True)
-    ]
-    return re.compile("|".join(patterns)) if patterns else None
+def _credentials(key: str | None, url: httpx.URL, headers: dict[str, str]) -> set[str]:
+    """What signs in, as it is given and as it is sent."""
+    found = {key or "", url.password}
+    if url.userinfo:
+        found.add(base64.b64encode(f"{url.username}:{url.password}".encode()).decode().rstrip("="))
+    for name, value in headers.items():
+        if name.lower().endswith("authorization"):
+            token = value.rpartition(" ")[2]
+            found.add(token.rstrip("="))
+            if value.lower().startswith("basic "):
+                with suppress(ValueError):
+                    found.update(base64.b64decode(token).decode().split(":", 1))
+    return found - {""}
 
 
 def _hide_addresses(record: logging.LogRecord) -> bool:
@@ -233,6 +238,10 @@ def _hide_addresses(record: logging.LogRecord) -> bool:
 
 def _extra(text: str | None) -> dict[str, Any]:
     extra: dict[str, Any] = json.loads(text or "{}")
+    if placeholder := re.search(f'"({HASH.pattern})"', text or ""):
+        raise UsageError(
+            f"{placeholder[1]} in --extra-body stands for a value of yours. Put that in its place."
+        )
     if extra.get("stream"):
         raise UsageError("Replies are read whole. Take `stream` out of --extra-body.")
     for name in extra.keys() & {"messages", "prompt", "contents", "input_ids"}:
