@@ -190,7 +190,7 @@ def test_only_shared_samples_count_and_the_rest_is_named():
 
 @pytest.mark.parametrize(
     ("cause", "count", "note"),
-    [("cut", 1, "B was cut"), ("transport", 2, "B failed on 2 of 100"), (None, 100, "B has no score")],
+    [("cut", 1, "B was cut"), ("transport", 20, "B failed on 20 of 100"), (None, 100, "B has no score")],
 )
 def test_a_length_that_b_could_not_do_has_no_verdict(cli, save, cause, count, note):
     save("a", lengths=(K4, K8))
@@ -204,7 +204,7 @@ def test_a_length_that_b_could_not_do_has_no_verdict(cli, save, cause, count, no
 def test_a_stray_failure_keeps_the_verdict_but_not_exit_0(cli, save):
     save("a")
     save("b", lambda task, length, index: index > 0 or "transport")
-    outcome = cli("compare a b --margin 5 --json")
+    outcome = cli("compare a b --margin 6 --json")
     assert (outcome.code, outcome.json["lengths"][0]["verdict"], outcome.json["pairs"]) == (1, "no worse", 99)
 
 

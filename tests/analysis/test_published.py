@@ -8,7 +8,7 @@ from making import corpora, summary
 
 from longrule import scoring
 from longrule.analysis.headline import averages, effective_length
-from longrule.analysis.intervals import Estimate
+from longrule.analysis.observations import Score
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 
 INCONSISTENT = {
@@ -33,8 +33,8 @@ def test_the_leaderboard(shared):
         scores = [float(row[str(length)]) for length in STANDARD_LENGTHS]
         for name, ours in zip(("avg", "wavg_inc", "wavg_dec"), averages(scores), strict=True):
             assert not row[name] or ours == pytest.approx(float(row[name]), abs=0.1 + 1e-9), row["model"]
-        curve = {length: Estimate(s, s, s) for length, s in zip(STANDARD_LENGTHS, scores, strict=True)}
-        found = effective_length(curve, Estimate(85.6, 85.6, 85.6))
+        curve = {length: Score.exactly(s) for length, s in zip(STANDARD_LENGTHS, scores, strict=True)}
+        found = effective_length(curve, Score.exactly(85.6))
         label = (">" if found.at_least else "") + format_length(found.length) if found.length else "<4K"
         assert label == row["effective"], row["model"]
 

@@ -49,7 +49,7 @@ def test_the_interval_of_a_mean_covers(samples, truth):
         ((99, 95, 60), 8192, (8192, 8192), "8K"),
         ((99, 86, 60), 8192, (4096, 8192), "8K"),
         ((99, 95, 85), 8192, (8192, None), "8K"),
-        ((99, 60, 95), 16384, (16384, None), "at least 16K"),
+        ((99, 60, 95), 16384, (16384, None), "at least 16K but fails at 8K"),
         ((70, 60, 50), 0, (0, 0), "under 4K"),
         ((99, 95, None), None, (8192, None), "cannot be told"),
         ((99, None, 95), 16384, (16384, None), "at least 16K"),

@@ -172,3 +172,39 @@ def test_no_file_is_passed_over_in_silence(cli):
 def test_a_broken_first_row_names_its_line(cli, line):
     write(FILE, f"\n{line}\n" + jsonl(predictions(3)))
     assert refused(cli("score m"), f"{Path(FILE)}, line 2", "not a JSON object")
+
+
+def test_one_prompt_under_many_ids_counts_once(cli):
+    write_rows(FILE, rows := predictions(3))
+    once = cli("score m --json").json["lengths"]
+    write_rows(FILE, [row | {"index": n} for n, row in enumerate(rows * 15)])
+    result = cli("score m --json")
+    assert (result.json["lengths"], "only 4 distinct prompts" in result.err) == (once, True)
+
+
+def test_rows_that_repeat_in_the_prompts_too_are_not_missing(cli):
+    write_rows("m/4096/data/qa_1/validation.jsonl", predictions(0) * 3)
+    write_rows(FILE, predictions(3) * 3)
+    assert cli("score m").code == 0
+
+
+@pytest.mark.parametrize("lost", [[], [{"pred": None}]])
+def test_missing_predictions_may_have_scored_anything(cli, lost):
+    rows = predictions(100, samples=100)
+    write_rows("a/4096/pred/qa_1.jsonl", rows)
+    write_rows("m/4096/data/qa_1/validation.jsonl", rows)
+    write_rows(FILE, rows[:60] + [row | fault for row in rows[60:] for fault in lost])
+    result = cli("score m --threshold 85 --json").json
+    assert (result["effective_length"], result["lengths"][0]["low"] < 60) == (None, True)
+    (row,) = cli("compare a m --margin 10 --json").json["lengths"]
+    assert (row["verdict"], "B failed on 40 of 100" in row["note"]) == (None, True)
+
+
+def test_look_alike_hyphens_and_spaces_score_0_and_are_counted(cli):
+    replies = {"Port Ellery": "Port\u202fEllery", "0a1b-1111": "0a1b\u20111111", "Ada": "Bob\u00a0Ray"}
+    write_rows(
+        FILE, [{"outputs": [answer], "pred": pred, "length": 4000} for answer, pred in replies.items()]
+    )
+    result = cli("score m --json")
+    assert (result.json["avg"], result.json["cells"][0]["lookalikes"]) == (0, 2)
+    assert "2 of the misses would match" in result.err

@@ -1,5 +1,6 @@
 """Server faults that look like a short effective length."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -203,3 +204,39 @@ def test_secrets_reach_no_file(chat, monkeypatch):
     )
     written = result.out + result.err + "".join(path.read_text() for path in Path("out").iterdir())
     assert ("0123456789" in written, "[hidden]" in written, "not greedy" in result.err) == (False, True, True)
+
+
+def test_an_echo_that_lacks_its_end_is_unscored(chat):
+    assert scores(chat(lambda text: {"content": text[:-60]}).run("--samples 2 --json")) == [None]
+
+
+@pytest.mark.parametrize("written", [None, 10, 900])
+def test_a_server_that_ignores_the_budget_and_lists_every_number(chat, written):
+    server = chat(lambda text: {"content": ", ".join(re.findall(r"\d{7}", text))})
+    server.written = written
+    line = "--samples 2 --tasks niah_multikey_2 --json"
+    result = server.run(line)
+    assert (result.code, scores(result), "--reply-room" in result.err) == (1, [None], True)
+    assert scores(server.run(f"{line} --reply-room 400 --out roomy")) == [100]
+
+
+def test_junk_that_the_server_stopped_at_the_budget_scores_0(chat):
+    server = chat(lambda text: {"content": "\u6a21\u578b" * 64}, finish="length")
+    server.written = 128
+    assert scores(server.run("--samples 2 --json")) == [0]
+
+
+@pytest.mark.parametrize("megabytes", [2, 50])
+def test_a_huge_reply_is_unscored_and_not_stored(chat, megabytes):
+    def message(text):
+        return {"content": needle(text) + " " * (megabytes * 10**6 if "magic" in text else 0)}
+
+    assert scores(chat(message).run("--samples 1 --json")) == [None]
+    assert Path("out/records.jsonl").stat().st_size < 2000
+
+
+def test_a_server_that_drops_the_middle_and_reports_the_full_count(chat):
+    server = chat(lambda text: {"content": needle(text if len(text) < 5000 else text[:1800] + text[-1800:])})
+    result = server.run("--samples 16 --lengths 1k,2k --json")
+    (warning,) = (text for text in result.json["warnings"] if "only near the ends" in text)
+    assert warning.startswith("At 2K") and "drops the middle" in warning

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import numpy as np
 
-from longrule.analysis.intervals import percent_estimate
+from longrule.analysis.observations import Observation, mean_score
 from longrule.analysis.result import DepthScore, HeatCell, Heatmap, MiddleTest, bounds
-from longrule.analysis.tally import Tallies
+from longrule.analysis.tally import Tallies, score_of
 from longrule.core.records import Manifest
 
 _BANDS = 5
@@ -17,16 +17,17 @@ _END, _MIDDLE = 0.15, 0.3
 """The most and the least distance from the nearer end."""
 
 
-def _banded(cells: Tallies) -> dict[tuple[int, int], list[float]]:
+def _banded(cells: Tallies) -> dict[tuple[int, int], list[Observation]]:
     """By length and band. Needles of one sample are not independent, so they make one observation."""
-    groups: defaultdict[tuple[int, int], list[float]] = defaultdict(list)
+    groups: defaultdict[tuple[int, int], list[Observation]] = defaultdict(list)
+    seen: defaultdict[int, set[int]] = defaultdict(set)
     for (_, length), cell in cells.items():
-        for sample in cell.needles.values():
-            hits: defaultdict[int, list[bool]] = defaultdict(list)
+        for sample in cell.needle_groups(seen[length]).values():
+            hits: defaultdict[int, list[bool | None]] = defaultdict(list)
             for depth, found in sample:
                 hits[min(_BANDS - 1, int(depth * _BANDS))].append(found)
             for name, values in hits.items():
-                groups[length, name].append(sum(values) / len(values))
+                groups[length, name].append(Observation.of(values))
     return groups
 
 
@@ -36,10 +37,11 @@ def depth_scores(cells: Tallies) -> list[DepthScore]:
             length=length,
             depth_from=100 * band / _BANDS,
             depth_to=100 * (band + 1) / _BANDS,
-            samples=len(scores),
-            **bounds(percent_estimate([scores])),
+            samples=scored,
+            **bounds(mean_score([observations])),
         )
-        for (length, band), scores in sorted(_banded(cells).items())
+        for (length, band), observations in sorted(_banded(cells).items())
+        if (scored := sum(each.score is not None for each in observations))
     ]
 
 
@@ -50,29 +52,37 @@ def heatmap(manifest: Manifest, cells: Tallies) -> Heatmap:
             depth=manifest.protocol.tasks[task].settings["depth"],
             measured=[
                 round(100 * fmean(depth for depth, _ in needle), 1)
-                for needle in zip(*cell.needles.values(), strict=True)
+                for needle in zip(
+                    *(cell.needles[i] for i in cell.needles.keys() & cell.scores.keys()), strict=True
+                )
             ],
             scored=len(cell.scores),
-            **bounds(percent_estimate([list(cell.scores.values())])),
+            **bounds(score_of(cells, [task], length)),
         )
         for (task, length), cell in cells.items()
     ]
     return Heatmap(cells=sorted(rows, key=lambda cell: (cell.depth, cell.length)), middle=_middle_test(cells))
 
 
-def _ends_and_middle(cells: Tallies) -> tuple[list[dict[int, float]], list[dict[int, float]]]:
-    """Each sample's score by length, for its needles at the ends and for those in the middle."""
-    needles: defaultdict[tuple[str, int, int], list[tuple[int, float, bool]]] = defaultdict(list)
+def _ends_and_middle(cells: Tallies, *, fill: bool) -> tuple[list[dict[int, float]], list[dict[int, float]]]:
+    """Each sample's score by length, for its needles at the ends and for those in the middle.
+
+    With `fill`, an unscored needle counts as found in the middle and as lost at the ends.
+    """
+    needles: defaultdict[tuple[str, int, int], list[tuple[int, float, bool | None]]] = defaultdict(list)
+    prompts: defaultdict[int, set[int]] = defaultdict(set)
     for (task, length), cell in cells.items():
-        for index, sample in cell.needles.items():
+        for index, sample in cell.needle_groups(prompts[length]).items():
             for place, (depth, found) in enumerate(sample):
-                needles[task, index, place].append((length, depth, found))
+                if fill or found is not None:
+                    needles[task, index, place].append((length, depth, found))
     hits: defaultdict[tuple[bool, str, int], dict[int, list[bool]]] = defaultdict(dict)
     for (task, index, _), seen in needles.items():
         mean = fmean(depth for _, depth, _ in seen)
         if not _END < (distance := round(min(mean, 1 - mean), 4)) < _MIDDLE:
             for length, _, found in seen:
-                hits[distance <= _END, task, index].setdefault(length, []).append(found)
+                hit = distance > _END if found is None else found
+                hits[distance <= _END, task, index].setdefault(length, []).append(hit)
     groups: dict[bool, list[dict[int, float]]] = {True: [], False: []}
     for (at_end, _, _), by_length in hits.items():
         groups[at_end].append({length: fmean(found) for length, found in by_length.items()})
@@ -81,7 +91,7 @@ def _ends_and_middle(cells: Tallies) -> tuple[list[dict[int, float]], list[dict[
 
 def _middle_test(cells: Tallies) -> MiddleTest | None:
     """A sample keeps its needle at every length, so its scores are one observation and are permuted together."""
-    ends, middle = _ends_and_middle(cells)
+    ends, middle = _ends_and_middle(cells, fill=False)
     lengths = set[int]().union(*ends) & set[int]().union(*middle)
     if not lengths:
         return None
@@ -89,6 +99,8 @@ def _middle_test(cells: Tallies) -> MiddleTest | None:
     def means(samples: list[dict[int, float]]) -> dict[int, float]:
         return {n: fmean(sample[n] for sample in samples if n in sample) for n in lengths}
 
+    figures = {"middle": 100 * fmean(means(middle).values()), "ends": 100 * fmean(means(ends).values())}
+    ends, middle = _ends_and_middle(cells, fill=True)
     # Against each length's mean, so that a sample gains nothing by lacking a hard length.
     usual = means(ends + middle)
     # Sorted, so that the order in which replies came cannot change the result.
@@ -101,9 +113,4 @@ def _middle_test(cells: Tallies) -> MiddleTest | None:
     pool = np.tile(np.array(outer + inner, dtype=np.float32), (_PERMUTATIONS, 1))
     at_ends = np.random.default_rng(0).permuted(pool, axis=1)[:, : len(outer)].mean(axis=1)
     p_value = (1 + int(np.sum(at_ends >= fmean(outer) - 1e-6))) / (1 + _PERMUTATIONS)
-    return MiddleTest(
-        middle=100 * fmean(means(middle).values()),
-        ends=100 * fmean(means(ends).values()),
-        p_value=round(p_value, 4),
-        worse=p_value < _LEVEL,
-    )
+    return MiddleTest(**figures, p_value=round(p_value, 4), worse=p_value < _LEVEL)

@@ -15,8 +15,11 @@ def unmet(summary: Summary, options: RuleOptions) -> str | None:
     reasons = []
     for bar in options.fail_under or ():
         if is_score(bar):
-            if summary.avg is None or summary.avg < bar:
-                found = "has no value" if summary.avg is None else f"is {summary.avg:.2f}"
+            least, most = summary.avg_range or (summary.avg, summary.avg)
+            if least is None or least < bar:
+                found = "has no value" if least is None else f"is {least:.2f}"
+                if least != most:
+                    found += f" to {most:.2f}, by what the unscored samples would have scored"
                 reasons.append(f"Avg {found}, and --fail-under asks for {bar:g}.")
         elif (length := summary.effective_length) is None or length < bar:
             found = "cannot be told" if length is None else f"is {format_length(length) if length else 0}"

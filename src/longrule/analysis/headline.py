@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from longrule.analysis.intervals import Estimate
+from longrule.analysis.observations import Score
 
 # Llama-2-7B at 4K, from Hsieh et al. 2024. The categories are published apart, and do not recombine.
 THRESHOLDS = {
@@ -35,26 +36,46 @@ class Effective:
     shortest: int
     longest: int | None
     at_least: bool = False
+    fails_at: tuple[int, ...] = ()
+    """Shorter lengths that fail."""
+    depends_on_unscored: tuple[int, ...] = ()
+    """Lengths that pass or fail by what their unscored samples would have scored, or the threshold's."""
+
+    def fields(self) -> dict[str, Any]:
+        """As a result names them."""
+        return {
+            "effective_length": self.length,
+            "effective_range": (self.shortest, self.longest),
+            "at_least": self.at_least,
+            "fails_at": list(self.fails_at),
+            "depends_on_unscored": list(self.depends_on_unscored),
+        }
 
 
-def effective_length(
-    curve: Mapping[int, Estimate | None], threshold: Estimate, *, sure: int = 0
-) -> Effective:
+UNTOLD = Effective(None, 0, None)
+
+
+def effective_length(curve: Mapping[int, Score | None], threshold: Score, *, sure: int = 0) -> Effective:
     """The longest length above the threshold, even if a shorter one fails.
 
-    A length without a score may pass, so one beyond the longest that does leaves the answer open.
-    `sure` is a length that passes by definition, as the shortest does under the relative rule.
+    A length without a score may pass, as may one whose unscored samples could lift it. Either leaves the answer
+    open if it lies beyond the longest that passes. `sure` is a length that passes by definition, as the shortest
+    does under the relative rule.
     """
     scored = {length: score for length, score in curve.items() if score is not None}
-    passes = max((n for n, score in scored.items() if above(score.mean, threshold.mean)), default=0)
+    passing = {n for n, score in scored.items() if n == sure or above(score.least, threshold.most)}
+    failing = {n for n, score in scored.items() if n != sure and not above(score.most, threshold.least)}
+    passes = max(passing, default=0)
     shortest = max((n for n, score in scored.items() if above(score.low, threshold.high)), default=0)
     longest = max(
         (n for n, score in curve.items() if not score or above(score.high, threshold.low)), default=0
     )
-    open_ended = any(length > passes for length in curve.keys() - scored.keys()) or not scored
+    open_ended = any(length > passes for length in curve.keys() - failing) or not scored
     return Effective(
         length=None if open_ended else passes,
         shortest=max(shortest, sure),
         longest=None if longest == max(curve, default=0) else max(longest, sure),
         at_least=not open_ended and passes == max(curve),
+        fails_at=tuple(sorted(n for n in failing if n < passes)),
+        depends_on_unscored=tuple(sorted(scored.keys() - passing - failing)),
     )

@@ -27,13 +27,13 @@ class _Moments(NamedTuple):
     """The most that one sample counts for."""
 
 
-def estimate(strata: Sequence[ArrayLike], confidence: float = 0.95) -> Estimate:
-    """The plain mean of the strata's means. No stratum may be empty."""
-    return _interval(_moments([np.asarray(stratum, dtype=float) for stratum in strata]), confidence)
+def estimate(strata: Sequence[ArrayLike], confidence: float = 0.95, *, times: float = 1) -> Estimate:
+    """The plain mean of the strata's means. No stratum may be empty. Each sample counts as `times` samples."""
+    return _interval(_moments([np.asarray(stratum, dtype=float) for stratum in strata]), confidence, times)
 
 
 def paired_estimate(strata: Sequence[ArrayLike], confidence: float = 0.95, *, times: float = 1) -> Estimate:
-    """The same mean for differences from -1 to 1. `times` foresees that many times as many like samples.
+    """The same mean for differences from -1 to 1.
 
     Gains and losses each get the interval of a score, which is never empty however few samples flip.
     The two are joined by the method of variance estimates recovery (MOVER).
@@ -47,10 +47,7 @@ def paired_estimate(strata: Sequence[ArrayLike], confidence: float = 0.95, *, ti
     )
     spread = math.sqrt(gains.variance * losses.variance) * len(arrays) ** 2
     correlation = min(1.0, opposed / spread) if spread else 0.0
-    gain, loss = (
-        _interval(_Moments(part.mean, part.variance / times, part.weight / times), confidence)
-        for part in (gains, losses)
-    )
+    gain, loss = (_interval(part, confidence, times) for part in (gains, losses))
 
     def joined(one: float, other: float) -> float:
         return math.sqrt(one**2 + other**2 + 2 * correlation * one * other)
@@ -61,11 +58,6 @@ def paired_estimate(strata: Sequence[ArrayLike], confidence: float = 0.95, *, ti
         max(-1.0, mean - joined(gain.mean - gain.low, loss.high - loss.mean)),
         min(1.0, mean + joined(gain.high - gain.mean, loss.mean - loss.low)),
     )
-
-
-def percent_estimate(strata: Sequence[Sequence[float]]) -> Estimate | None:
-    """From 0 to 100; None if a stratum is empty."""
-    return Estimate(*(100 * value for value in estimate(strata))) if all(strata) else None
 
 
 def _moments(arrays: Sequence[NDArray[np.float64]]) -> _Moments:
@@ -81,8 +73,8 @@ def _moments(arrays: Sequence[NDArray[np.float64]]) -> _Moments:
     return _Moments(mean, variance, 1 / (len(arrays) * min(map(len, arrays))))
 
 
-def _interval(moments: _Moments, confidence: float) -> Estimate:
-    mean, variance, weight = moments
+def _interval(moments: _Moments, confidence: float, times: float) -> Estimate:
+    mean, variance, weight = moments.mean, moments.variance / times, moments.weight / times
     tail = (1 - confidence) / 2
     return Estimate(mean, _lower(mean, variance, weight, tail), 1 - _lower(1 - mean, variance, weight, tail))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from longrule.analysis.result import Summary, Usage
 from longrule.analysis.rules import chance_level, guessing_passes
+from longrule.analysis.suspicions import suspicions
 from longrule.analysis.tally import Tallies
 from longrule.core.lengths import default_lengths, format_length
 from longrule.core.options import Rule
@@ -45,6 +46,8 @@ def warnings(manifest: Manifest, cells: Tallies, usage: list[Usage]) -> list[str
     notes = [
         *manifest.too_long.values(),
         *_by_length(manifest, cells),
+        *_repeated(manifest, cells),
+        *suspicions(manifest, cells),
         *_counting(manifest, usage),
         *_replies(manifest, cells),
         *_protocol(manifest, cells),
@@ -65,6 +68,20 @@ def _by_length(manifest: Manifest, cells: Tallies) -> Iterator[str]:
                 f"{empty:,} of {scored:,} replies at {format_length(length)} are empty, which is likely a set-up "
                 "fault. They score 0. Check the template and the window, and read one with `longrule show`."
             )
+
+
+def _repeated(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    prompts = [
+        # The values of one setting may have prompts in common, but they are in no mean.
+        (task if "@" in task else "", length, cell.prompts[index])
+        for (task, length), cell in cells.items()
+        for index in cell.scores.keys() & cell.prompts.keys()
+    ]
+    if (distinct := len(set(prompts))) < len(prompts):
+        yield (
+            f"{len(prompts):,} scored samples have only {distinct:,} distinct prompts, and each prompt counts once. "
+            "More samples need a longer haystack, or more prompts in the files."
+        )
 
 
 def _counting(manifest: Manifest, usage: list[Usage]) -> Iterator[str]:
@@ -163,6 +180,10 @@ def on_threshold(manifest: Manifest, rule: Rule) -> list[str]:
 
 def advice(manifest: Manifest, summary: Summary) -> list[str]:
     """On the choice of rule."""
+    if summary.depends_on_unscored:
+        return [
+            f"Passing at {listed(summary.depends_on_unscored)} depends on what the unscored samples would have scored."
+        ]
     rows = [row for row in summary.lengths if row.length not in manifest.too_long]
     chance = chance_level(manifest, {cell.task for cell in summary.cells} or manifest.grid)
     return _advice(summary, [row.length for row in rows], rows[0].score if rows else None, chance)

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from longrule.analysis.intervals import Estimate
 from longrule.analysis.modes import Mode
+from longrule.analysis.observations import Score
 from longrule.core.options import Rule
 from longrule.core.records import Finding
 
@@ -19,13 +19,10 @@ class Scored(BaseModel):
     high: float | None = None
 
 
-def bounds(estimate: Estimate | None) -> dict[str, Any]:
+def bounds(score: Score | None) -> dict[str, Any]:
     """The fields of a `Scored`."""
-    return (
-        {name: round(value, 4) for name, value in zip(("score", "low", "high"), estimate, strict=True)}
-        if estimate
-        else {}
-    )
+    values = {"score": score.mean, "low": score.low, "high": score.high} if score else {}
+    return {name: round(value, 4) for name, value in values.items()}
 
 
 class Cell(Scored):
@@ -43,6 +40,10 @@ class Cell(Scored):
     cut_thinking: int = 0
     """Of those cut off: while still thinking."""
     refused: int = 0
+    repeated: int = 0
+    """Scored samples whose prompt an earlier one has. They add nothing to an interval."""
+    lookalikes: int = 0
+    """Misses that would score higher if look-alike hyphens and spaces were folded."""
 
 
 class CategoryScore(Scored):
@@ -117,6 +118,8 @@ class SweepCurve(BaseModel):
     effective_length: int | None
     """Under the relative rule, against this curve's own score at the shortest length."""
     at_least: bool
+    fails_at: list[int] = []
+    depends_on_unscored: list[int] = []
 
 
 class Sweep(BaseModel):
@@ -161,6 +164,8 @@ class Summary(BaseModel):
     categories: list[CategoryScore]
     lengths: list[LengthScore]
     avg: float | None
+    avg_range: tuple[float, float] | None = None
+    """Avg if every unscored sample is wrong, and if every one is right. None if that makes no difference."""
     wavg_inc: float | None
     wavg_dec: float | None
     rule: Rule
@@ -169,6 +174,10 @@ class Summary(BaseModel):
     effective_range: tuple[int, int | None]
     at_least: bool
     """The longest length tested passes."""
+    fails_at: list[int] = []
+    """Lengths that fail although a longer one passes."""
+    depends_on_unscored: list[int] = []
+    """Lengths that pass or fail by what the unscored samples would have scored."""
     claimed_length: int | None
     weakest: Weakest | None
     """At the first length that fails, or else at the longest."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from longrule.analysis import notes
@@ -10,13 +11,14 @@ from longrule.analysis.depths import depth_scores
 from longrule.analysis.headline import (
     RELATIVE_SHARE,
     THRESHOLDS,
+    UNTOLD,
     Effective,
     above,
     averages,
     effective_length,
 )
-from longrule.analysis.intervals import Estimate, percent_estimate
 from longrule.analysis.modes import Mode
+from longrule.analysis.observations import Score
 from longrule.analysis.result import (
     CategoryScore,
     Cell,
@@ -33,13 +35,13 @@ from longrule.analysis.rules import (
     guessing_passes,
     is_comparable,
 )
-from longrule.analysis.tally import Tallies, tally
+from longrule.analysis.tally import Tallies, score_of, tally
 from longrule.analysis.usage import total_cost, usage_by_length
 from longrule.core.options import Rule, RuleOptions
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import NO_CONTEXT
 
-Curve = dict[int, Estimate | None]
+Curve = dict[int, Score | None]
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     cells = {key: cell for key, cell in tallies.items() if key[1] != NO_CONTEXT}
     no_context = [_cell(manifest, tallies, task, NO_CONTEXT) for task in manifest.no_context]
     tasks = list(manifest.grid)
-    curve = {n: _mean(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
+    curve = {n: score_of(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
     threshold = _threshold(manifest, curve, rule, options)
     effective = _effective(curve, threshold, rule, chance_level(manifest, tasks))
     scores = [score.mean for score in curve.values() if score]
@@ -96,13 +98,12 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         categories=_categories(manifest, cells, rule),
         lengths=[_length(manifest, cells, n, curve.get(n)) for n in manifest.lengths],
         avg=_rounded(avg),
+        avg_range=None if avg is None else _avg_range(curve),
         wavg_inc=_rounded(inc),
         wavg_dec=_rounded(dec),
         rule=rule,
         threshold=_rounded(threshold.mean if threshold else None),
-        effective_length=effective.length,
-        effective_range=(effective.shortest, effective.longest),
-        at_least=effective.at_least,
+        **effective.fields(),
         claimed_length=manifest.window,
         weakest=_weakest(rows, curve, threshold),
         complete=all(cell.scored == cell.planned for cell in [*rows, *no_context]) and avg is not None,
@@ -136,11 +137,10 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4)
 
 
-def _mean(cells: Tallies, tasks: Sequence[str], length: int) -> Estimate | None:
-    strata = [
-        list(cells[task, length].observations.values()) if (task, length) in cells else [] for task in tasks
-    ]
-    return percent_estimate(strata)
+def _avg_range(curve: Curve) -> tuple[float, float] | None:
+    scores = [score for score in curve.values() if score]
+    least, most = fmean(score.least for score in scores), fmean(score.most for score in scores)
+    return (round(least, 4), round(most, 4)) if least < most else None
 
 
 def _strict(manifest: Manifest, cells: Tallies, tasks: Sequence[str], length: int) -> float | None:
@@ -170,12 +170,13 @@ def _cell(manifest: Manifest, cells: Tallies, task: str, length: int) -> Cell:
         planned=cell.planned,
         scored=len(cell.scores),
         unscored=len(cell.problems),
-        **{name: cell.counts[name] for name in ("empty", "cut_off", "cut_thinking", "refused")},
-        **bounds(_mean(cells, [task], length)),
+        repeated=len(cell.scores) - cell.distinct,
+        **{name: cell.counts[name] for name in ("empty", "cut_off", "cut_thinking", "refused", "lookalikes")},
+        **bounds(score_of(cells, [task], length)),
     )
 
 
-def _length(manifest: Manifest, cells: Tallies, length: int, score: Estimate | None) -> LengthScore:
+def _length(manifest: Manifest, cells: Tallies, length: int, score: Score | None) -> LengthScore:
     causes = [
         problem.cause for (_, n), cell in cells.items() if n == length for problem in cell.problems.values()
     ]
@@ -200,30 +201,32 @@ def _categories(manifest: Manifest, cells: Tallies, rule: Rule) -> list[Category
     published = THRESHOLDS[manifest.protocol.prompt] if rule == "ruler" else {}
     return [
         CategoryScore(
-            category=name, length=n, threshold=published.get(name), **bounds(_mean(cells, tasks, n))
+            category=name, length=n, threshold=published.get(name), **bounds(score_of(cells, tasks, n))
         )
         for name, tasks in members.items()
         for n in manifest.lengths
     ]
 
 
-def _threshold(manifest: Manifest, curve: Curve, rule: Rule, options: RuleOptions) -> Estimate | None:
+def _threshold(manifest: Manifest, curve: Curve, rule: Rule, options: RuleOptions) -> Score | None:
     if rule == "relative":
         base = next(iter(curve.values()), None)
-        return Estimate(*(RELATIVE_SHARE * value for value in base)) if base else None
+        return base.times(RELATIVE_SHARE) if base else None
     value = THRESHOLDS[manifest.protocol.prompt]["all"] if options.threshold is None else options.threshold
-    return Estimate(value, value, value)
+    return Score.exactly(value)
 
 
-def _effective(curve: Curve, threshold: Estimate | None, rule: Rule, chance: float) -> Effective:
+def _effective(curve: Curve, threshold: Score | None, rule: Rule, chance: float) -> Effective:
     # One length always keeps its own score.
     alone = rule == "relative" and len(curve) == 1
     if threshold is None or alone or guessing_passes(rule, threshold.mean, chance):
-        return Effective(None, 0, None)
+        return UNTOLD
+    if guessing_passes(rule, threshold.least, chance):
+        return Effective(None, 0, None, depends_on_unscored=(min(curve),))
     return effective_length(curve, threshold, sure=min(curve) if rule == "relative" else 0)
 
 
-def _weakest(rows: list[Cell], curve: Curve, threshold: Estimate | None) -> Weakest | None:
+def _weakest(rows: list[Cell], curve: Curve, threshold: Score | None) -> Weakest | None:
     scored = {length: score for length, score in curve.items() if score}
     if not scored:
         return None

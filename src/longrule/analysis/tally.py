@@ -1,20 +1,31 @@
 """One pass over the records, keeping a score a sample and no text."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from longrule import scoring
 from longrule.analysis.diagnosis import diagnose
 from longrule.analysis.modes import Mode
+from longrule.analysis.observations import Observation, Score, mean_score
 from longrule.analysis.result import Miss
 from longrule.analysis.usage import UsageTally
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Problem, Record, TaskEntry
 from longrule.core.samples import NO_CONTEXT
+from longrule.scoring.boilerplate import boilerplate
 
 _MISSES_KEPT = 2
 """Of each failure mode in each cell."""
+
+Needles = list[tuple[float, bool | None]]
+"""Each needle's depth, and whether it was found; None if its sample has no score."""
+
+
+def prompt_id(record: Record) -> int | None:
+    """Records that have the same one are one observation. None if the prompt is unknown. It holds in one process."""
+    return hash((record.prompt_sha256, record.answers)) if record.prompt_sha256 else None
 
 
 @dataclass
@@ -29,30 +40,68 @@ class CellTally:
     usage: UsageTally = field(default_factory=UsageTally)
     modes: Counter[Mode] = field(default_factory=Counter)
     misses: list[Miss] = field(default_factory=list)
-    needles: dict[int, list[tuple[float, bool]]] = field(default_factory=dict)
-    """For each haystack of a retrieval task: each needle's depth, and whether it was found."""
+    needles: dict[int, Needles] = field(default_factory=dict)
+    """For each sample of a retrieval task."""
     haystacks: dict[int, int] = field(default_factory=dict)
     """Of the samples that share one."""
     prompts: dict[int, int] = field(default_factory=dict)
-    """A hash of each scored prompt and its answers. It pairs samples whose indices mean nothing."""
+    """The `prompt_id` of each sample. It also pairs samples whose indices mean nothing."""
+    boilerplate: dict[int, str] = field(default_factory=dict)
+    """By prompt: replies that earned nothing, and that a server might send to any prompt."""
+
+    def _distinct(self) -> dict[int, list[float]]:
+        """The scores of each prompt that was tried, under the lowest index that has it."""
+        firsts: dict[int, int] = {}
+        scores: dict[int, list[float]] = {}
+        for index in sorted([*self.scores, *self.problems]):
+            first = firsts.setdefault(self.prompts[index], index) if index in self.prompts else index
+            known = scores.setdefault(first, [])
+            if index in self.scores:
+                known.append(self.scores[index])
+        return scores
+
+    def _group(self, index: int) -> int:
+        # A try that failed before its prompt was made names no haystack.
+        return self.haystacks.get(index, -1 - index) if self.haystacks else index
 
     @property
-    def observations(self) -> dict[int, float]:
-        """One score a haystack: its questions are not independent."""
-        if not self.haystacks:
-            return self.scores
-        groups: dict[int, list[float]] = {}
-        for index, score in self.scores.items():
-            groups.setdefault(self.haystacks[index], []).append(score)
-        return {haystack: sum(scores) / len(scores) for haystack, scores in groups.items()}
+    def distinct(self) -> int:
+        """How many different prompts were scored."""
+        return sum(map(bool, self._distinct().values()))
+
+    def observations(self) -> dict[int, Observation]:
+        """One a prompt, or one a haystack, as its questions are not independent."""
+        groups: dict[int, list[float | None]] = {}
+        for index, scores in self._distinct().items():
+            groups.setdefault(self._group(index), []).append(fmean(scores) if scores else None)
+        return {group: Observation.of(scores) for group, scores in groups.items()}
+
+    def needle_groups(self, seen: set[int] | None = None) -> dict[int, Needles]:
+        """By observation. A prompt that is in `seen` is left out, and the others are added to it."""
+        seen = set() if seen is None else seen
+        groups: dict[int, Needles] = {}
+        for index in sorted(self.needles, key=lambda index: (index in self.problems, index)):
+            if (prompt := self.prompts.get(index)) not in seen:
+                groups.setdefault(self._group(index), []).extend(self.needles[index])
+            if prompt is not None:
+                seen.add(prompt)
+        return groups
 
     def add(self, record: Record, task: TaskEntry) -> None:
-        score = self.scores[record.index] = scoring.score(task.metric, record.reply, record.answers)
-        self.problems.pop(record.index, None)
-        if record.prompt_sha256:
-            self.prompts[record.index] = hash((record.prompt_sha256, record.answers))
+        if (prompt := prompt_id(record)) is not None:
+            self.prompts[record.index] = prompt
         if record.haystack is not None:
             self.haystacks[record.index] = record.haystack
+        if not record.problem:
+            self._add_score(record, task)
+            return
+        self.problems[record.index] = record.problem
+        if _has_needles(record, task):
+            self.needles[record.index] = [(depth, None) for depth in record.depths]
+
+    def _add_score(self, record: Record, task: TaskEntry) -> None:
+        score = self.scores[record.index] = scoring.score(task.metric, record.reply, record.answers)
+        self.problems.pop(record.index, None)
         cut = record.finish == "length"
         self.counts.update(
             {
@@ -68,20 +117,23 @@ class CellTally:
                 "prompt_tokens": record.prompt_tokens,
             }
         )
-        if (
-            task.category == "retrieval"
-            and task.metric != "any"
-            and len(record.depths) == len(record.answers)
-        ):
+        if _has_needles(record, task):
             hedged = scoring.is_strict(task.metric) and score < 1
             given = [] if hedged else scoring.given(task.metric, record.reply, record.answers)
-            needles = self.needles.setdefault(self.haystacks.get(record.index, record.index), [])
-            needles += zip(record.depths, (answer in given for answer in record.answers), strict=True)
+            found = (answer in given for answer in record.answers)
+            self.needles[record.index] = list(zip(record.depths, found, strict=True))
         if score < 1:
             self._add_miss(record, diagnose(record, task), score)
+            self.counts["lookalikes"] += (
+                scoring.folded_score(task.metric, record.reply, record.answers) > score
+            )
 
     def _add_miss(self, record: Record, mode: Mode, score: float) -> None:
         self.modes[mode] += 1
+        if not score and (
+            text := boilerplate(record.reply, explained=mode not in ("other", "own_knowledge"))
+        ):
+            self.boilerplate[self.prompts.get(record.index, record.index)] = text
         if self.modes[mode] <= _MISSES_KEPT:
             fields = record.model_dump(include={"task", "length", "index", "answers", "reply", "depths"})
             seen = record.evidence
@@ -96,7 +148,27 @@ class CellTally:
             )
 
 
+def _has_needles(record: Record, task: TaskEntry) -> bool:
+    return (
+        task.category == "retrieval"
+        and task.metric != "any"
+        and 0 < len(record.depths) == len(record.answers)
+    )
+
+
 Tallies = dict[tuple[str, int], CellTally]
+
+
+def distinct_share(column: Sequence[CellTally]) -> float:
+    """Under 1 where cells have prompts in common, as two depths have in a haystack of few sentences."""
+    prompts = [set(cell.prompts.values()) for cell in column]
+    return len(set[int]().union(*prompts)) / total if (total := sum(map(len, prompts))) else 1
+
+
+def score_of(cells: Tallies, tasks: Iterable[str], length: int) -> Score | None:
+    """The mean over the tasks; None if one of them has no score."""
+    column = [cells.get((task, length), CellTally()) for task in tasks]
+    return mean_score([cell.observations().values() for cell in column], distinct_share(column))
 
 
 def tally(manifest: Manifest, records: Iterable[Record]) -> Tallies:
@@ -112,10 +184,7 @@ def tally(manifest: Manifest, records: Iterable[Record]) -> Tallies:
         if record.length in manifest.too_long:
             continue
         cell.usage.add(record)
-        if record.problem:
-            cell.problems[record.index] = record.problem
-        elif not record.answers:
+        if not record.problem and not record.answers:
             raise UsageError(f"The record of {record.key} has no answers. Delete its line and run it again.")
-        else:
-            cell.add(record, manifest.protocol.tasks[record.task])
+        cell.add(record, manifest.protocol.tasks[record.task])
     return cells

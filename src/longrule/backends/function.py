@@ -10,9 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from longrule.core.backend import Backend, ModelInfo, Reply, Request
-from longrule.core.errors import SampleError, UsageError
+from longrule.core.errors import UsageError
 from longrule.core.options import RunOptions
-from longrule.core.text import storable
 from longrule.core.tokenizer import Tokenizer
 
 _BUDGET_NAMES = ("max_tokens", "max_new_tokens")
@@ -74,7 +73,6 @@ class FunctionBackend(Backend):
             raise UsageError(
                 f"{self.name} returned {type(reply).__name__}. It must return the reply as a string."
             )
-        self._check_budget(storable(reply), request)
         return Reply(reply)
 
     def close(self) -> None:
@@ -92,19 +90,3 @@ class FunctionBackend(Backend):
         if error:
             raise error
         return reply
-
-    def _check_budget(self, reply: str, request: Request) -> None:
-        """The metrics look for substrings, so a long reply scores by its length alone."""
-        tokens = self._tokenizer.count(reply.lstrip().removeprefix(request.prefix.strip()))
-        # Decoded text may split into more tokens than the model wrote.
-        if tokens <= 1.25 * request.max_tokens + 16:
-            return
-        fact = f"{self.name} returned {tokens:,} tokens, and the reply budget is {request.max_tokens:,}."
-        room = "To allow longer replies, pass reply_room= (--reply-room), or reasoning= for thinking."
-        middle = len(reply) // 2
-        if reply[max(0, middle - 100) : middle + 100] in request.text:
-            raise SampleError("echo", f"{fact} They repeat the prompt: return only the new tokens. {room}")
-        raise SampleError(
-            "rejected",
-            f"{fact} Have it take max_tokens and stop there, and return only the new tokens. {room}",
-        )

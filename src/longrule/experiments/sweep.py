@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from longrule.analysis import notes
+from longrule.analysis.headline import UNTOLD
 from longrule.analysis.result import LengthScore, Summary, Sweep, SweepCurve
 from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import tally
@@ -96,9 +97,7 @@ def _as_sweep(manifest: Manifest, whole: Summary, alone: Callable[[str], Summary
         own = alone(name)
         for text in notes.advice(manifest, own):
             advice.setdefault(text, []).append(name)
-        curve = SweepCurve(
-            value=value, lengths=own.lengths, effective_length=own.effective_length, at_least=own.at_least
-        )
+        curve = SweepCurve(value=value, **own.model_dump(include=set(SweepCurve.model_fields)))
         sweeps.setdefault((task, setting), Sweep(task=task, setting=setting, curves=[])).curves.append(curve)
     warnings = [
         text if len(names) == len(manifest.grid) else f"{', '.join(names)}: {text}"
@@ -106,10 +105,9 @@ def _as_sweep(manifest: Manifest, whole: Summary, alone: Callable[[str], Summary
     ]
     return whole.model_copy(
         update={
-            **dict.fromkeys(("avg", "wavg_inc", "wavg_dec", "weakest", "effective_length")),
+            **dict.fromkeys(("avg", "avg_range", "wavg_inc", "wavg_dec", "weakest")),
+            **UNTOLD.fields(),
             "threshold": whole.threshold if whole.rule == "custom" else None,
-            "effective_range": (0, None),
-            "at_least": False,
             "lengths": [LengthScore(length=row.length, note=row.note or "no mean") for row in whole.lengths],
             "categories": [],
             "warnings": [*whole.warnings, *warnings],

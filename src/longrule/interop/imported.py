@@ -97,8 +97,9 @@ class Import:
     def keep(self, given: Prediction, replies: Replies) -> None:
         """A sample that is there twice counts once, by its first reply."""
         record = self._record(given)
-        # Ids repeat in NVIDIA's needle tasks, so only the same prompt makes a row a repeat.
-        sample = (str(given.name), record.prompt_sha256, given.answers) if given.prompt else len(replies)
+        # Ids repeat in NVIDIA's needle tasks, so an id alone does not make a row a repeat.
+        known = given.prompt or given.name is not None
+        sample = (str(given.name), record.prompt_sha256, given.answers) if known else len(replies)
         self._counts["repeats"] += sample in replies
         if sample not in replies or replies[sample].problem:
             replies[sample] = record

@@ -7,6 +7,7 @@ from pathlib import Path
 from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.records import Record
+from longrule.core.seeds import digest
 from longrule.core.shapes import at
 from longrule.interop import fields, layout
 from longrule.interop.imported import Import, Prediction, Replies, Results, absent
@@ -130,14 +131,16 @@ def _read_cell(
             stated[file].append(prediction.tokens)
     records = list(replies.values())
     if prompts:
-        planned = max(1, sum(1 for _ in prompt_rows(prompts)))
+        planned = max(1, len({digest(repr(row.values)) for row in prompt_rows(prompts)}))
         return records + absent(
             planned - len(records), f"{chunks[0]} lacks predictions for prompts of {prompts}."
         )
     for file in chunks:
         if not stated[file]:
+            # Chunks are of one size.
             records += absent(
-                1, f"{file} is empty, so an unknown number of predictions is missing. Finish the run."
+                max(1, *(len(stated[chunk]) for chunk in chunks)),
+                f"{file} is empty, so an unknown number of predictions is missing. Finish the run.",
             )
     return records
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
-from longrule.analysis.result import Scored, Summary
+from longrule.analysis.notes import listed
+from longrule.analysis.result import Scored, Summary, SweepCurve
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.records import CACHED_SHARE, Finding
 from longrule.core.text import format_dollars, format_tokens
@@ -46,18 +47,16 @@ def interval(score: Scored) -> str:
     return f"{score.low:.1f} to {score.high:.1f}"
 
 
-def length_words(length: int | None, shortest: int, *, at_least: bool) -> str:
+def effective(result: Summary | Side | SweepCurve) -> str:
+    length, open_lengths = result.effective_length, result.depends_on_unscored
     if length is None:
-        return "cannot be told"
-    return (
-        ("at least " if at_least else "") + format_length(length)
-        if length
-        else f"under {format_length(shortest)}"
-    )
-
-
-def effective(summary: Summary | Side) -> str:
-    return length_words(summary.effective_length, summary.lengths[0].length, at_least=summary.at_least)
+        return "cannot be told without the unscored samples" if open_lengths else "cannot be told"
+    if not length:
+        return f"under {format_length(result.lengths[0].length)}"
+    words = ("at least " if result.at_least else "") + format_length(length)
+    shorter = {"fails": result.fails_at, "may fail": open_lengths}
+    buts = " and ".join(f"{verb} at {listed(lengths)}" for verb, lengths in shorter.items() if lengths)
+    return f"{words} but {buts}" if buts else words
 
 
 def chance(summary: Summary) -> str | None:
@@ -98,6 +97,8 @@ def averages(summary: Summary) -> str | None:
         if lengths == STANDARD_LENGTHS
         else f" (over {', '.join(map(format_length, lengths))}; the paper's cover 4K to 128K)"
     )
+    if summary.avg_range:
+        over += ". With the unscored samples, Avg would be {:.1f} to {:.1f}.".format(*summary.avg_range)
     return (
         f"Avg {summary.avg:.1f}, wAvg (inc) {summary.wavg_inc:.1f}, wAvg (dec) {summary.wavg_dec:.1f}{over}"
     )

@@ -60,7 +60,7 @@ def attempt(
     record.counted_tokens, record.output_tokens = reply.prompt_tokens, reply.output_tokens
     record.cached_tokens, record.thinking_tokens = reply.cached_tokens, reply.thinking_tokens
     record.first_token_seconds = reply.first_token_seconds and round(reply.first_token_seconds, 4)
-    read_reply(reply, _asked(sample, source, model.info, model.limit)).write_to(record)
+    read_reply(reply, _asked(sample, source, model)).write_to(record)
     if record.problem:
         record.reply = storable(reply.text[:KEPT_CHARACTERS])
     else:
@@ -68,8 +68,8 @@ def attempt(
     return record, reply
 
 
-def _asked(sample: Sample, source: SampleSource, info: ModelInfo, window: int | None) -> Asked:
-    framing, expected = source.framing, source.expected(sample)
+def _asked(sample: Sample, source: SampleSource, model: Model) -> Asked:
+    framing, expected, info = source.framing, source.expected(sample), model.info
     mode = framing.thinking.mode
     return Asked(
         body=sample.body,
@@ -78,7 +78,13 @@ def _asked(sample: Sample, source: SampleSource, info: ModelInfo, window: int | 
         markers=framing.markers,
         thinks=mode == "on" or (framing.opens_thinking and mode != "off"),
         limits=Expected(
-            expected, _slack(expected, sample, source, info), sample.budget, window, info.window_fix
+            expected,
+            _slack(expected, sample, source, info),
+            sample.budget,
+            model.limit,
+            info.window_fix,
+            model.room,
+            framing.tokenizer.count,
         ),
     )
 

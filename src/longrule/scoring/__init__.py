@@ -8,6 +8,11 @@ from longrule.scoring import offers, plugged
 from longrule.scoring.values import PATTERNS
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
+_FOLDS = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58\ufe63\uff0d", "-")
+    | dict.fromkeys(["\u00a0", "\u202f", "\u205f", "\u3000", *map(chr, range(0x2000, 0x200B))], " ")
+    | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
+)
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
 
 
@@ -44,6 +49,11 @@ def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
         return float(set(offers.offered(metric, reply)) == set(answers))
     hits = len(found(reply, answers))
     return float(hits > 0) if metric == "any" else hits / len(answers)
+
+
+def folded_score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
+    """The score if every kind of hyphen and space were the plain one. RULER tells them apart."""
+    return score(metric, reply.translate(_FOLDS), [answer.translate(_FOLDS) for answer in answers])
 
 
 def strict(metric: Metric, reply: str, answers: Sequence[str], decoys: Sequence[str]) -> bool:

@@ -1,11 +1,11 @@
 """From a reply to an answer. Every reply that is scored, whoever obtained it, goes through `read_reply`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from longrule.core.backend import Reply
 from longrule.core.records import Problem, Record
 from longrule.core.text import storable
-from longrule.scoring.guards import Expected, echo_fault, limit_fault
+from longrule.scoring.guards import Expected, echo_fault, limit_fault, overrun_fault
 from longrule.scoring.markers import KNOWN, Markers, Parts, open_thinking, split_thinking
 
 KEPT_CHARACTERS = 500
@@ -44,11 +44,14 @@ class Answer:
 
 
 def read_reply(reply: Reply, asked: Asked) -> Answer:
+    if asked.limits:  # what lies beyond changes no verdict, and reading it would take many times its size
+        reply = replace(reply, text=reply.text[: 2 * len(asked.body) + asked.limits.most_characters + 1])
     parts = _parts(reply, asked)
     thought = bool(asked.thinks or parts.thinking or reply.thinking_tokens)
     fault = echo_fault(reply.text, asked.body)
     if not fault and asked.limits:
         fault = limit_fault(reply, asked.limits, thought=thought)
+        fault = fault or overrun_fault(reply, asked.limits, asked.body, asked.prefix)
     return Answer("", fault=fault) if fault else Answer(parts.answer, parts.thinking, parts.unfinished)
 
 

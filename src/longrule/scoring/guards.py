@@ -1,10 +1,12 @@
 """Replies that must not be scored, because they show the set-up and not the model."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from longrule.core.backend import Reply
 from longrule.core.records import Problem
+from longrule.core.text import storable
 
 _UNKNOWN_FIX = (
     "Raise the server's context length (Ollama: num_ctx or OLLAMA_CONTEXT_LENGTH; llama.cpp: -c; "
@@ -15,6 +17,8 @@ _ECHO_SHARE = 0.75
 """Not all, because decoding drops a template's tokens and a server may cut what it repeats."""
 _LEAST_ECHO = 100
 """A prompt of fewer characters is a bare question, which a model may well restate."""
+_LONGEST_TOKEN = 256
+"""In characters."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,14 @@ class Expected:
     window: int | None = None
     fix: str = ""
     """A sentence on how to get a larger window."""
+    room: int = 0
+    """What the reply may take beyond its budget."""
+    count: Callable[[str], int] | None = None
+    """Our own count of a text's tokens, as a server that ignores the budget may give none, or a wrong one."""
+
+    @property
+    def most_characters(self) -> int:
+        return _LONGEST_TOKEN * (self.budget + self.room)
 
 
 def uncalibrated_slack(prompt_tokens: int) -> float:
@@ -48,6 +60,30 @@ def echo_fault(reply: str, body: str) -> Problem | None:
         return None
     return Problem(
         cause="echo", message="The reply is an echo of the prompt. Turn the server's echo setting off."
+    )
+
+
+def overrun_fault(reply: Reply, limits: Expected, body: str, prefix: str) -> Problem | None:
+    """The metrics look for substrings, so a long reply scores by its length alone."""
+    text, budget = reply.text.lstrip().removeprefix(prefix.strip()), limits.budget + limits.room
+    # Decoded text may split into more tokens than the model wrote, and junk into many more.
+    stopped = reply.finish == "length" and 0 < (reply.output_tokens or 0) <= budget
+    allowed = (3 if stopped else 1.25) * budget + 16
+    if len(reply.text) <= limits.most_characters:
+        if len(text.encode("utf-8", "replace")) <= allowed:
+            return None
+        written = (reply.output_tokens or 0) - (reply.thinking_tokens or 0)
+        if (limits.count(storable(text)) if limits.count else written) <= allowed:
+            return None
+    fact = f"The reply ran far past its budget of {budget:,} tokens"
+    room = "To allow longer replies, pass --reply-room, or --reasoning for thinking."
+    middle = len(text) // 2
+    if text and text[max(0, middle - 100) : middle + 100] in body:
+        return Problem(
+            cause="echo", message=f"{fact}, and repeats the prompt. Return only new tokens. {room}"
+        )
+    return Problem(
+        cause="rejected", message=f"{fact}. Have the server or function stop at max_tokens. {room}"
     )
 
 

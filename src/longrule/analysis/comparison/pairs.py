@@ -3,21 +3,44 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 from longrule import store
 from longrule.analysis.notes import listed
+from longrule.analysis.observations import UNSCORED, Observation
 from longrule.analysis.summary import Run
-from longrule.analysis.tally import CellTally
+from longrule.analysis.tally import CellTally, distinct_share
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest
 
-_TOO_MUCH = {"cut": "was cut", "too_long": "does not fit", "out_of_memory": "ran out of memory"}
-"""These strike the longest prompts, so the samples that remain are not a fair draw."""
-_STRAY_FAILURES = 0.01
-"""The share of a length's samples that may fail in other ways."""
+_TOO_MUCH = {"cut": "was cut", "too_long": "does not fit"}
+"""The length is at the server's limit, where the other prompts may have lost too little for a count to show."""
 
-Pairs = dict[int, tuple[float, float]]
-"""A's score and B's, from 0 to 1, by sample index, or by haystack where questions share one."""
+
+class Pair(NamedTuple):
+    """A sample that both runs tried."""
+
+    a: Observation
+    b: Observation
+
+    @property
+    def least(self) -> float:
+        """B - A, if what is unscored goes against B."""
+        return self.b.least - self.a.most
+
+    @property
+    def most(self) -> float:
+        return self.b.most - self.a.least
+
+
+Pairs = dict[int, Pair]
+"""By sample index, or by haystack where questions share one."""
+
+
+def scored(pairs: Pairs) -> list[tuple[float, float]]:
+    """A's score and B's, from 0 to 1, where both have one."""
+    return [(a.score, b.score) for a, b in pairs.values() if a.score is not None and b.score is not None]
 
 
 @dataclass(frozen=True)
@@ -29,6 +52,10 @@ class Column:
     unpaired: int
     obstacle: str | None
     """Why the pairs cannot be judged."""
+    failures: str
+    """Which run has unscored samples, and why."""
+    distinct: float
+    """The share of the pairs that is left when prompts that tasks have in common count once."""
 
 
 def shared_tasks(first: Run, second: Run) -> list[str]:
@@ -79,49 +106,75 @@ def compared_lengths(a: Run, b: Run) -> list[int]:
 
 
 def column(a: Run, b: Run, tasks: list[str], length: int) -> Column:
+    sides = {
+        name: {task: run.cells.get((task, length), CellTally()) for task in tasks}
+        for name, run in (("A", a), ("B", b))
+    }
     pairs, unpaired = {}, 0
     for task in tasks:
-        one, other = (run.cells.get((task, length), CellTally()) for run in (a, b))
-        ours, theirs = one.observations, other.observations
+        one, other = sides["A"][task], sides["B"][task]
         if a.manifest.has_foreign_prompts or b.manifest.has_foreign_prompts:
             pairs[task] = _same_prompts(one, other, f"{task} at {listed([length])}")
-            unpaired += max(one.planned, other.planned) - len(pairs[task])
+            asked = max(cell.planned - len(cell.scores) + cell.distinct for cell in (one, other))
+            unpaired += asked - len(scored(pairs[task]))
             continue
-        pairs[task] = {index: (ours[index], theirs[index]) for index in sorted(ours.keys() & theirs.keys())}
+        ours, theirs = one.observations(), other.observations()
+        pairs[task] = {key: Pair(ours[key], theirs[key]) for key in sorted(ours.keys() & theirs.keys())}
         unpaired += max(one.planned, other.planned) - len(one.scores.keys() & other.scores.keys())
-    sides = {"A": a, "B": b}
-    obstacles = [f"{name} {why}" for name, run in sides.items() if (why := _obstacle(run, tasks, length))]
-    if not obstacles and (lacking := [task for task in tasks if not pairs[task]]):
+    obstacles = [
+        f"{name} {why}" for name, run in (("A", a), ("B", b)) if (why := _obstacle(run, sides[name], length))
+    ]
+    if not obstacles and (lacking := [task for task in tasks if not scored(pairs[task])]):
         obstacles = [f"no sample of {lacking[0]} was scored in both"]
-    return Column(pairs, unpaired, "; ".join(obstacles) or None)
+    failures = [f"{name} {how}" for name, cells in sides.items() if (how := _failures(cells))]
+    distinct = min(distinct_share(list(cells.values())) for cells in sides.values())
+    return Column(pairs, unpaired, "; ".join(obstacles) or None, "; ".join(failures), distinct)
 
 
 def _same_prompts(one: CellTally, other: CellTally, cell: str) -> Pairs:
     """Files may repeat ids and hold their rows in any order, so only a prompt names a sample."""
-    theirs = {prompt: other.scores[index] for index, prompt in other.prompts.items()}
-    ours = {prompt: index for index, prompt in one.prompts.items()}
-    pairs = {index: (one.scores[index], theirs[prompt]) for prompt, index in ours.items() if prompt in theirs}
+    a, b = one.observations(), other.observations()
+    ours = {one.prompts[index]: index for index in a.keys() & one.prompts.keys()}
+    theirs = {other.prompts[index]: index for index in b.keys() & other.prompts.keys()}
+    pairs = {ours[prompt]: Pair(a[ours[prompt]], b[theirs[prompt]]) for prompt in ours.keys() & theirs.keys()}
     if one.scores and other.scores and not pairs:
         cause = "they have no prompt in common" if ours and theirs else "the rows of one hold no input"
         raise UsageError(
             f"The samples of {cell} cannot be paired: {cause}. Run both on the same prompt files, "
             "as with `longrule run MODEL --from DIR`, or read each alone with `longrule score`."
         )
-    return pairs
+    # A prediction that has no row names no prompt. It belongs to one that only the other run has, or to neither.
+    only_a = [a[ours[prompt]] for prompt in ours.keys() - theirs.keys()]
+    only_b = [b[theirs[prompt]] for prompt in theirs.keys() - ours.keys()]
+    lost_a, lost_b = (len(each.problems.keys() - each.prompts.keys()) for each in (one, other))
+    lost = [
+        *(Pair(each, UNSCORED) for each in (only_a if len(only_a) <= lost_b else [UNSCORED] * lost_b)),
+        *(Pair(UNSCORED, each) for each in (only_b if len(only_b) <= lost_a else [UNSCORED] * lost_a)),
+        *[Pair(UNSCORED, UNSCORED)] * min(lost_a - len(only_b), lost_b - len(only_a)),
+    ]
+    return dict(sorted(pairs.items())) | dict(zip(count(-1, -1), sorted(lost, key=lambda pair: pair.least)))
 
 
-def _obstacle(run: Run, tasks: list[str], length: int) -> str | None:
+def _causes(cells: dict[str, CellTally]) -> Counter[str]:
+    return Counter(problem.cause for cell in cells.values() for problem in cell.problems.values())
+
+
+def _failures(cells: dict[str, CellTally]) -> str | None:
+    if not (causes := _causes(cells)):
+        return None
+    tried = causes.total() + sum(len(cell.scores) for cell in cells.values())
+    return (
+        f"failed on {causes.total():,} of {tried:,} samples ({causes.most_common(1)[0][0].replace('_', ' ')})"
+    )
+
+
+def _obstacle(run: Run, cells: dict[str, CellTally], length: int) -> str | None:
     if length in run.manifest.too_long or length not in run.manifest.lengths:
         return _TOO_MUCH["too_long"]
-    cells = {task: run.cells.get((task, length), CellTally()) for task in tasks}
-    causes = Counter[str](problem.cause for cell in cells.values() for problem in cell.problems.values())
-    if grave := [text for cause, text in _TOO_MUCH.items() if causes[cause]]:
+    if grave := [text for cause, text in _TOO_MUCH.items() if _causes(cells)[cause]]:
         return grave[0]
-    tried = causes.total() + sum(len(cell.scores) for cell in cells.values())
-    if causes.total() > _STRAY_FAILURES * tried:
-        return f"failed on {causes.total():,} of {tried:,} samples ({causes.most_common(1)[0][0]})"
     lacking = [task for task, cell in cells.items() if not cell.scores]
-    return f"has no score for {lacking[0]}" if lacking else None
+    return (_failures(cells) or f"has no score for {lacking[0]}") if lacking else None
 
 
 def left_out(a: Run, b: Run, tasks: list[str], columns: dict[int, Column]) -> Iterator[str]:
@@ -133,3 +186,5 @@ def left_out(a: Run, b: Run, tasks: list[str], columns: dict[int, Column]) -> It
     short = {n: found.unpaired for n, found in columns.items() if found.unpaired and not found.obstacle}
     if short:
         yield f"Left out, as they lack a score in one run or both: {sum(short.values()):,} samples at {listed(short)}."
+        if any(columns[length].failures for length in short):
+            yield "The intervals allow for any score of the samples that failed."

@@ -23,6 +23,8 @@ class Side(BaseModel):
     """Of that curve, against A's threshold. 0 if none passes; None if it cannot be told."""
     effective_range: tuple[int, int | None]
     at_least: bool
+    fails_at: list[int] = []
+    depends_on_unscored: list[int] = []
 
 
 class LengthChange(BaseModel):
@@ -37,7 +39,7 @@ class LengthChange(BaseModel):
     difference: float | None = None
     low: float | None = None
     high: float | None = None
-    """The intervals of all lengths hold together, 95% of the time."""
+    """The intervals of all lengths hold together, 95% of the time, whatever the unscored samples would score."""
     pairs: int = 0
     unpaired: int = 0
     """Samples that a run asked for and that lack a score in one run or both."""

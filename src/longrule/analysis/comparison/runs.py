@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from longrule import store
-from longrule.analysis.comparison.pairs import Column, column, compared_lengths, left_out, shared_tasks
+from longrule.analysis.comparison.pairs import (
+    Column,
+    column,
+    compared_lengths,
+    left_out,
+    scored,
+    shared_tasks,
+)
 from longrule.analysis.comparison.result import Comparison, LengthChange, SettingChange, Side
 from longrule.analysis.comparison.tasks import moved_tasks
-from longrule.analysis.comparison.verdicts import difference, more_samples, on_margin, verdict
-from longrule.analysis.headline import RELATIVE_SHARE, Effective, effective_length
-from longrule.analysis.intervals import Estimate, percent_estimate
+from longrule.analysis.comparison.verdicts import extremes, more_samples, on_margin, spanning, verdict
+from longrule.analysis.headline import RELATIVE_SHARE, UNTOLD, effective_length
+from longrule.analysis.observations import Score
 from longrule.analysis.result import Scored, bounds
 from longrule.analysis.rules import chance_level, guessing_passes
 from longrule.analysis.summary import Curve, Run
-from longrule.analysis.tally import CellTally
+from longrule.analysis.tally import score_of
 from longrule.core.options import Rule
 from longrule.core.values import read_margin
 
@@ -45,7 +52,7 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
         threshold=round(threshold.mean, 4) if threshold else None,
         left_out=list(left_out(a, b, tasks, columns)),
         worse=any(row.verdict == "worse" for row in rows),
-        complete=a.summary.complete and b.summary.complete and len(judged) == len(columns),
+        complete=a.summary.complete and b.summary.complete and all(row.verdict for row in rows),
         warnings=list(_warnings(a, b, rule)),
     )
 
@@ -53,11 +60,15 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
 def _row(length: int, found: Column, lengths: int, margin: float) -> LengthChange:
     if found.obstacle:
         return LengthChange(length=length, note=found.obstacle, unpaired=found.unpaired)
-    cells = [list(pairs.values()) for pairs in found.pairs.values()]
-    strata = [[b - a for a, b in cell] for cell in cells]
-    change = difference(strata, lengths)
+    worst, best = extremes(found, lengths)
+    change = spanning(found, worst, best)
     outcome = verdict(change, margin)
-    more = more_samples(strata, lengths, margin) if outcome == "undecided" else None
+    if verdict(worst, margin) != verdict(best, margin):
+        note = f"{found.failures}, and the verdict depends on them"
+        return LengthChange(length=length, note=note, unpaired=found.unpaired)
+    cells = [scored(pairs) for pairs in found.pairs.values()]
+    strata = [[b - a for a, b in cell] for cell in cells]
+    more = more_samples(found, lengths, margin) if outcome == "undecided" else None
     a, b = (100 * fmean(fmean(pair[side] for pair in cell) for cell in cells) for side in (0, 1))
     return LengthChange(
         length=length,
@@ -95,38 +106,30 @@ def _in_memory(run: Run) -> bool:
 
 
 def _curve(run: Run, tasks: list[str]) -> Curve:
-    return {
-        n: percent_estimate(
-            [list(run.cells.get((task, n), CellTally()).observations.values()) for task in tasks]
-        )
-        for n in run.manifest.lengths
-        if n not in run.manifest.too_long
-    }
+    return {n: score_of(run.cells, tasks, n) for n in run.manifest.lengths if n not in run.manifest.too_long}
 
 
-def _threshold(a: Run, tasks: list[str]) -> tuple[Rule, Estimate | None]:
+def _threshold(a: Run, tasks: list[str]) -> tuple[Rule, Score | None]:
     """RULER's threshold belongs to all 13 tasks, so fewer shared ones fall back on the relative rule."""
     rule, value = a.summary.rule, a.summary.threshold
     if value is not None and (rule == "custom" or (rule == "ruler" and len(tasks) == len(a.manifest.grid))):
-        return rule, Estimate(value, value, value)
+        return rule, Score.exactly(value)
     base, *longer = _curve(a, tasks).values() or [None]
     chance = chance_level(a.manifest, tasks)
-    if not base or not longer or guessing_passes("relative", RELATIVE_SHARE * base.mean, chance):
+    if not base or not longer or guessing_passes("relative", RELATIVE_SHARE * base.least, chance):
         return "relative", None
-    return "relative", Estimate(*(RELATIVE_SHARE * part for part in base))
+    return "relative", base.times(RELATIVE_SHARE)
 
 
-def _side(run: Run, tasks: list[str], threshold: Estimate | None, *, sets_threshold: bool) -> Side:
+def _side(run: Run, tasks: list[str], threshold: Score | None, *, sets_threshold: bool) -> Side:
     curve = _curve(run, tasks)
-    effective = Effective(None, 0, None)
+    effective = UNTOLD
     if threshold:
         effective = effective_length(curve, threshold, sure=min(curve) if sets_threshold else 0)
     return Side(
         **run.summary.model_dump(include={"model", "label", "simulated", "complete"}),
         lengths=[Scored(length=n, **bounds(curve.get(n))) for n in run.manifest.lengths],
-        effective_length=effective.length,
-        effective_range=(effective.shortest, effective.longest),
-        at_least=effective.at_least,
+        **effective.fields(),
     )
 
 

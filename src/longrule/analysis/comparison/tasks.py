@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from longrule.analysis.comparison.pairs import Column, Pairs
+from longrule.analysis.comparison.pairs import Column, Pairs, scored
 from longrule.analysis.comparison.result import TaskChange
 from longrule.analysis.comparison.verdicts import ERROR_RATE
 
@@ -37,19 +37,21 @@ def _tests(columns: Mapping[int, Column], tasks: Sequence[str]) -> Iterator[Task
 
 
 def _test(task: str, length: int | None, cells: Sequence[Pairs]) -> TaskChange:
+    a, b = (100 * fmean(fmean(pair[side] for pair in scored(pairs)) for pairs in cells) for side in (0, 1))
     # A sample is the same needle at every length, so its changes are one piece of evidence.
     changes = defaultdict[int, float](float)
     for pairs in cells:
-        for index, (a, b) in pairs.items():
-            changes[index] += (b - a) / len(pairs)
-    a, b = (100 * fmean(fmean(pair[side] for pair in pairs.values()) for pairs in cells) for side in (0, 1))
+        for index, pair in pairs.items():
+            # What is unscored counts against the move.
+            changes[index] += (pair.most if b < a else pair.least) / len(pairs)
+    holds = (b - a) * sum(changes.values()) > 0
     return TaskChange(
         task=task,
         length=length,
         a=round(a, 4),
         b=round(b, 4),
         difference=round(b - a, 4),
-        p_value=sign_flip_p(list(changes.values())),
+        p_value=sign_flip_p(list(changes.values())) if holds else 1.0,
     )
 
 

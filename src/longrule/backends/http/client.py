@@ -16,12 +16,13 @@ import httpx
 from pydantic_core import to_json
 
 from longrule.backends.http.faults import Fault
-from longrule.core.errors import LongruleError, RetryError, UsageError, first_line
+from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError, first_line
 from longrule.core.options import RunOptions
 from longrule.core.secrets import HASH, private_texts, public_url, scrub
 
 _ASK_SECONDS = 30
-_MAX_REPLY_BYTES = 2**28
+_MAX_REPLY_BYTES = 2**25
+"""Beyond four times the request, which some servers send back."""
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+) *: *([\x20-\x7e]*?) *", re.ASCII)
 _REPLY_LIMIT = re.compile(
     r'(?<!"reasoning": \{)"(max_(?:completion_|output_|new_)?tokens|maxOutputTokens|num_predict|n_predict'
@@ -173,8 +174,11 @@ class HttpClient:
                     # httpx's limit is for each read, so a server that trickles would never reach it.
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("too slow")
-                    if len(content) > _MAX_REPLY_BYTES:
-                        raise RetryError(f"{where} sent a reply without end. Check --base-url.")
+                    if len(content) > _MAX_REPLY_BYTES + 4 * len(sent or b""):
+                        raise SampleError(
+                            "rejected",
+                            f"{where} sent over 32 MB. Check --base-url, and that it obeys max_tokens.",
+                        )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             cause = self.scrub(first_line(error))
             unreached = RetryError(

@@ -52,8 +52,8 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
     summary = grid.model_copy(
         update={
             **found.model_dump(include={"threshold", "effective_length", "effective_range", "at_least"}),
-            **dict.fromkeys(("avg", "wavg_inc", "wavg_dec", "weakest")),
-            **{name: [] for name in ("categories", "depths", "failures")},
+            **dict.fromkeys(("avg", "avg_range", "wavg_inc", "wavg_dec", "weakest")),
+            **{name: [] for name in ("categories", "depths", "failures", "fails_at", "depends_on_unscored")},
             "search": found,
             "adaptive": True,
             "cells": [cell.model_copy(update=_NO_SCORES) for cell in grid.cells if cell.planned],

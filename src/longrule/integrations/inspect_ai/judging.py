@@ -45,7 +45,7 @@ def judge(state: Any, markers: Markers) -> Answer:
     if output.stop_reason == "content_filter":
         return _unscored("filtered", "The provider's filter stopped the reply.")
     reply, sent, room = reply_of(output), about["prompt_tokens"], about["reply_room"]
-    limits = Expected(sent, uncalibrated_slack(sent), about["max_tokens"] - room, fix=_FIX)
+    limits = Expected(sent, uncalibrated_slack(sent), about["max_tokens"] - room, fix=_FIX, room=room)
     answer = read_reply(reply, Asked(state.input_text, markers=markers, limits=limits))
     if answer.cut_thinking and reply.finish == "length" and not room:
         return _unscored(

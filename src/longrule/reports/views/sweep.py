@@ -26,7 +26,9 @@ class SweepView(GridView):
             for name in (*map(format_length, shown), "effective"):
                 table.add_column(name, justify="right", no_wrap=True)
             for curve in sweep.curves:
-                table.add_row(plain(curve.value), *map(score_text, _at(curve, shown)), self._effective(curve))
+                table.add_row(
+                    plain(curve.value), *map(score_text, _at(curve, shown)), phrases.effective(curve)
+                )
             yield table
 
     def headline(self) -> None:
@@ -54,9 +56,6 @@ class SweepView(GridView):
     def _lengths(self) -> list[int]:
         return [row.length for row in self.summary.lengths]
 
-    def _effective(self, curve: SweepCurve) -> str:
-        return phrases.length_words(curve.effective_length, self._lengths[0], at_least=curve.at_least)
-
     def _exhibits(self, number: int, sweep: Sweep) -> tuple[Chart, Table]:
         name, title = f"sweep-{number}", f"{sweep.task} by {sweep.setting}"
         series = [
@@ -71,7 +70,7 @@ class SweepView(GridView):
             lead.INTERVALS,
         )
         rows: list[list[Value | str]] = [
-            [curve.value, *map(score_value, _at(curve, self._lengths)), self._effective(curve)]
+            [curve.value, *map(score_value, _at(curve, self._lengths)), phrases.effective(curve)]
             for curve in sweep.curves
         ]
         records = [
