@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from making import manifest
 
-from longrule.analysis.summary import analyse
 from longrule.core.options import RuleOptions
 from longrule.core.records import Evidence, Record
+from longrule.experiments import kind_of
 
 HOSTILE = (
     '_=1+1 </title></svg><script>document.title="run"</script><img src=beacon.png onerror=alert(1)> '
@@ -60,7 +60,7 @@ class Runs:
         return replace(run, summary=run.summary.model_copy(update={"label": label, "warnings": [label]}))
 
     def _analysed(self, run, score, reply):
-        return analyse(run, _records(run, score, reply), RuleOptions())
+        return kind_of(run).summarise(run, _records(run, score, reply), RuleOptions())
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import re
 
 import pytest
@@ -59,7 +60,9 @@ def test_a_chat_server_that_talks_on_a_needle_passes_the_first_check(chat):
 
     def talk(call):
         needle = re.findall(r"is: (\d+)\.", call.body["messages"][-1]["content"])
-        whole = " ".join([*(f"step{n}" for n in range(200)), *needle]).split() if needle else ["OK"]
+        whole = (
+            " ".join([*random.Random(0).choices(TALK.split(), k=200), *needle]).split() if needle else ["OK"]
+        )
         said = whole[: call.body.get("max_tokens") or call.body["max_completion_tokens"]]
         choice = {
             "message": {"content": " ".join(said)},
