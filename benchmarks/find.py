@@ -16,6 +16,7 @@ from scipy.special import expit, logit
 
 from longrule.analysis.headline import RELATIVE_SHARE, above
 from longrule.analysis.search import Search
+from longrule.analysis.search.ease import EASE
 from longrule.core.lengths import STANDARD_LENGTHS as LENGTHS
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
@@ -38,6 +39,8 @@ class Mode(NamedTuple):
     strict: bool = False
     relative: bool = False
     paired: bool = False
+    lost: float = 0
+    """The share of the wrong replies that get no score."""
     scale: float = 1
     """Multiplies the seeds: more near a target, and fewer for a slow mode."""
     right: float = 97
@@ -59,6 +62,9 @@ MODES = {
     "flat": Mode("flat", "random", scale=0.5, right=0, worst=0),
     "flat, strict": Mode("flat", "random", scale=0.5, strict=True, right=95, worst=0),
     "flat, strict, paired": Mode("flat", "random", scale=0.5, strict=True, paired=True, right=95, worst=0),
+    "lost, at 83": Mode("83", lost=0.3, scale=0.5, right=90, worst=0),
+    "lost, at the edge": Mode("84.59", lost=0.3, scale=0.5, right=90, worst=0),
+    "a few lost": Mode("falling", lost=0.02, right=90, worst=0),
 }
 
 
@@ -72,6 +78,8 @@ def random_curve(kind, rng):
     if kind == "flat":
         # The worst case: every length is just outside the tolerance, and each is a chance to err.
         return np.full(len(LENGTHS), THRESHOLD - TOLERANCE - 0.01)
+    if kind[0].isdigit():
+        return np.array([float(kind)] + [0.0] * (len(LENGTHS) - 1))
     falls = rng.exponential(rng.uniform(0.3, 3), len(LENGTHS)) * 1.6 ** np.arange(len(LENGTHS))
     curve = rng.uniform(86, 99) - falls.cumsum() + rng.normal(0, 0.7, len(LENGTHS))
     if kind == "dipping":
@@ -81,6 +89,12 @@ def random_curve(kind, rng):
     return curve.clip(0, 99.5)
 
 
+def ease(profiles):
+    """As the planner's own figures were made."""
+    odds = logit(profiles.clip(0.2, 99.8) / 100).mean(axis=0)
+    return dict(zip(TASKS, (odds - odds.mean()).round(1).tolist(), strict=True))
+
+
 def task_means(curve, kind, profiles, rng):
     """By length and task. One profile turns into another along the curve, its odds moved to each mean."""
     if kind == "equal":
@@ -88,7 +102,7 @@ def task_means(curve, kind, profiles, rng):
     if kind == "random":
         first, last = rng.normal(0, rng.uniform(0.3, 3), (2, len(TASKS)))
     else:
-        first, last = logit(profiles[rng.integers(len(profiles), size=2)].clip(0.2, 99.8) / 100)
+        first, last = logit(profiles.clip(0.2, 99.8) / 100)
     odds = np.linspace(first, last, len(curve))
     shift, step = np.zeros((len(curve), 1)), 16.0
     for _ in range(22):
@@ -106,8 +120,8 @@ def questions(task, length):
 class Model:
     """Draws each cell's scores from a beta-binomial distribution."""
 
-    def __init__(self, means, sharing, rng):
-        self.means, self.sharing, self.rng = means.clip(1e-9, 1 - 1e-9), sharing, rng
+    def __init__(self, means, sharing, prior, rng):
+        self.means, self.sharing, self.prior, self.rng = means.clip(1e-9, 1 - 1e-9), sharing, prior, rng
         self.stock = {}
 
     def questions(self, task, length):
@@ -129,7 +143,7 @@ class Model:
 
 
 class PairedModel(Model):
-    """The bets assume fresh problems, but each length reuses them. Here a problem keeps all of its luck."""
+    """Each length asks the same problems, and here a problem keeps all of its luck."""
 
     def score(self, task, length, number):
         if (luck := self.stock.get((task, number))) is None:
@@ -159,6 +173,7 @@ def run(model, mode, seed, budget=float("inf")):
         concurrency=CONCURRENCY,
         cost=model.cost,
         questions=model.questions,
+        ease=model.prior,
     )
     flying, tokens, now, work, stopped = [], 0.0, 0.0, 0.0, False
     paces = model.rng.uniform(0.5, 1.5, 101).tolist()
@@ -172,7 +187,8 @@ def run(model, mode, seed, budget=float("inf")):
         if not flying:
             return Run(search, tokens, work / now / CONCURRENCY)
         now, draw = heapq.heappop(flying)
-        search.add(draw, model.score(*draw))
+        score = model.score(*draw)
+        search.add(draw, None if mode.lost and score < 1 and model.rng.random() < mode.lost else score)
 
 
 def right_answers(curve, relative):
@@ -185,14 +201,21 @@ def right_answers(curve, relative):
 
 def cases(mode, seeds):
     """A name, a curve, a seed and a model for each run. A random curve is used once."""
-    profiles = np.array([scores for _, scores in read("per-task.csv", TASKS)])
+    rows = read("per-task.csv", TASKS)
+    profiles = np.array([scores for _, scores in rows])
+    families = np.array([name.split("-")[0] for name, _ in rows])
+    assert ease(profiles) == EASE
     named = read("leaderboard.csv", LENGTHS) if mode.curves == "published" else [(None, None)] * 2
     for place, (name, published) in enumerate(named):
         for seed in range(place * seeds, (place + 1) * seeds):
             rng = np.random.default_rng(seed)
             curve = random_curve(mode.curves, rng) if published is None else published
-            means = task_means(curve, mode.profile, profiles, rng)
-            model = (PairedModel if mode.paired else Model)(means, mode.sharing, rng)
+            ends, prior = rng.integers(len(profiles), size=2), EASE
+            if mode.profile == "published":
+                # The planner's prior comes from these same rows, so it must not know the models that it meets.
+                prior = ease(profiles[~np.isin(families, families[ends])])
+            means = task_means(curve, mode.profile, profiles[ends], rng)
+            model = (PairedModel if mode.paired else Model)(means, mode.sharing, prior, rng)
             yield f"{name} ({place + 1})" if name else seed, curve, seed, model
 
 
@@ -203,7 +226,9 @@ def measure(title, seeds):
         done = run(model, mode, seed)
         shortest, longest = right_answers(curve, mode.relative)
         found = done.search.effective_length
-        rights.setdefault(name, []).append(found is not None and shortest <= found <= longest)
+        # Where the lost replies could change the answer, none is the right one.
+        good = mode.lost > 0.1 if found is None else shortest <= found <= longest
+        rights.setdefault(name, []).append(good)
         tokens.setdefault(name, []).append(done.tokens)
         busy.append(done.busy)
     rates = {name: 100 * np.mean(runs) for name, runs in rights.items()}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from longrule.analysis.search import Draw, Search
-from longrule.analysis.search.allocation import belief
+from longrule.analysis.search.allocation import belief, profiles
 from longrule.analysis.search.betting import ABOVE, BELOW, Bets, Round
 from longrule.analysis.search.risks import risks
 from longrule.analysis.search.rules import FixedRule
@@ -51,15 +51,23 @@ def test_bets_against_the_true_mean_rarely_win(means):
     means, rng, runs = np.array(means), np.random.default_rng(0), 200
     won = np.zeros(2)
     for seed in range(runs):
-        trial = Trial(1, TASKS, [1, 1, 2, 4], [1, 6, 1, 6], FixedRule(means.mean(), 0).bets(), Rng(seed), 500)
+        trial = Trial(
+            1,
+            TASKS,
+            [1, 1, 2, 4],
+            [1, 6, 1, 6],
+            [2, 0, 0, -2],
+            FixedRule(means.mean(), 0).bets(),
+            Rng(seed),
+            500,
+        )
         trial.bets.favour(below=0.08)
         peak = np.ones(2)
         for _ in range(20):
             batch = trial.plan(means.mean(), 0.03, 100)
             scores = rng.random(len(batch.picks)) < means[batch.picks]
-            batch.scores.update(zip(batch.draws, scores, strict=True))
+            batch.scores.update(zip(batch.draws, np.c_[scores, scores], strict=True))
             trial.absorb(batch)
-            trial.guess = belief(trial.weighted, np.zeros_like(trial.sums), trial.sums[0])
             peak = np.maximum(peak, trial.bets.wealth[:, 0])
         won += peak >= 5
     assert 0 < won.max() / runs <= 1 / 5
@@ -69,12 +77,14 @@ def test_a_batch_is_a_fair_bet_however_wrong_the_forecast():
     means, wealth = np.array([1, 1, 0.9, 0.3]), []
     rng = np.random.default_rng(0)
     for seed in range(2000):
-        trial = Trial(1, TASKS, [1] * 4, [1] * 4, FixedRule(means.mean(), 0).bets(), Rng(seed), 500)
-        trial.guess = belief(np.array([[20.0] * 4, [8, 15, 20, 20], [0] * 4]), trial.sums, np.full(4, 20.0))
+        trial = Trial(1, TASKS, [1] * 4, [1] * 4, [0] * 4, FixedRule(means.mean(), 0).bets(), Rng(seed), 500)
+        trial.guess = belief(
+            np.array([[20.0] * 4, [8, 15, 20, 20], [0] * 4]), profiles(np.zeros(4)), np.full(4, 20.0)
+        )
         trial.sums[0] = trial.observations = 1
         batch = trial.plan(0.8, 0.03, 100)
         scores = rng.random(len(batch.picks)) < means[batch.picks]
-        batch.scores.update(zip(batch.draws, scores, strict=True))
+        batch.scores.update(zip(batch.draws, np.c_[scores, scores], strict=True))
         trial.absorb(batch)
         wealth.append(trial.bets.wealth[:, 0])
     assert (np.mean(wealth, axis=0) <= 1 + 3 * np.std(wealth, axis=0) / len(wealth) ** 0.5).all()
@@ -83,7 +93,7 @@ def test_a_batch_is_a_fair_bet_however_wrong_the_forecast():
 @pytest.mark.parametrize("worst", [-2.0, 3.0])
 def test_no_draw_bankrupts_a_gambler_and_wealth_is_monotone_in_the_null(worst):
     bets = Bets(np.tile(np.linspace(-0.1, 1.1, 25), (2, 1)), np.array([0.02, 0.24]))
-    bets.play(Round(np.array([worst, 0.5, worst]), -2, 3, variance=1e-9))
+    bets.play(Round(np.array([[worst, 0.5, worst]] * 2), -2, 3, variance=1e-9))
     assert (bets.wealth > 0).all()
     assert (np.diff(bets.wealth[ABOVE]) < 0).all()
     assert (np.diff(bets.wealth[BELOW]) > 0).all()
@@ -153,12 +163,77 @@ def test_it_does_not_run_far_ahead_of_a_slow_reply():
     assert (len(sent) <= 16, search.result().finished, search.effective_length) == (True, False, None)
 
 
-def test_failed_draws_are_replaced_within_their_task():
-    def score(draw):
-        return None if draw.task == "a" and draw.number % 3 < 2 else float(draw.task != "a")
+def losing(score, share, which, seed=0):
+    """So many of the replies that would have scored `which` get no score."""
 
-    row = find({1024: None}, score).lengths[0]
-    assert (row.verdict, row.score) == ("fail", 75)
+    def answer(draw):
+        found = score(draw)
+        return None if found == which and random.Random(f"lost{seed}{draw}").random() < share else found
+
+    return answer
+
+
+@pytest.mark.parametrize(("mean", "which", "wrong"), [(0.75, 0, "pass"), (0.85, 1, "fail")])
+def test_the_promise_holds_whatever_the_lost_samples_would_have_scored(mean, which, wrong):
+    share = 0.1 / abs(1 - which - mean)
+    rows = [
+        find(
+            {1024: mean}, losing(model({1024: mean}, seed), share, which, seed), seed=seed, tolerance=5
+        ).lengths[0]
+        for seed in range(40)
+    ]
+    assert np.mean([row.verdict == wrong for row in rows]) <= 0.1
+    assert np.mean([row.low is not None and not row.low <= 100 * mean <= row.high for row in rows]) <= 0.2
+
+
+@pytest.mark.parametrize("threshold", [80, None])
+def test_lost_samples_that_could_turn_the_verdict_end_a_length_early(threshold):
+    curve = {1024: 1, 2048: 0.6}
+    result = find(curve, losing(model(curve), 1, 0), threshold=threshold)
+    assert (verdicts(result), result.effective_length) == ({1024: "pass", 2048: "unmeasured"}, None)
+    assert result.lengths[1].lost < result.lengths[1].observations < 200
+
+
+def test_a_base_that_loses_its_right_replies_lowers_no_bar():
+    curve = {1024: 0.9, 2048: 0.68}
+    score, lossy = model(curve), losing(model(curve), 0.8, 1)
+    result = find(curve, lambda draw: (lossy if draw.length == 1024 else score)(draw), threshold=None)
+    assert verdicts(result)[2048] == "unmeasured"
+
+
+def test_a_few_lost_samples_widen_the_interval_and_stop_nothing():
+    def row(lost):
+        return find({1024: 1}, lambda draw: None if draw.number in lost and draw.task == "a" else 1).lengths[
+            0
+        ]
+
+    whole, lossy = row(()), row((0, 1, 2))
+    assert (lossy.verdict, lossy.lost, lossy.score) == ("pass", 3, 100)
+    assert lossy.observations > whole.observations
+
+
+@pytest.mark.parametrize("scores", [(1, None), (None,)])
+def test_running_out_gives_no_verdict_that_a_lost_question_could_turn(scores):
+    search = Search(["a"], [1024], threshold=80, most_per_cell=2)
+    while draw := search.next():
+        search.add(draw, *scores)
+    assert (verdicts(search.result()), search.effective_length) == ({1024: "unmeasured"}, None)
+
+
+def test_other_lengths_scores_move_no_forecast():
+    def bets_on_a_pass(weak):
+        search = Search(TASKS, [1024, 2048], threshold=50)
+        sent, _ = drive(search, lambda draw: float(draw.length == 2048 or draw.task != weak))
+        return [draw for draw in sent if draw.length == 2048], search.result().lengths[1].low
+
+    assert bets_on_a_pass("a") == bets_on_a_pass("d")
+
+
+def test_bets_bound_a_difference():
+    bets = Bets(np.zeros((2, 1)), np.array([0.05, 0.2]))
+    bets.play(Round(np.array([[-1.0, 0] * 100] * 2), -1, 1, variance=0.25))
+    low, high = bets.bounds((0.1, 0.1), span=(-1, 1))
+    assert -0.7 < low < -0.5 < high < -0.3
 
 
 @pytest.mark.parametrize("good", range(5))
@@ -223,13 +298,14 @@ def test_the_relative_rule_needs_a_base_that_scores():
 def test_a_score_within_the_tolerance_is_too_close(score, length):
     result = find({1024: 1, 2048: score}, lambda draw: 1 if draw.length == 1024 else score)
     assert (result.effective_length, result.effective_range, result.too_close) == (length, (1024, None), True)
+    assert not result.lengths[1].ran_out
 
 
 def test_a_length_that_runs_out_of_samples_is_too_close():
     search = Search(TASKS, [1024], threshold=80, most_per_cell=3)
     sent, _ = drive(search, lambda draw: 0.85)
     assert (verdicts(search.result()), search.effective_length) == ({1024: "too close"}, 1024)
-    assert max(draw.number for draw in sent) == 2
+    assert (max(draw.number for draw in sent), search.result().lengths[0].ran_out) == (2, True)
 
 
 def test_a_curve_that_dips_and_recovers_gives_its_longest_pass():

@@ -1,6 +1,9 @@
+import json
+import time
 from pathlib import Path
 from zlib import crc32
 
+import pytest
 from chat_server import needle
 from longrule_testing import read_needles
 
@@ -12,6 +15,7 @@ LINE = (
     "--tasks niah_single_1,niah_multikey_2 --lengths 512,1k,2k,4k --threshold 80 --out out --no-first-check"
 )
 FIND = f"find sim:512=100,1k=97,2k=50,4k=30 {LINE}"
+SHORTEST = LINE.replace(",1k,2k,4k", "")
 
 
 def keys():
@@ -63,7 +67,7 @@ def test_another_concurrency_changes_no_step_already_taken(chat, cli):
         result = server.run(f"--lengths 512,1k --threshold 60 --json {more}", command="find")
         return result.json["search"]
 
-    assert not search("--concurrency 2 --max-tokens 12k")["finished"]
+    assert not search("--concurrency 2 --max-tokens 8k")["finished"]
     found, before = search("--concurrency 24"), len(keys())
     assert [width for _, width in found["concurrency"]] == [2, 24] and found["finished"]
     assert (search("--concurrency 5"), len(keys())) == (found, before)
@@ -86,6 +90,83 @@ def test_a_length_at_which_some_prompts_are_too_long_gets_no_verdict(cli, fake):
     fake(answer)
     result = cli(f"find fake:m {LINE} --json")
     assert (result.code, result.json["search"]["lengths"][-1]["verdict"]) == (1, "unmeasured")
+
+
+@pytest.mark.parametrize("how", ["filtered", "timed out"])
+def test_losing_the_samples_that_the_model_would_miss_gives_no_pass(chat, cli, how):
+    def fault(call):
+        if (
+            not mended
+            and crc32(call.body["messages"][-1]["content"].encode()) % 5 < 2
+            and len(str(call.body)) > 999
+        ):
+            if how == "timed out":
+                time.sleep(1)
+            return {"choices": [{"message": {"content": ""}, "finish_reason": "content_filter"}]}
+        return None
+
+    def message(text):
+        return {"content": "no" if crc32(text.encode()) % 5 < 2 else needle(text)}
+
+    mended, server = False, chat(message=message, fault=fault)
+    line = "--lengths 512 --threshold 85 --timeout 0.5 --retries 0 --concurrency 16 --json"
+    result = server.run(line, command="find")
+    (row,) = result.json["search"]["lengths"]
+    assert (result.code, result.json["effective_length"], row["verdict"]) == (1, None, "unmeasured")
+    assert f"512 lost {row['lost']} of {row['observations']} samples" in cli("score out").out
+    failed = {record.key: record.problem.cause for record in read_records(Path("out")) if record.problem}
+    assert set(failed.values()) == {"filtered" if how == "filtered" else "transport"}
+    mended = True
+    result = server.run(line.replace("0.5", "30"), command="find")
+    (row,) = result.json["search"]["lengths"]
+    assert (result.code, row["verdict"], row["lost"], keys().count(min(failed))) == (0, "fail", 0, 2)
+
+
+def test_failures_in_a_row_do_not_stop_a_search_and_an_older_one_that_ignored_them_says_so(cli, fake):
+    def answer(request):
+        if 2 <= len(sent) <= 4:
+            raise SampleError("transport", "Timed out.")
+        return read_needles(request)
+
+    sent, line = fake(answer), f"find fake:m {SHORTEST} --json"
+    result = cli(line)
+    (row,) = result.json["search"]["lengths"]
+    assert (result.code, row["verdict"], row["lost"]) == (0, "pass", 3)
+    manifest = json.loads(Path("out/run.json").read_text())
+    del manifest["finding"]["lengths"][0]["lost"]
+    Path("out/run.json").write_text(json.dumps(manifest))
+    older = cli("score out --json").json
+    assert (older["complete"], "ignored its unscored samples (3)" in older["warnings"][0]) == (False, True)
+    assert cli(line).json["complete"]
+
+
+@pytest.mark.parametrize("kept", [slice(-1), slice(1, None), slice(0)])
+def test_cut_records_are_an_error_and_repeating_the_search_mends_them(cli, kept):
+    line = f"find sim:perfect {SHORTEST} --json"
+    found, path = cli(line).json["search"], Path("out/records.jsonl")
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[kept]))
+    for result in cli("score out"), cli("report out"):
+        assert (result.code, "Repeat the `longrule find` command" in result.err) == (2, True)
+    assert (cli(line).json["search"], len(keys())) == (found, len(lines))
+
+
+def test_a_length_that_ran_out_says_so_and_goes_on_with_more_samples(cli):
+    line = f"find sim:perfect {SHORTEST}"
+    printed, (row,) = cli(f"{line} --samples 2").out, cli("score out --json").json["search"]["lengths"]
+    assert ("512 ran out of samples (100.0" in printed, "too close" in printed) == (True, False)
+    assert (row["verdict"], row["ran_out"]) == ("too close", True)
+    assert cli(f"{line} --json").json["search"]["lengths"][0]["verdict"] == "pass"
+
+
+def test_a_finished_search_answers_another_question_afresh(cli):
+    lines = (f"find sim:512=100,1k=0 {SHORTEST}".replace("s 512", f"s {n}") for n in ("512", "1k"))
+    assert [cli(f"{line} --json").json["effective_length"] for line in lines] == [512, 0]
+
+
+def test_a_failing_shorter_length_is_named(cli):
+    printed = cli(f"find sim:512=100,1k=0,2k=100,4k=100 {LINE}").out
+    assert "Search: at least 4K; the shorter 1K may fail (0.0" in printed
 
 
 def test_few_questions_are_asked_once_and_promise_no_saving(cli):

@@ -157,6 +157,10 @@ class SearchedLength(BaseModel):
     low: float | None = None
     high: float | None = None
     observations: int = 0
+    lost: int | None = None
+    """The observations that lack a score. None from a planner that drew others in their place."""
+    ran_out: bool = False
+    """It had no samples left before the bets could decide."""
 
 
 CACHED_SHARE = 0.1
@@ -188,6 +192,14 @@ class Finding(BaseModel):
     """Of the paper's 500 samples for each task and candidate length, or as many as a task has."""
     concurrency: list[tuple[int, int]] = []
     """Batches read, and the requests in flight from then on. A resumed search needs them to take the same path."""
+
+    @model_validator(mode="after")
+    def _mark_ran_out(self) -> Self:
+        """Older folders do not say so, but nothing else is too close from outside the tolerance."""
+        for row in self.lengths:
+            if row.lost is None and row.verdict == "too close" and row.score is not None:
+                row.ran_out = abs(row.score - (self.threshold or 0)) > self.tolerance
+        return self
 
 
 class Manifest(BaseModel):

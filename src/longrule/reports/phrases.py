@@ -1,7 +1,7 @@
 """The sentences of a result, shared by every format."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
@@ -135,6 +135,25 @@ def memory(summary: Summary) -> str | None:
     return f"Without their documents, from memory or by guessing: {', '.join(parts)}." if parts else None
 
 
+def _search_caveats(found: Finding, reach: int) -> Iterator[str]:
+    """The lengths in doubt, those that fail short of `reach`, and the first that fails beyond it."""
+    beyond = min(
+        (row.length for row in found.lengths if row.verdict == "fail" and row.length > reach), default=0
+    )
+    for row in found.lengths:
+        name = format_length(row.length)
+        figures = "" if row.score is None else f"({row.score:.1f}, {row.low:.1f} to {row.high:.1f})"
+        if row.verdict == "too close":
+            yield f"{name} {'ran out of samples' if row.ran_out else 'is too close to call'} {figures}"
+        elif row.verdict == "unmeasured" and row.lost and row.length > reach:
+            yield f"{name} lost {row.lost:,} of {row.observations:,} samples"
+        elif row.length < reach and row.score is not None and row.score < (found.threshold or 0):
+            # Once a longer length passes, a shorter one gets no more samples, and may be left open.
+            yield f"the shorter {name} {'fails' if row.verdict == 'fail' else 'may fail'} {figures}"
+        elif row.length == beyond:
+            yield f"{name} fails {figures}"
+
+
 def search_answer(found: Finding) -> str:
     """As: 32K; 64K fails (79.1, 74.0 to 83.6); 24M tokens, 70 times fewer than the full protocol."""
     shortest, longest = found.effective_range
@@ -149,11 +168,7 @@ def search_answer(found: Finding) -> str:
         ]
     else:
         parts = [("at least " if found.at_least else "") + format_length(length) if length else first]
-    close = [row for row in found.lengths if row.verdict == "too close"]
-    fails = [row for row in found.lengths if row.verdict == "fail" and row.length > (length or shortest)][:1]
-    for row in (*close, *fails):
-        verb = "fails" if row.verdict == "fail" else "is too close to call"
-        parts.append(f"{format_length(row.length)} {verb} ({row.score:.1f}, {row.low:.1f} to {row.high:.1f})")
+    parts += _search_caveats(found, length or shortest)
     spent = found.tokens - (1 - CACHED_SHARE) * found.cached_tokens
     cached = (
         f" ({format_tokens(found.cached_tokens)} cached, counted at a tenth)" if found.cached_tokens else ""

@@ -7,10 +7,13 @@ import numpy as np
 
 from longrule.analysis.search.betting import Floats
 
-_PROFILE_PRIOR = 0.25
-"""Samples' worth of belief that a task is like the others."""
-_LENGTH_PRIOR = 6.0
-"""Samples' worth of belief that a task ranks here as it does at other lengths."""
+_LEVELS = np.linspace(-9, 9, 181)[:, None]
+"""In log-odds."""
+_USUAL_MEAN = 0.8
+_EASE_KEPT = 0.8
+"""Another model's tasks differ in other ways."""
+_PROFILE_PRIOR = 6.0
+"""Samples' worth of belief that a task ranks as its ease says."""
 _LEAST_SHARE = 0.15
 """Of an even share. A task that looks perfect may not be."""
 _HAYSTACK_CORRELATION = 0.2
@@ -31,23 +34,26 @@ def worth(questions: Floats) -> Floats:
     return questions / (1 + (questions - 1) * _HAYSTACK_CORRELATION)
 
 
-def belief(own: Floats, nearby: Floats, draws: Floats) -> Belief:
-    """`own` and `nearby` have three rows by task: the count of scores, their sum, and the sum of x(1 - x).
+def profiles(ease: Floats) -> Floats:
+    """The tasks' likely means, in a row for each level from hopeless to perfect. `ease` is in log-odds."""
+    table: Floats = 1 / (1 + np.exp(-_LEVELS - _EASE_KEPT * ease))
+    return table
 
-    They are weighted by `worth`; `draws` is the plain count.
+
+def belief(own: Floats, likely: Floats, draws: Floats) -> Belief:
+    """`own` has three rows by task: the count of values, their sum, and the sum of x(1 - x).
+
+    They are weighted by `worth`; `draws` is the plain count. `likely` comes from `profiles`.
     """
-    counts, sums = own[0], own[1]
-    all_counts, all_sums, all_partial = own + nearby
-    overall = (float(all_sums.sum()) + 0.8) / (float(all_counts.sum()) + 1)
-    profile = (all_sums + _PROFILE_PRIOR * overall) / (all_counts + _PROFILE_PRIOR)
-    spread = profile * (1 - profile)
-    # The profile comes partly from other lengths, so move its odds to this length's level.
-    shift = float(sums.sum() - counts @ profile) / (float(counts @ spread) + 1)
-    lifted = profile * math.exp(max(-3.0, min(3.0, shift)))
-    means = (sums + _LENGTH_PRIOR * lifted / (lifted + 1 - profile)) / (counts + _LENGTH_PRIOR)
+    counts, sums, partial = own
+    tasks = len(counts)
+    # However many samples one task has, it tells only so much about the level of the others.
+    trust = _PROFILE_PRIOR / (counts + _PROFILE_PRIOR)
+    level = (likely @ (counts * trust + 1 / tasks)).searchsorted(sums @ trust + _USUAL_MEAN)
+    means = trust * (sums / _PROFILE_PRIOR + likely[min(level, len(likely) - 1)])
     # Partial credit varies less than right-or-wrong scores with the same mean.
-    variances = means * (1 - means) * np.maximum(1 - all_partial / ((all_counts + 1) * spread), 0.05) + 1e-4
-    tasks = len(means)
+    spread = means * (1 - means)
+    variances = np.maximum(spread - partial / (counts + 1), 0.05 * spread) + 1e-4
     return Belief(
         means,
         variances,

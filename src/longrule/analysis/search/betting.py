@@ -27,7 +27,10 @@ class Round(NamedTuple):
     """One batch. Only `values` depends on its draws."""
 
     values: Floats
-    """One for each draw. Their average is unbiased for the mean of the tasks."""
+    """A column for each draw: the least that it may be for ABOVE, and the most for BELOW.
+
+    The two differ where a draw was lost. Its true value lies between, and the true values' average is unbiased.
+    """
     lowest: float
     highest: float
     variance: float
@@ -56,17 +59,18 @@ class Bets:
         self._rounds.append(played)
         extremes = np.array([[played.lowest], [played.highest]])
         stakes = _stakes(self._gaps / played.variance, (_SIGNS * (self._nulls - extremes))[..., None])
-        edges = _SIGNS[..., None] * (played.values - self._nulls[..., None])
+        edges = _SIGNS[..., None] * (played.values[:, None] - self._nulls[..., None])
         self._logs += np.log1p(stakes[..., None] * edges[:, :, None]).sum(axis=-1)
         self.wealth = self._total(self._logs)
 
-    def bounds(self, risks: tuple[float, float]) -> tuple[float, float]:
-        """The means that the same bets have not ruled out. Wealth is monotone in the null, so bisect."""
-        sizes = [len(played.values) for played in self._rounds]
-        values = np.concatenate([played.values for played in self._rounds])
+    def bounds(self, risks: tuple[float, float], span: tuple[float, float] = (0, 1)) -> tuple[float, float]:
+        """The means in `span` that the same bets have not ruled out. Wealth is monotone in the null, so bisect."""
+        sizes = [played.values.shape[1] for played in self._rounds]
+        values = np.concatenate([played.values for played in self._rounds], axis=1)
         columns = np.repeat([played[1:] for played in self._rounds], sizes, axis=0).T
         extremes, wanted = columns[:2], self._gaps[:, None] / columns[2]
-        out, kept = np.array([[0.0], [1.0]]), np.array([[1.0], [0.0]])
+        out = np.array(span, dtype=float)[:, None]
+        kept = out[::-1]
         for _ in range(14):
             nulls = (out + kept) / 2
             stakes = _stakes(wanted, (_SIGNS * (nulls - extremes))[:, None])

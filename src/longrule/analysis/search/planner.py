@@ -7,14 +7,12 @@ after one is read. So no decision depends on which reply came first.
 import math
 from bisect import insort
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-
-import numpy as np
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from longrule.analysis.headline import above
 from longrule.analysis.search import focus
-from longrule.analysis.search.allocation import belief
 from longrule.analysis.search.betting import Bets
+from longrule.analysis.search.ease import EASE
 from longrule.analysis.search.result import SearchResult, answer, conclude, row
 from longrule.analysis.search.risks import guarantee, risks
 from longrule.analysis.search.rules import FixedRule, RelativeRule
@@ -27,6 +25,17 @@ _USUAL_FALL = 0.08
 _FIRST_WAVE = 16
 _RECOVERY_CAUTION = 4
 """A pass just after a length that seems to fail is more often luck, so it needs this much more evidence."""
+_HOPELESS = 2
+"""Standard errors by which lost samples must put both verdicts out of reach, before a length is given up."""
+
+
+def midpoint(passed: int | None, lengths: Iterable[int]) -> int | None:
+    """The length that halves the bracket above an answer, if there is room for one."""
+    failed = min((length for length in lengths if passed and length > passed), default=0)
+    if not passed or not failed:
+        return None
+    middle = round((passed + failed) / 2 / _STEP) * _STEP
+    return middle if passed < middle < failed else None
 
 
 class Search:
@@ -45,13 +54,15 @@ class Search:
         concurrency: int = 1,
         cost: Callable[[str, int], float] = lambda task, length: length,
         questions: Callable[[str, int], int] = lambda task, length: 1,
+        ease: Mapping[str, float] = EASE,
         most_per_cell: int = 500,
         changes: Iterable[tuple[int, int]] = (),
     ) -> None:
         """A threshold of None is the relative rule. `refine` bisects the final bracket so many times.
 
-        A draw's score is the mean of its `questions`, which are about one haystack. `changes` repeats the
-        calls of `set_concurrency` that an earlier search made, so that this one takes the same path.
+        A draw has so many `questions`, about one haystack. A task without an `ease` is taken for an average one.
+        `changes` repeats the calls of `set_concurrency` that an earlier search made, so that this one takes the
+        same path.
         """
         self._tasks, self._candidates = list(dict.fromkeys(tasks)), sorted(set(lengths))
         if not self._tasks or not self._candidates or min(concurrency, most_per_cell) < 1 or tolerance < 0:
@@ -59,7 +70,7 @@ class Search:
         self.guarantee = guarantee(tolerance, strict=strict)
         self._tolerance, self._strict, self._refine = tolerance / 100, strict, refine
         self._seed, self._concurrency, self._cost, self._most = seed, concurrency, cost, most_per_cell
-        self._questions = questions
+        self._questions, self._ease = questions, [ease.get(task, 0.0) for task in self._tasks]
         self._trials: list[Trial] = []
         self._risks: dict[int, tuple[float, float]] = {}
         self._rule: FixedRule | RelativeRule
@@ -92,12 +103,14 @@ class Search:
         self._sent[draw] = batch
         return draw
 
-    def add(self, draw: Draw, score: float | None) -> None:
-        """In any order. None means that the set-up failed, and another sample takes the draw's place."""
-        if score is not None and not 0 <= score <= 1:
-            raise ValueError(f"A score must be from 0 to 1, not {score}.")
+    def add(self, draw: Draw, *scores: float | None) -> None:
+        """In any order, with a score for each question. None is a lost sample, which may have scored anything."""
+        known = [score for score in scores if score is not None]
+        if not all(0 <= score <= 1 for score in known):
+            raise ValueError(f"Scores must be from 0 to 1, not {known}.")
         if (batch := self._sent.pop(draw, None)) is not None:
-            batch.scores[draw] = score
+            total, count = sum(known), len(scores)
+            batch.scores[draw] = total / count, (total + (count - len(known))) / count
             if len(batch.scores) == len(batch.draws):
                 self._advance()
 
@@ -106,7 +119,7 @@ class Search:
         self._sent = {draw: batch for draw, batch in self._sent.items() if draw.length != length}
         for trial in self._trials:
             if trial.length == length:
-                self._abandon(trial, broken=True)
+                self._abandon(trial)
         self._judge()
         self._plan()
         self._advance()
@@ -130,7 +143,7 @@ class Search:
         costs = [self._cost(task, length) for task in self._tasks]
         questions = [self._questions(task, length) for task in self._tasks]
         rng = Rng(self._seed, "search", length)
-        trial = Trial(length, self._tasks, costs, questions, bets, rng, self._most)
+        trial = Trial(length, self._tasks, costs, questions, self._ease, bets, rng, self._most)
         insort(self._trials, trial, key=lambda each: each.length)
         self._risks[length] = risks(length, self._candidates, strict=self._strict, refine=self._refine)
         return trial
@@ -138,40 +151,26 @@ class Search:
     def _advance(self) -> None:
         while self._batches and len((batch := self._batches[0]).scores) == len(batch.draws):
             trial = batch.trial
-            if None not in batch.scores.values():
-                if not trial.observations:
-                    self._prepare(trial)
-                trial.absorb(self._batches.popleft())
-                self._read += 1
-                self._foresee(trial)
-            elif fresh := trial.redraw(batch):
-                self._unsent.extendleft((draw, batch) for draw in reversed(fresh))
-                return
-            else:
-                self._abandon(trial, broken=trial.broken)
+            if not trial.observations:
+                self._prepare(trial)
+            trial.absorb(self._batches.popleft())
+            self._read += 1
+            if trial.broken:
+                self._abandon(trial)
             self._judge()
             self._plan()
 
     def _prepare(self, trial: Trial) -> None:
         """Scores tend to fall, so one past a failure is expected to fail by more."""
-        self._foresee(trial)
         shorter = [each for each in self._trials if each.observations and each.length < trial.length]
         if shorter:
             margin = shorter[-1].guess.mean - self._rule.threshold
             trial.bets.favour(below=_USUAL_FALL - margin)
 
-    def _foresee(self, trial: Trial) -> None:
-        """Other lengths hint at which tasks are noisy, the nearer ones more."""
-        nearby = np.zeros_like(trial.sums)
-        for other in self._trials:
-            if other.observations and other is not trial:
-                nearby += other.weighted * min(other.length / trial.length, trial.length / other.length)
-        trial.guess = belief(trial.weighted, nearby, trial.sums[0])
-
-    def _abandon(self, trial: Trial, *, broken: bool) -> None:
+    def _abandon(self, trial: Trial) -> None:
         self._cancel(trial)
         trial.exhausted = True
-        if broken and trial.outcome == "open":
+        if trial.outcome == "open":
             trial.outcome = "unmeasured"
 
     def _cancel(self, trial: Trial) -> None:
@@ -184,6 +183,9 @@ class Search:
         return [] if self._rule.is_baseless else focus.undecided(self._trials, self._rule.base)
 
     def _judge(self) -> None:
+        for trial in self._trials:
+            if trial.score is None and trial.exhausted and not trial.pending:
+                self._abandon(trial)
         base = self._rule.base
         if base and base.score is not None:
             # It passes by definition, unless it scores nothing.
@@ -200,16 +202,17 @@ class Search:
     def _call(self, trial: Trial) -> None:
         if trial.score is None:
             return
-        threshold, base = self._rule.threshold, self._rule.base
-        passing = above(trial.score, threshold)
+        (to_pass, to_fail), base = self._rule.bars, self._rule.base
+        passing = above((trial.least + trial.most) / 2, (to_pass + to_fail) / 2)
         if self._shortfall(trial, passing) <= 0:
-            close = abs(trial.score - threshold) < self._tolerance
+            close = abs(trial.score - self._rule.threshold) < self._tolerance
+            trial.passed = passing
+            trial.outcome = "too close" if close else "pass" if passing else "fail"
         elif trial.exhausted and not trial.pending and not (base and base.pending):
-            close = True
-        else:
-            return
-        trial.passed = passing
-        trial.outcome = "too close" if close else "pass" if passing else "fail"
+            trial.ran_out, trial.passed = True, above(trial.least, to_pass)
+            trial.outcome = "too close" if trial.passed or not above(trial.most, to_fail) else "unmeasured"
+        elif min(to_pass - trial.least, trial.most - to_fail) > _HOPELESS * trial.guess.error:
+            self._abandon(trial)
 
     def _shortfall(self, trial: Trial, passing: bool) -> float:
         """The logarithm of the wealth still to be won for that verdict."""
@@ -249,8 +252,6 @@ class Search:
                 if self._batches or not self._bisect():
                     return
                 continue
-            if not trial.observations:
-                self._foresee(trial)
             if trial is self._rule.base:
                 batch = trial.plan(trial.guess.mean, self._tolerance, math.inf)
             else:
@@ -272,12 +273,8 @@ class Search:
         return base if trial and base and focus.base_lags(base, trial) else trial
 
     def _bisect(self) -> bool:
-        passed = answer(self._trials)
-        failed = min((trial.length for trial in self._trials if passed and trial.length > passed), default=0)
-        if not passed or not failed or len(self._trials) >= len(self._candidates) + self._refine:
-            return False
-        middle = round((passed + failed) / 2 / _STEP) * _STEP
-        if not passed < middle < failed:
+        middle = midpoint(answer(self._trials), (trial.length for trial in self._trials))
+        if middle is None or len(self._trials) >= len(self._candidates) + self._refine:
             return False
         self._open(middle, self._rule.bets())
         return True

@@ -16,7 +16,7 @@ class SearchResult(BaseModel):
     at_least: bool
     finished: bool
     too_close: bool
-    """The answer rests on a length that is too close to call."""
+    """The answer rests on a length that is too close to call, or that ran out of samples."""
     threshold: float | None
     lengths: list[SearchedLength]
 
@@ -32,17 +32,18 @@ def answer(trials: Sequence[Trial]) -> int | None:
 
 
 def row(trial: Trial, risks: tuple[float, float]) -> SearchedLength:
-    if trial.score is None or trial.outcome == "unmeasured":
-        return SearchedLength(length=trial.length, verdict=trial.outcome, observations=trial.observations)
-    low, high = trial.bets.bounds(risks)
-    return SearchedLength(
+    found = SearchedLength(
         length=trial.length,
         verdict=trial.outcome,
-        score=round(100 * trial.score, 2),
-        low=round(100 * min(low, trial.score), 2),
-        high=round(100 * max(high, trial.score), 2),
         observations=trial.observations,
+        lost=trial.lost,
+        ran_out=trial.ran_out,
     )
+    if trial.score is not None and trial.outcome != "unmeasured":
+        low, high = trial.bets.bounds(risks)
+        found.score = round(100 * trial.score, 2)
+        found.low, found.high = round(100 * min(low, trial.least), 2), round(100 * max(high, trial.most), 2)
+    return found
 
 
 def conclude(

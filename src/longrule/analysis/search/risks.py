@@ -34,6 +34,4 @@ def guarantee(tolerance: float, *, strict: bool) -> str:
             f"A length {points} or more from the threshold has at most a {_EACH:.0%} chance of the wrong verdict, "
             f"and each end of an interval holds with {1 - _EACH:.0%} confidence."
         )
-    return (
-        f"{promise} This excludes a length that runs out of samples: it is too close, and its score decides."
-    )
+    return f"{promise} This excludes a length that runs out of samples, where the score alone decides."

@@ -24,6 +24,7 @@ class FixedRule:
 
     def __init__(self, threshold: float, tolerance: float) -> None:
         self.threshold = threshold
+        self.bars = threshold, threshold
         self._nulls = np.array([[threshold - tolerance], [threshold + tolerance]])
         self._gaps = _gaps(tolerance)
 
@@ -62,6 +63,11 @@ class RelativeRule:
     @property
     def threshold(self) -> float:
         return RELATIVE_SHARE * (self.base.guess.mean if self.base.score is None else self.base.score)
+
+    @property
+    def bars(self) -> tuple[float, float]:
+        """The threshold for a pass, and for a fail, whatever the base's lost samples would have scored."""
+        return RELATIVE_SHARE * self.base.most, RELATIVE_SHARE * self.base.least
 
     def bets(self) -> Bets:
         return Bets(self._nulls, self._gaps)

@@ -7,16 +7,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from longrule.analysis.search.allocation import belief, shares, worth
+from longrule.analysis.search.allocation import belief, profiles, shares, worth
 from longrule.analysis.search.betting import Bets, Floats, Round
 from longrule.core.seeds import Rng
 
 Outcome = Literal["pass", "fail", "too close", "open", "unmeasured"]
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 48
-_PARTS = 7
+_PARTS = 10
 """A batch is this fraction of the draws still expected, so a test stops soon after it can."""
-_MOST_FAILURES_IN_A_ROW = 10
+_MOST_LOST_IN_A_ROW = 10
 
 
 class Draw(NamedTuple):
@@ -33,9 +33,8 @@ class Batch:
     """The task of each draw."""
     shares: Floats
     draws: list[Draw]
-    scores: dict[Draw, float | None] = field(default_factory=dict)
-    retried: list[int] = field(default_factory=list)
-    """The places whose draws were last replaced."""
+    scores: dict[Draw, tuple[float, float]] = field(default_factory=dict)
+    """The least and the most that each may have scored."""
 
 
 class Trial:
@@ -45,6 +44,7 @@ class Trial:
         tasks: Sequence[str],
         costs: Sequence[float],
         questions: Sequence[int],
+        ease: Sequence[float],
         bets: Bets,
         rng: Rng,
         most: int,
@@ -53,21 +53,24 @@ class Trial:
         self.outcome: Outcome = "open"
         self.passed = False
         """Which way the outcome counts, also if it is too close."""
+        self.ran_out = False
+        """The outcome comes from the score alone."""
         self.sums = np.zeros((3, len(tasks)))
-        self.guess = belief(self.sums, self.sums, self.sums[0])
+        self._likely = profiles(np.asarray(ease, dtype=float))
+        self.guess = belief(self.sums, self._likely, self.sums[0])
         self._worth = worth(np.asarray(questions, dtype=float))
         self.score: float | None = None
+        """Of the samples that were scored."""
+        self.least, self.most = 0.0, 1.0
+        """The score if every lost sample was wrong, and if every one was right."""
+        self.lost = self._lost_in_a_row = 0
+        self._unknown = np.zeros(len(tasks))
         self.observations = self.pending = 0
         self.exhausted = False
         self.price = sum(costs) / len(costs)
         self._tasks, self._rng, self._most = tasks, rng, most
         self._thrift = np.asarray(costs, dtype=float) ** -0.5
         self._drawn = [0] * len(tasks)
-        self._failures = [0] * len(tasks)
-
-    @property
-    def weighted(self) -> Floats:
-        return self.sums * self._worth
 
     @property
     def planned(self) -> int:
@@ -100,28 +103,12 @@ class Trial:
         self.pending += len(picks)
         return Batch(self, picks, chances, [self._draw(pick) for pick in picks.tolist()])
 
-    def redraw(self, batch: Batch) -> list[Draw] | None:
-        """Replace failed draws within their task: skipping them would reweight the tasks. None gives up."""
-        places, batch.retried = batch.retried or range(len(batch.draws)), []
-        for place in places:
-            pick = int(batch.picks[place])
-            if batch.scores[batch.draws[place]] is not None:
-                self._failures[pick] = 0
-                continue
-            self._failures[pick] += 1
-            if self._failures[pick] >= _MOST_FAILURES_IN_A_ROW or self._drawn[pick] == self._most:
-                return None
-            del batch.scores[batch.draws[place]]
-            batch.draws[place] = self._draw(pick)
-            batch.retried.append(place)
-        return [batch.draws[place] for place in batch.retried]
-
     @property
     def broken(self) -> bool:
-        return self.score is None or max(self._failures) >= _MOST_FAILURES_IN_A_ROW
+        return self._lost_in_a_row >= _MOST_LOST_IN_A_ROW
 
     def absorb(self, batch: Batch) -> None:
-        scores = np.array([batch.scores[draw] for draw in batch.draws], dtype=float)
+        scores = np.array([batch.scores[draw] for draw in batch.draws], dtype=float).T
         count, picks, guess = len(self._tasks), batch.picks, self.guess
         # Only the surprise is weighted by the task's rarity, so differences between tasks add no noise.
         weights = 1 / (count * batch.shares)
@@ -129,13 +116,23 @@ class Trial:
         values = at_zero[picks] + scores * weights[picks]
         variance = float(guess.variances @ weights) / count
         self.bets.play(Round(values, float(at_zero.min()), float((at_zero + weights).max()), variance))
-        self.sums[0] += np.bincount(picks, minlength=count)
-        self.sums[1] += np.bincount(picks, scores, count)
-        self.sums[2] += np.bincount(picks, scores * (1 - scores), count)
-        self.score = float((self.sums[1] / self.sums[0]).sum()) / count
         self.observations += len(picks)
         self.pending -= len(picks)
-        self._failures = [0] * count
+        self._count(picks, *scores)
+
+    def _count(self, picks: NDArray[np.intp], least: Floats, most: Floats) -> None:
+        count, unknown = len(self._tasks), most - least
+        self.sums[0] += np.bincount(picks, minlength=count)
+        self.sums[1] += np.bincount(picks, least + unknown / 2, count)
+        self.sums[2] += np.bincount(picks, least * (1 - most), count)
+        self._unknown += np.bincount(picks, unknown, count)
+        self.guess = belief(self.sums * self._worth, self._likely, self.sums[0])
+        self.lost += int(np.count_nonzero(unknown))
+        self._lost_in_a_row = self._lost_in_a_row + len(picks) if unknown.min() == 1 else 0
+        middle = float((self.sums[1] / self.sums[0]).sum()) / count
+        width = float((self._unknown / self.sums[0]).sum()) / count
+        self.least, self.most = middle - width / 2, middle + width / 2
+        self.score = self.least / (1 - width) if width < 1 else None
 
     def _draw(self, pick: int) -> Draw:
         self._drawn[pick] += 1

@@ -9,15 +9,15 @@ from longrule import store
 from longrule.analysis.gates import is_score
 from longrule.analysis.headline import THRESHOLDS
 from longrule.analysis.rules import choose_rule
-from longrule.analysis.search import Search
+from longrule.analysis.search import Search, midpoint
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions, SearchOptions
-from longrule.core.records import CACHED_SHARE, Manifest, Record
+from longrule.core.records import CACHED_SHARE, Finding, Manifest, Record
 from longrule.core.text import format_dollars, format_tokens
 from longrule.experiments.base import NO_FILES, Experiment
-from longrule.experiments.search.schedule import SearchSchedule
+from longrule.experiments.search.schedule import SearchSchedule, Settled
 from longrule.experiments.search.summary import analyse_search, drawn_view
 from longrule.prompts.source import SampleSource
 from longrule.runner.forecast import Forecast, forecast
@@ -43,6 +43,21 @@ class Guess(Forecast):
 
     def in_full(self) -> str:
         return str(self)
+
+
+def _is_final(found: Finding, done: Done, refine: int, most: int, source: SampleSource) -> bool:
+    """It finished, every sample that it drew has a score, and these settings allow it no further step."""
+    cells = [(task, length, count) for task, row in found.samples.items() for length, count in row.items()]
+    lengths = {*found.candidates, *(row.length for row in found.lengths)}
+    halvings = len(lengths) - len(found.candidates)
+    ran_out = {row.length for row in found.lengths if row.ran_out}
+    full = {length for task, length, count in cells if count >= most * source.questions(task, length)}
+    return (
+        found.finished
+        and not any(done.lacking(task, length, 2**count - 1) for task, length, count in cells)
+        and ran_out <= full
+        and (halvings == refine or (halvings < refine and midpoint(found.effective_length, lengths) is None))
+    )
 
 
 class LengthSearch(Experiment):
@@ -99,31 +114,39 @@ class LengthSearch(Experiment):
     def schedule(self, session: RunSession, events: Events) -> Schedule:
         plan, source, options, settings = session.plan, session.source, self.options, self.settings
         rule = choose_rule(plan.asked, options)
+        threshold = THRESHOLDS[options.prompt]["all"] if rule == "ruler" else options.threshold
+        most = min(quota.samples for quota in plan.cells.values())
+        asked = {
+            **settings.model_dump(include={"tolerance", "strict"}),
+            "tasks": list(source.specs),
+            "candidates": list(plan.lengths),
+            "rule": rule,
+        }
         earlier = store.read_manifest(plan.folder).finding if store.is_run(plan.folder) else None
+        if (
+            earlier
+            and earlier.model_dump(include=set(asked)) == asked
+            and threshold in (None, earlier.threshold)
+            and _is_final(earlier, session.done, settings.refine, most, source)
+        ):
+            return Settled(session)
         first, *changes = (earlier and earlier.concurrency) or [(0, plan.load.slots)]
         search = Search(
             list(source.specs),
             plan.lengths,
-            threshold=THRESHOLDS[options.prompt]["all"] if rule == "ruler" else options.threshold,
+            threshold=threshold,
             seed=options.seed,
             concurrency=first[1],
             changes=changes,
             cost=lambda task, length: length * (1 + CACHED_SHARE * (source.questions(task, length) - 1)),
             questions=source.questions,
-            most_per_cell=min(quota.samples for quota in plan.cells.values()),
+            most_per_cell=most,
             **settings.model_dump(),
         )
         paper = (
             min(self.usual_samples, source.task(name).sample_limit() or math.inf) for name in source.specs
         )
-        about = {
-            **settings.model_dump(include={"tolerance", "strict"}),
-            "tasks": list(source.specs),
-            "candidates": list(plan.lengths),
-            "rule": rule,
-            "guarantee": search.guarantee,
-            "full_tokens": sum(paper) * sum(plan.lengths),
-        }
+        about = asked | {"guarantee": search.guarantee, "full_tokens": sum(paper) * sum(plan.lengths)}
         return SearchSchedule(session, search, about, events)
 
     @classmethod

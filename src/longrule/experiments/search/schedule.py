@@ -11,10 +11,29 @@ from longrule.core.lengths import format_length
 from longrule.core.records import Finding, Record
 from longrule.core.samples import Key
 from longrule.core.text import format_tokens
-from longrule.runner.schedule import FailingLengths, Schedule
+from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 
 _SAVE_SECONDS = 10
+
+
+class Settled(Schedule):
+    """The folder has the answer. It is not worked out again, as another release's planner draws other samples."""
+
+    def __init__(self, session: RunSession) -> None:
+        self._session = session
+
+    def pending(self) -> bool:
+        return False
+
+    def next(self) -> None:
+        return None
+
+    def finished(self, record: Record) -> None:
+        raise AssertionError("nothing was sent")
+
+    def close(self) -> None:
+        self._session.save()
 
 
 class SearchSchedule(Schedule):
@@ -26,8 +45,8 @@ class SearchSchedule(Schedule):
         self._session, self._source, self._search, self._about = session, session.source, search, about
         self._events = events
         self._saved = time.monotonic()
-        self._failing = FailingLengths(session.done, events)
         self._stored: dict[Key, tuple[float | None, int, int]] = {}
+        # A sample that failed in an earlier command is tried again.
         for record in store.read_records(session.plan.folder, session.manifest):
             if record.problem is None and record.task in self._source.specs:
                 self._stored.setdefault(record.key, self._outcome(record))
@@ -63,20 +82,14 @@ class SearchSchedule(Schedule):
     def next(self) -> Key | None:
         while self._queue or self._draw():
             key = self._queue.popleft()
-            if key in self._stored:
-                self._add(key, *self._stored.pop(key))
-            elif key.length in self._failing:
-                self._add(key, None, 0, 0)
-            else:
+            if key not in self._stored:
                 return key
+            self._add(key, *self._stored.pop(key))
         return None
 
     def finished(self, record: Record) -> None:
-        already = record.length in self._failing
-        self._failing.add(record)
         # The prompts that survive a cut are the shorter ones, which are no fair draw.
-        unfair = record.problem is not None and record.problem.cause in ("too_long", "cut")
-        if unfair or (record.length in self._failing and not already):
+        if record.problem and record.problem.cause in ("too_long", "cut"):
             self._search.drop(record.length)
         self._add(record.key, *self._outcome(record))
         self._events.status(
@@ -105,5 +118,4 @@ class SearchSchedule(Schedule):
         draw = Draw(key.task, key.length, key.number // count)
         self._open[draw].append(score)
         if len(self._open[draw]) == count:
-            scores = [each for each in self._open.pop(draw) if each is not None]
-            self._search.add(draw, sum(scores) / len(scores) if scores else None)
+            self._search.add(draw, *self._open.pop(draw))

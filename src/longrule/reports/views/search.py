@@ -30,7 +30,9 @@ class SearchView(GridView):
                 ("-", "-") if row.score is None else (f"{row.score:.1f}", f"{row.low:.1f} to {row.high:.1f}")
             )
             samples = sum(drawn.get(row.length, 0) for drawn in self.found.samples.values())
-            table.add_row(format_length(row.length), row.verdict, *figures, f"{samples:,}")
+            verdict = "ran out" if row.ran_out and row.verdict == "too close" else row.verdict
+            lost = f" ({row.lost:,} lost)" if row.lost else ""
+            table.add_row(format_length(row.length), verdict, *figures, f"{samples:,}{lost}")
         yield table
 
     def rule(self) -> str:
