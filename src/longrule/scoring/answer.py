@@ -51,7 +51,7 @@ def read_reply(reply: Reply, asked: Asked) -> Answer:
     fault = echo_fault(reply.text, asked.body)
     if not fault and asked.limits:
         fault = limit_fault(reply, asked.limits, thought=thought)
-        fault = fault or overrun_fault(reply, asked.limits, asked.body, asked.prefix)
+        fault = fault or overrun_fault(reply, asked.limits, parts.answer, asked.body)
     return Answer("", fault=fault) if fault else Answer(parts.answer, parts.thinking, parts.unfinished)
 
 

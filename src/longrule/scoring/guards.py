@@ -63,9 +63,9 @@ def echo_fault(reply: str, body: str) -> Problem | None:
     )
 
 
-def overrun_fault(reply: Reply, limits: Expected, body: str, prefix: str) -> Problem | None:
-    """The metrics look for substrings, so a long reply scores by its length alone."""
-    text, budget = reply.text.lstrip().removeprefix(prefix.strip()), limits.budget + limits.room
+def overrun_fault(reply: Reply, limits: Expected, text: str, body: str) -> Problem | None:
+    """The metrics look for substrings, so a long answer scores by its length alone. `text` is the answer."""
+    budget = limits.budget + limits.room
     # Decoded text may split into more tokens than the model wrote, and junk into many more.
     stopped = reply.finish == "length" and 0 < (reply.output_tokens or 0) <= budget
     allowed = (3 if stopped else 1.25) * budget + 16
