@@ -8,6 +8,8 @@ from loopback import Answer
 from making import tokenizer
 from tiny_model import SMOLLM2
 
+from longrule.runner.probe import PROMPTS
+
 OVERHEAD = 11
 
 
@@ -27,6 +29,8 @@ class ChatServer:
         self.finish, self.window, self.seconds, self.snapshot = finish, window, seconds, "m-2026-01"
         self.prompts, self.busy, self.most_busy = [], 0, 0
         self.written = 10
+        self.probes = []
+        """The fingerprint's prompts, which are not among `prompts`."""
         self._lock = threading.Lock()
 
     def __call__(self, call):
@@ -38,7 +42,7 @@ class ChatServer:
             return fault
         text = call.body["messages"][-1]["content"]
         with self._lock:
-            self.prompts.append(text)
+            (self.probes if text in PROMPTS else self.prompts).append(text)
             self.busy += 1
             self.most_busy = max(self.most_busy, self.busy)
         time.sleep(self.seconds)

@@ -104,11 +104,32 @@ def ollama(weights, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def llamacpp(ollama, tmp_path_factory):
-    """Serves `smol` from the GGUF file that Ollama made, with 1,024 tokens and hostile defaults."""
-    home, port = tmp_path_factory.mktemp("llamacpp"), free_port()
+def converted(ollama):
+    """The GGUF file that Ollama made."""
     shown = httpx.post(f"{ollama}/api/show", json={"model": "plain"}, trust_env=False).json()
-    converted = re.search(r"^FROM (.+)$", shown["modelfile"], re.MULTILINE)[1]
+    return re.search(r"^FROM (.+)$", shown["modelfile"], re.MULTILINE)[1]
+
+
+@pytest.fixture
+def restart(converted, tmp_path):
+    """`with restart(flags, quantisation)` serves smol.gguf, always at one address."""
+    port, link = free_port(), tmp_path / "smol.gguf"
+
+    def start(flags="", quantisation="Q8_0"):
+        if not (file := tmp_path / quantisation).exists():
+            call(LLAMA / "llama-quantize", converted, file, quantisation, 1)
+        link.unlink(missing_ok=True)
+        link.symlink_to(file)
+        flags = f"--host 127.0.0.1 --port {port} -t 1 -c 2048 {flags}"
+        return launch([LLAMA / "llama-server", "-m", link, *flags.split()], port, "/health", tmp_path)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def llamacpp(converted, tmp_path_factory):
+    """Serves `smol` with 1,024 tokens and hostile defaults."""
+    home, port = tmp_path_factory.mktemp("llamacpp"), free_port()
     # This build has no fast code for float16.
     call(LLAMA / "llama-quantize", converted, home / "smol.gguf", "F32", 1)
     flags = f"--host 127.0.0.1 --port {port} -t 1 -c 1024 --temp 2 --repeat-penalty 2 --dry-multiplier 5"

@@ -120,6 +120,8 @@ def protocol_block(manifest: Manifest) -> dict[str, Any]:
     block = {
         **manifest.protocol.model_dump(mode="json"),
         "snapshot": manifest.snapshot,
+        "addresses": manifest.addresses,
+        "same_model": manifest.same_model,
         "tokenizer": manifest.tokenizer,
         "calibration": manifest.calibration and manifest.calibration.model_dump(mode="json"),
         "samples": max(samples for row in manifest.grid.values() for samples in row.values()),

@@ -37,6 +37,7 @@ class GenerateKeywords(TypedDict, total=False):
 class RunKeywords(GenerateKeywords, total=False):
     out: PathLike | None
     label: str | None
+    same_model: bool
     no_report: bool
     from_dir: PathLike | None
     no_context: bool

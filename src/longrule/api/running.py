@@ -80,6 +80,7 @@ def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: 
         ahead = _forecast(experiment, plan, model, done, events)
         limits = Limits(experiment.budget(model, ahead), started)
         session = RunSession(plan, model, source, executor, limits, writer, manifest, done)
+        session.check_model(events)
         schedule = experiment.schedule(session, events)
         if (pending := schedule.pending()) or not ahead.samples:
             events.note(f"{ahead} Saving to {plan.folder}")
@@ -97,7 +98,7 @@ def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: 
                     confirm_cost(ahead, limits.budget._replace(agreed=agreed), events, paid=model.info.paid)
                     schedule = experiment.schedule(session, events)
                     schedule.pending()
-                session.dispatch(schedule)
+                session.dispatch(schedule, lambda: experiment.schedule(session, Events()))
         else:
             session.rest(schedule)
     result = experiment.conclude(session, events)

@@ -29,6 +29,10 @@ class BalancedBackend(Backend):
         super().__init__(first.name, options)
         self.accepts, self.settings_type = first.accepts, first.settings_type
 
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return tuple(address for server in self._servers for address in server.addresses)
+
     def describe(self) -> ModelInfo:
         infos = [server.describe() for server in self._servers]
         first = _identity(infos[0])
@@ -68,6 +72,8 @@ class BalancedBackend(Backend):
         return self._send(request, lambda server: server.complete(request))
 
     def _send(self, request: Request, call: Callable[[Backend], T]) -> T:
+        if request.server is not None:
+            return call(self._servers[request.server])
         sample = request.sample
         group = (*sample.key[:2], sample.haystack) if sample and sample.haystack is not None else None
         with self._pool.lease(request.max_tokens + (sample.tokens if sample else 0), group) as number:

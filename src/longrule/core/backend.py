@@ -90,6 +90,8 @@ class Request:
     """Runs the task's solver on the prompt. Only a simulated model has a use for it."""
     top_logprobs: int = 0
     """Ask for so many of the likeliest tokens at each step, up to 20. A back end may ignore it, and a server refuse."""
+    server: int | None = None
+    """Where there are several addresses, the one that must answer."""
 
 
 class TokenChoice(NamedTuple):
@@ -122,6 +124,8 @@ class Reply:
     """The build that answered, where replies name it. A run stops if it changes."""
     logprobs: tuple[TokenChoice, ...] = ()
     """For each generated token, if `top_logprobs` asked for them and the server offers them."""
+    system_fingerprint: str | None = None
+    """What the server calls its configuration."""
 
     def with_known_count(self) -> "Reply":
         """A count of 0 is a server's way to give none."""
@@ -169,6 +173,11 @@ class Backend(ABC):
     def settings(self) -> Any:
         """For the back end alone: a plugin may have another use for the name, or not call `__init__`."""
         return parse_settings(self.settings_type, self.options)
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """Of its servers, which are then fingerprinted. They may hold secrets."""
+        return ()
 
     @abstractmethod
     def describe(self) -> ModelInfo:

@@ -53,6 +53,10 @@ class RetryError(SampleError):
         """Seconds, where the server names them."""
 
 
+class ThrottledError(RetryError):
+    """The server is up, and asks for fewer requests."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a name that is not among the known ones."""
     names = list(known)

@@ -302,6 +302,8 @@ class OutputOptions(Options):
     """The run folder. Default: runs/MODEL."""
     label: str | None = None
     """A name for the run, in results and in its default folder."""
+    same_model: bool = False
+    """Resume although the label, or what the server tells or how it answers, has changed. The result says so."""
     dry_run: bool = False
     """Print the tokens and the price by length, and stop."""
     no_report: bool = False

@@ -14,8 +14,11 @@ FORMAT = 1
 
 
 class Problem(BaseModel):
-    cause: Cause | Literal["missing"]
-    """`missing`: another tool's file has no prediction for the sample."""
+    cause: Cause | Literal["missing", "in_doubt"]
+    """`missing`: another tool's file has no prediction for the sample.
+
+    `in_doubt`: another model may have answered. It withdraws the sample's earlier attempts too.
+    """
     message: str
 
     @classmethod
@@ -150,6 +153,33 @@ class Calibration(BaseModel):
     """The server's tokens for one of ours, by task and length."""
 
 
+class ProbeReply(BaseModel):
+    text: str
+    steps: list[tuple[str, dict[str, float]]] = []
+    """Each token, and the log-probabilities of the likeliest, where the server offers them."""
+    system: str | None = None
+    """Its `system_fingerprint`."""
+
+
+class Fingerprint(BaseModel):
+    """How a server answers the fixed prompts."""
+
+    rounds: list[list[ProbeReply]] = Field(min_length=1)
+    """Each has a reply to every prompt."""
+    day: str | None = None
+    """When it was taken, if the server applies its own template, which may hold the date."""
+
+    @property
+    def has_logprobs(self) -> bool:
+        return all(any(reply.steps for reply in replies) for replies in self.rounds)
+
+    @property
+    def system(self) -> str | None:
+        """None where it varies, as it does among the machines behind a gateway."""
+        names = {reply.system for replies in self.rounds for reply in replies}
+        return names.pop() if len(names) == 1 else None
+
+
 class SearchedLength(BaseModel):
     length: int
     verdict: Literal["pass", "fail", "too close", "open", "unmeasured"]
@@ -212,6 +242,10 @@ class Manifest(BaseModel):
     label: str | None = None
     snapshot: str | None = None
     """The build that the replies name."""
+    addresses: list[str] = []
+    """Of every server that has answered, without secrets."""
+    same_model: list[str] = []
+    """The differences that --same-model has overruled."""
     calibration: Calibration | None = None
     tokenizer: str
     tokenizer_revision: str | None = None
@@ -230,6 +264,8 @@ class Manifest(BaseModel):
     """Lengths that were asked for and do not fit the window, with the reason."""
     warnings: list[str] = []
     sessions: list[Session] = []
+    fingerprints: list[Fingerprint] = []
+    """The server's, and one more for each that --same-model has let in."""
 
     @property
     def lengths(self) -> list[int]:

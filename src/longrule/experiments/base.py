@@ -15,7 +15,8 @@ from longrule.core.lengths import default_lengths, format_length
 from longrule.core.options import Options, RuleOptions, RunOptions
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import NO_CONTEXT
-from longrule.core.secrets import public_options
+from longrule.core.secrets import public_options, public_url
+from longrule.core.seeds import digest
 from longrule.prompts.source import SampleSource
 from longrule.runner.forecast import Forecast
 from longrule.runner.limits import Budget
@@ -102,8 +103,16 @@ class Experiment(ABC):
         source = f"from-{options.from_dir.resolve().name}" if options.from_dir else ""
         name = "-".join([model, "" if self.suite == "ruler" else self.suite, source, options.label or ""])
         name = re.sub(r"[^\w.]+", "-", name).strip("-.")[-120:]
-        shard = options.shard and Path("runs", f"{name}-shards", options.shard.replace("/", "-of-"))
-        return options.out or shard or Path("runs", name)
+        if options.out:
+            return options.out
+        ending = "-shards" if options.shard else ""
+        plain, own = (
+            Path("runs", each + ending) for each in (name, f"{name}-{digest(options.label or '')[:8]}")
+        )
+        # Labels such as bias=+1 and bias=-1 are spelled alike in a path. The first keeps the plain name.
+        taken = any(store.read_manifest(run).label != options.label for run in store.runs_in(plain)[:1])
+        folder = own if taken or own.exists() else plain
+        return folder / options.shard.replace("/", "-of-") if options.shard else folder
 
     def plan(self, model: Model, source: SampleSource, folder: Path) -> Plan:
         """A dry run has the same plan, less the checks that would need a download."""
@@ -128,6 +137,7 @@ class Experiment(ABC):
         asked = Manifest(
             protocol=recorded,
             label=options.label,
+            addresses=list(map(public_url, model.backend.addresses)),
             tokenizer=str(local.resolve()) if local.exists() else tokenizer.name,
             tokenizer_revision=tokenizer.revision,
             window=model.info.window,
@@ -146,7 +156,15 @@ class Experiment(ABC):
         }
         load = self._load(model, max(lengths))
         return Plan(
-            folder, asked, cells, lengths, load, not options.no_first_check, self.adaptive, options.shard
+            folder,
+            asked,
+            cells,
+            lengths,
+            load,
+            not options.no_first_check,
+            self.adaptive,
+            options.shard,
+            options.same_model,
         )
 
     def _load(self, model: Model, longest: int) -> Load:

@@ -1,15 +1,15 @@
-"""One request to the model: paced, retried, priced, and from the build that the run began with."""
+"""One request to the model: paced, retried and priced."""
 
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from longrule.core.backend import Reply
-from longrule.core.errors import SampleError
+from longrule.core.errors import RetryError, SampleError, ThrottledError
 from longrule.core.records import Problem, Record
 from longrule.core.samples import Key, Prompt
-from longrule.core.text import printable
 from longrule.runner.attempt import Try, make_request
 from longrule.runner.executors.base import Executor
 from longrule.runner.limits import Limits
@@ -23,15 +23,15 @@ Send = Callable[[float], tuple[Reply, float]]
 
 
 class Caller:
-    def __init__(
-        self, model: Model, executor: Executor, load: Load, limits: Limits, on_snapshot: Callable[[str], None]
-    ) -> None:
+    def __init__(self, model: Model, executor: Executor, load: Load, limits: Limits) -> None:
         self.model, self.executor, self.load, self.limits = model, executor, load, limits
         self.stopping = threading.Event()
         self.setup_tokens, self.setup_cost = 0, 0.0
         """Spent on requests that leave no record."""
         self._pacer = Pacer(load.requests_per_minute, load.tokens_per_minute)
-        self._on_snapshot = on_snapshot
+        self.on_reply: Callable[[Reply, float], None] = lambda reply, sent: None
+        self.on_outage: Callable[[float], None] = lambda sent: None
+        """Each is told when the request left."""
 
     def reserve(self, most: Tokens) -> None:
         self.limits.reserve(most, self._price(most))
@@ -40,15 +40,24 @@ class Caller:
         request = make_request(self.model, prompt, most.reply, self._timeout(most))
         return with_retries(partial(self.executor.count, request), self.load.retries, self.stopping)
 
-    def ask(self, prompt: Prompt, most: Tokens) -> Reply:
+    def ask(
+        self,
+        prompt: Prompt,
+        most: Tokens,
+        *,
+        retries: int | None = None,
+        top_logprobs: int = 0,
+        server: int | None = None,
+    ) -> Reply:
         """A request that is no sample."""
 
         def send(timeout: float) -> tuple[Reply, float]:
             started = time.perf_counter()
-            reply = self.executor.complete(make_request(self.model, prompt, most.reply, timeout))
+            request = make_request(self.model, prompt, most.reply, timeout)
+            reply = self.executor.complete(replace(request, top_logprobs=top_logprobs, server=server))
             return reply.with_known_count(), time.perf_counter() - started
 
-        return self._call(send, most, aside=True)[0]
+        return self._call(send, most, aside=True, retries=retries)[0]
 
     def answer(self, key: Key, one_try: Try, most: Tokens, *, aside: bool = False) -> Record:
         """`most` must have been reserved, unless the sample is `aside` from the run."""
@@ -70,11 +79,14 @@ class Caller:
             record.problem = Problem.of(error)
         return record
 
-    def _call(self, send: Send, most: Tokens, *, aside: bool) -> tuple[Reply, float | None]:
+    def _call(
+        self, send: Send, most: Tokens, *, aside: bool, retries: int | None = None
+    ) -> tuple[Reply, float | None]:
+        retries = self.load.retries if retries is None else retries
         if aside:
             self.reserve(most)
         try:
-            reply, seconds = with_retries(partial(self._try, send, most), self.load.retries, self.stopping)
+            reply, seconds = with_retries(partial(self._try, send, most), retries, self.stopping)
         except BaseException:
             self.limits.settle(most, self._price(most))
             raise
@@ -89,15 +101,17 @@ class Caller:
         self.limits.settle(most, self._price(most), used.prompt + used.reply, cost or 0, seconds)
         if aside:
             self._spend_aside(used, cost or 0)
-        if reply.snapshot:
-            self._on_snapshot(printable(reply.snapshot))
+        self.on_reply(reply, time.monotonic() - seconds)
         return reply, cost
 
     def _try(self, send: Send, most: Tokens) -> tuple[Reply, float]:
         self._pacer.wait(most.prompt + most.reply, self.stopping)
+        sent = time.monotonic()
         try:
             return send(min(self._timeout(most), self.limits.before_a_try()))
         except SampleError as error:
+            if isinstance(error, RetryError) and not isinstance(error, ThrottledError):
+                self.on_outage(sent)
             if not error.unbilled:
                 # A filtered, broken or late reply may be billed all the same, so the limits assume that it is.
                 self.limits.charge(most.prompt + most.reply, self._price(most))

@@ -51,6 +51,7 @@ class Plan:
     adaptive: bool = False
     """The cells are bounds, and the folder does not owe their samples."""
     shard: str | None = None
+    same_model: bool = False
 
     def wanted(self, task: str, length: int) -> int:
         """The cell's samples in this shard, as one bit each."""

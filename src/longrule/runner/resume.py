@@ -76,14 +76,18 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     _refuse_other_files(folder, old.protocol.files, asked.protocol.files)
     # More room changes only the replies that were cut off, and those are asked again.
     room = max(old.protocol.reply_room, asked.protocol.reply_room)
-    if changed := store.differences(
-        old.protocol.model_copy(update={"files": asked.protocol.files, "reply_room": room}), asked.protocol
-    ):
+    roomier = old.model_copy(update={"protocol": old.protocol.model_copy(update={"reply_room": room})})
+    settings, identity = store.conflicts(
+        roomier, asked.model_copy(update={"label": asked.label or old.label})
+    )
+    if settings or (identity and not plan.same_model):
+        overrule = "" if settings else " If it is the same model, pass --same-model."
         raise UsageError(
-            f"{folder} holds a run with other settings: {'; '.join(map(str, changed))}. "
-            "Use the old settings to go on, or choose another --out."
+            f"{folder} holds a run with other settings: {'; '.join(map(str, [*identity, *settings]))}. "
+            f"Use the old settings to go on, or choose another --out.{overrule}"
         )
     whole = combined(old, asked)
+    store.vouch(whole, identity)
     if room > old.protocol.reply_room:
         whole.room_raised = True
         done = Done(store.read_records(folder, whole))
@@ -109,6 +113,9 @@ def combined(old: Manifest, asked: Manifest) -> Manifest:
         merged.no_context[task] = max(samples, asked.no_context.get(task, 0))
     merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
     merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
+    merged.addresses = list(dict.fromkeys([*old.addresses, *asked.addresses]))
+    merged.same_model = list(dict.fromkeys([*old.same_model, *asked.same_model]))
+    merged.fingerprints = list(old.fingerprints or asked.fingerprints)
     # `longrule show` must still find the corpora of earlier commands.
     merged.options |= {
         name: asked.options.get(name) or old.options.get(name) for name in ("data_dir", "haystack", "qa")

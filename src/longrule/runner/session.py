@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 from longrule import store
-from longrule.core.errors import LongruleError, UsageError
+from longrule.core.errors import LongruleError
+from longrule.core.events import Events
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key
 from longrule.prompts.source import SampleSource
@@ -19,6 +20,7 @@ from longrule.runner.dispatch import Dispatcher
 from longrule.runner.executors.base import Executor
 from longrule.runner.first_check import first_check, is_worth_checking
 from longrule.runner.forecast import Forecast
+from longrule.runner.identity import Identity, is_probed
 from longrule.runner.limits import LimitError, Limits
 from longrule.runner.model import Model
 from longrule.runner.plan import Plan
@@ -43,21 +45,34 @@ class RunSession:
     ) -> None:
         self.plan, self.model, self.source = plan, model, source
         self.manifest, self.done = manifest, done
-        self.caller = Caller(model, executor, plan.load, limits, self._check_snapshot)
+        self.caller = Caller(model, executor, plan.load, limits)
+        self._identity = Identity(
+            self.caller, lambda: self.manifest, self._save_open, self._append, same_model=plan.same_model
+        )
+        self.caller.on_reply, self.caller.on_outage = self._identity.answered, self._identity.failed
         self.stopped: str | None = None
         """Why the work ended early, if the user asked for that."""
         self._writer = writer
         self._lock = threading.RLock()
-        self._closed = False
+        self._started = self._closed = False
 
     def save(self) -> None:
         with self._lock:
             self._writer.save(self.manifest)
 
+    def check_model(self, events: Events) -> None:
+        """Refuse a server that is not the folder's, also if no sample is left to run."""
+        if self.done or self.manifest.fingerprints:
+            if is_probed(self.model) and self.manifest.fingerprints:
+                self._start_executor(max(self.plan.lengths) + self.model.room)
+            self._identity.check_resumed(store.read_manifest(self.plan.folder), self.plan.asked, events)
+
     def rest(self, schedule: Schedule) -> None:
         """In place of `work`, when the folder has every sample. A search may have drawn those of a new grid."""
         schedule.close()
-        if self.done and store.read_manifest(self.plan.folder).grid != self.manifest.grid:
+        if self.done and (
+            self.plan.same_model or store.read_manifest(self.plan.folder).grid != self.manifest.grid
+        ):
             self.save()
 
     @contextmanager
@@ -89,6 +104,11 @@ class RunSession:
                 alarm.cancel()
             self._close()
 
+    def _start_executor(self, longest: int) -> None:
+        if not self._started:
+            with_retries(partial(self.caller.executor.start, longest), self.plan.load.retries)
+            self._started = True
+
     def start(self, ahead: Forecast) -> int:
         """Get the model ready. Returns the reply room that it turns out to need, if that is still open."""
         plan, model = self.plan, self.model
@@ -96,7 +116,7 @@ class RunSession:
         longest = max(plan.lengths) + model.room
         if probes:
             longest = min(longest + MOST_ROOM, max(longest, model.limit or longest + MOST_ROOM))
-        with_retries(partial(self.caller.executor.start, longest), plan.load.retries)
+        self._start_executor(longest)
         if model.info.takes == "messages":
             if self.manifest.calibration is None or self.manifest.calibration.kind == "unknown":
                 self.manifest.calibration = calibrate(self.caller)
@@ -114,12 +134,21 @@ class RunSession:
         learnt = {name: getattr(self.manifest, name) for name in ("sessions", "snapshot", "calibration")}
         self.plan, self.manifest = plan, resume(plan)[0].model_copy(update=learnt)
 
-    def dispatch(self, schedule: Schedule) -> None:
+    def dispatch(self, schedule: Schedule, afresh: Callable[[], Schedule]) -> None:
+        """`afresh` makes the schedule again from the folder."""
         self.save()
         try:
-            Dispatcher(self.caller, self.source, schedule, self._make, self._append).run()
+            self._identity.begin()
+            Dispatcher(self.caller, self.source, schedule, self._make, self._identity.write).run()
+            self._identity.finish()
         finally:
             schedule.close()
+            self._identity.close()
+            if self._identity.withdrew:
+                # What a search has concluded from those samples goes with them.
+                schedule = afresh()
+                schedule.pending()
+                schedule.close()
 
     def _make(self, key: Key) -> Try:
         return with_retries(
@@ -146,18 +175,11 @@ class RunSession:
                 raise StoppedError
             self._writer.append(record)
 
-    def _check_snapshot(self, snapshot: str) -> None:
+    def _save_open(self) -> None:
         with self._lock:
             if self._closed:
                 raise StoppedError
-            if self.manifest.snapshot is None:
-                self.manifest.snapshot = snapshot
-                self.save()
-            elif snapshot != self.manifest.snapshot:
-                raise UsageError(
-                    f"The server now answers as {snapshot!r}, but this run began with {self.manifest.snapshot!r}. "
-                    "Two builds must not mix: ask for the old snapshot, or start another run with --out or --label."
-                )
+            self.save()
 
     def _close(self) -> None:
         with self._lock:

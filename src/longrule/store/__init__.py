@@ -1,7 +1,23 @@
 """Run folders: run.json and an append-only records.jsonl."""
 
-from longrule.store.reading import MANIFEST, RECORDS, is_run, read_manifest, read_records
-from longrule.store.settings import differences
+from longrule.store.identity import address_change, behaviour_change, conflicts, identity_differences, vouch
+from longrule.store.reading import MANIFEST, RECORDS, is_run, read_manifest, read_records, runs_in
+from longrule.store.settings import Difference, differences
 from longrule.store.writing import RunWriter
 
-__all__ = ["MANIFEST", "RECORDS", "RunWriter", "differences", "is_run", "read_manifest", "read_records"]
+__all__ = [
+    "MANIFEST",
+    "RECORDS",
+    "Difference",
+    "RunWriter",
+    "address_change",
+    "behaviour_change",
+    "conflicts",
+    "differences",
+    "identity_differences",
+    "is_run",
+    "read_manifest",
+    "read_records",
+    "runs_in",
+    "vouch",
+]

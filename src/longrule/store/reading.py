@@ -26,6 +26,13 @@ def is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
+def runs_in(path: Path) -> list[Path]:
+    """The folder if it is a run, or else the runs in it."""
+    if is_run(path):
+        return [path]
+    return sorted(filter(is_run, path.iterdir())) if path.is_dir() else []
+
+
 def read_manifest(folder: Path) -> Manifest:
     return redact(_stored_manifest(folder))
 
@@ -66,23 +73,35 @@ def read_records(folder: Path, manifest: Manifest | None = None) -> Iterator[Rec
     stored = _stored_manifest(folder) if is_run(folder) else None
     manifest = manifest or stored
     room = manifest.protocol.reply_room if manifest and manifest.room_raised else 0
-    for record in redact_records(_lines(folder), stored.options if stored else {}):
+    for record in redact_records(_attempts(folder / RECORDS), stored.options if stored else {}):
         if record.finish == "length" and record.reply_room < room and not record.problem:
             record.problem = _OUTGROWN
         yield record
 
 
-def _lines(folder: Path) -> Iterator[Record]:
-    """A last line that a crash cut short is no attempt."""
-    path = folder / RECORDS
+def _attempts(path: Path) -> Iterator[Record]:
+    """One that a later line has put in doubt has that line's problem."""
+    doubts = {
+        record.key: (number, record.problem)
+        for number, record in _lines(path, holding=b'"in_doubt"')
+        if record.problem and record.problem.cause == "in_doubt"
+    }
+    for number, record in _lines(path):
+        if doubts and not record.problem and number < doubts.get(record.key, (0,))[0]:
+            record.problem = doubts[record.key][1]
+        yield record
+
+
+def _lines(path: Path, holding: bytes = b"") -> Iterator[tuple[int, Record]]:
+    """A last line that a crash cut short is not one."""
     if not path.exists():
         return
     with _open(path) as file:
         for number, line in enumerate(file, 1):
-            if not line.strip():
+            if holding not in line or not line.strip():
                 continue
             try:
-                yield Record.model_validate_json(line)
+                yield number, Record.model_validate_json(line)
             except ValidationError as error:
                 if line.endswith(b"\n") or error.errors()[0]["type"] != "json_invalid":
                     raise UsageError(

@@ -94,10 +94,11 @@ def _settings(a: Run, b: Run) -> list[SettingChange]:
         models = [SettingChange(name="model", a=one.model, b=other.model)] if one.model != other.model else []
         return [*models, SettingChange(name="protocol", a=known[0], b=known[1])]
     changes = store.differences(one, other.model_copy(update={"files": one.files}))
-    settings = [SettingChange(name=name, a=old, b=new) for name, old, new in changes]
-    if a.manifest.snapshot != b.manifest.snapshot:
-        settings.append(SettingChange(name="snapshot", a=a.manifest.snapshot, b=b.manifest.snapshot))
-    return settings
+    # Another model or template answers otherwise as a matter of course.
+    second = b.manifest.model_copy(update={"fingerprints": []}) if changes else b.manifest
+    changes += store.identity_differences(a.manifest, second)
+    changes += filter(None, [store.address_change(a.manifest, b.manifest)])
+    return [SettingChange(name=name, a=old, b=new) for name, old, new in changes]
 
 
 def _in_memory(run: Run) -> bool:

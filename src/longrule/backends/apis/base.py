@@ -57,6 +57,10 @@ class ChatApi(Backend):
         self.client.url = self.client.url.copy_with(path=self._base_path(self.client.url.path.rstrip("/")))
         self._sent: dict[str, Any] = {}
 
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return (str(self.client.url).rstrip("/"),)
+
     def _base_path(self, path: str) -> str:
         """Vendors publish their addresses both with and without the version."""
         return path

@@ -63,9 +63,9 @@ def read_reply(data: dict[str, Any]) -> Reply:
         thinking_tokens=thought,
         cached_tokens=count_at(usage, "prompt_tokens_details", "cached_tokens"),
         cache_write_tokens=count_at(usage, "prompt_tokens_details", "cache_write_tokens"),
-        # Not system_fingerprint: it varies among the machines that serve one snapshot.
         snapshot=text_at(data, "model") or None,
         logprobs=from_steps(at(choice, "logprobs", "content")),
+        system_fingerprint=text_at(data, "system_fingerprint") or None,
     )
 
 

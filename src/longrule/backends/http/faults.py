@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
+from longrule.core.errors import LongruleError, RetryError, SampleError, ThrottledError, UsageError
 
 _TOO_LONG = re.compile(
     r"context[_ ](length|size|window)|prompt is too long|max_model_len|max_num_tokens|max_seq_len|maximum model length"
@@ -83,12 +83,13 @@ class Fault:
 
     def error(self, key_advice: str, window_fix: str) -> LongruleError:
         status, body = self.status, self.body
+        again = ThrottledError if status == 429 else RetryError
         # A server that is only busy may use the words of a limit. Gemini names a wait for a spent day too.
         passing = status == 503 or (
             status == 429 and self.wait is not None and "minute" in self.message.lower()
         )
         if (passing and "request too large" not in body.lower()) or (status == 500 and _CROWDED.search(body)):
-            return RetryError(str(self), self.wait)
+            return again(str(self), self.wait)
         if status == 402 or _QUOTA.search(body):
             return self.spent()
         if status == 429 and "request too large" in body.lower():
@@ -108,7 +109,7 @@ class Fault:
         if status < 500 and _NO_MODEL.search(body):
             return UsageError(f"{self} Check the model's name.")
         if status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501):
-            return RetryError(str(self), self.wait)
+            return again(str(self), self.wait)
         if status in (404, 405, 501) or status < 400:
             return UsageError(f"{self} Check the model's name and --base-url.")
         return SampleError(

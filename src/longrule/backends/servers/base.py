@@ -23,6 +23,10 @@ class ServerBackend(Backend):
         self.client = HttpClient(self.service, options, self.sort)
         self._root = "../" if self.client.url.path.rstrip("/").endswith("/v1") else ""
 
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return (str(self.client.url).rstrip("/"),)
+
     def route(self, path: str) -> str:
         """A path from the server's root, whether or not --base-url ends in /v1."""
         return self._root + path

@@ -48,6 +48,7 @@ class _Usage(BaseModel):
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
+    system_fingerprint: str | None = None
 
 
 class CompletionsBackend(IdsBackend):
@@ -96,6 +97,7 @@ class CompletionsBackend(IdsBackend):
             usage.completion_tokens,
             cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens,
             logprobs=from_columns(choice.logprobs),
+            system_fingerprint=completion.system_fingerprint,
         )
 
 
