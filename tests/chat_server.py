@@ -44,7 +44,8 @@ class ChatServer:
         with self._lock:
             (self.probes if text in PROMPTS else self.prompts).append(text)
             self.busy += 1
-            self.most_busy = max(self.most_busy, self.busy)
+            if text not in PROMPTS:
+                self.most_busy = max(self.most_busy, self.busy)
         time.sleep(self.seconds)
         with self._lock:
             self.busy -= 1

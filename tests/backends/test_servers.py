@@ -434,7 +434,10 @@ def test_an_overflow_is_recorded_and_never_retried(rig, cli):
     served = rig("trtllm", window=512)
     outcome = cli(f"{served.command} --tasks niah_single_1 --lengths 1k --samples 1")
     assert (outcome.code, outcome.json["cells"][0]["score"]) == (1, None)
-    assert sum(call.path == "/v1/completions" for call in served.server.calls) == 1
+    assert (
+        sum(call.path == "/v1/completions" and call.body["max_tokens"] == 128 for call in served.server.calls)
+        == 1
+    )
     assert "--max_seq_len" in Path("run/records.jsonl").read_text()
 
 
@@ -442,9 +445,10 @@ def test_a_run_does_not_resume_on_another_build(rig, cli):
     served = rig("sglang")
     command = f"{served.command} --tasks niah_single_1 --lengths 1k --samples"
     assert cli(command, 1).code == 0
+    served.mock.read.clear()
     served.mock.routes["/server_info"] = {"model_path": NAME, "quantization": "fp8"}
     assert cli(command, 2).code == 2
-    assert len(served.mock.read) == 1
+    assert not served.mock.read
 
 
 @every_server

@@ -13,9 +13,10 @@ from loopback import Answer, serve
 from making import tokenizer
 from tiny_model import SMOLLM2
 
+from longrule.core.records import Fingerprint, ProbeReply
 from longrule.runner import identity, model, retries
 from longrule.runner.probe import PROMPTS
-from longrule.store import read_manifest, read_records
+from longrule.store import behaviour_change, read_manifest, read_records
 
 RUN = "run --tasks niah_single_1 --lengths 512"
 FIND = "find --tasks niah_single_1 --lengths 512,1k --threshold 50"
@@ -135,6 +136,14 @@ def test_rounding_is_no_alarm_and_hides_no_change(served):
     assert server.run().code == 2
 
 
+def test_a_model_that_rounds_more_in_a_batch_does_not_hide_behind_that():
+    def rounds(*values):
+        return Fingerprint(rounds=[[ProbeReply(text="", steps=[("a", {"a": -value})])] for value in values])
+
+    plain, coarse = rounds(1, 1.05, 1), rounds(1.35, 1.5, 1.35)
+    assert behaviour_change([plain], [coarse]) and behaviour_change([coarse], [plain])
+
+
 def test_a_server_that_refuses_log_probabilities_is_known_by_its_replies(served):
     refusal = Answer({"error": {"message": "logprobs are not allowed"}}, 403)
     server = served(fault=lambda call: call.body.get("logprobs") and refusal)
@@ -221,7 +230,7 @@ def test_a_flaky_server_loses_nothing_and_is_checked_only_so_often(served, statu
     server = served(events=dict.fromkeys(range(1, 20, 2), lambda: Answer({"error": "busy"}, status)))
     cell = server.run(command=f"{RUN} --samples 10 --concurrency 1").json["cells"][0]
     assert (cell["score"], cell["scored"]) == (100, 10)
-    assert len(server.probes) == len(PROMPTS) * (2 + checks + 1)
+    assert len(server.probes) == len(PROMPTS) * (3 + checks + 1)
 
 
 SIM = "run sim:perfect --tasks vt --lengths 1k --samples 2"

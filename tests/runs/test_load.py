@@ -120,7 +120,7 @@ def test_a_dear_run_needs_a_yes(chat):
 def test_limits_stop_before_they_are_passed(chat, limit):
     server = chat()
     result = server.run(f"--samples 40 --price 100,100 --json {limit}")
-    used = sum(server.count(text) + 10 for text in server.prompts)
+    used = sum(server.count(text) + 10 for text in server.prompts + server.probes)
     assert (result.code, limit.split()[0] in result.err) == (1, True)
     assert 10_000 - 1024 < used <= 10_000
     assert result.json["cost"] == pytest.approx(used / 10_000)

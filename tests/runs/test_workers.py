@@ -17,6 +17,7 @@ from loopback import Answer, serve
 from tiny_model import SMOLLM2
 
 from longrule import store
+from longrule.runner.probe import PROMPTS
 
 RECORDS = Path("out/records.jsonl")
 
@@ -63,6 +64,8 @@ def test_a_killed_worker_and_a_killed_driver_lose_nothing(cli):
     gate, held, calls = threading.Event(), [], []
 
     def fault(call):
+        if call.body["messages"][0]["content"] in PROMPTS:
+            return None
         calls.append(call)
         if len(calls) == 9:
             return Answer({"error": {"message": "oops"}}, 500)

@@ -42,17 +42,16 @@ class Probe:
         self._tokens = 0
 
     def take(self, known: Sequence[Fingerprint]) -> Fingerprint:
-        """One round if that matches a known fingerprint. Otherwise more, to tell a change from rounding."""
+        """One round if that matches a known fingerprint. Otherwise three, to tell a change from rounding."""
         if known and not any(each.has_logprobs for each in known):
             self._top = 0
         taken = Fingerprint(rounds=[[self._first(lenient=not known), *map(self._ask, PROMPTS[1:])]])
         if self._caller.model.info.takes == "messages":
             taken.day = f"{date.today()}, {datetime.now(UTC).date()} in UTC"  # the server may go by either
-        rounds = min(3 if known else 2, _MOST_TOKENS // self._tokens)
-        while len(taken.rounds) < rounds and (not known or store.behaviour_change(known, [taken])):
-            # Together, because a server rounds otherwise in a batch.
-            together = self._slots if len(taken.rounds) == 1 else 1
-            taken.rounds.append(_in_batches([partial(self._ask, text) for text in PROMPTS], together))
+        if not known or store.behaviour_change(known, [taken]):
+            # Once together, because a server rounds otherwise in a batch.
+            for size in (self._slots, 1)[: max(0, _MOST_TOKENS // self._tokens - 1)]:
+                taken.rounds.append(_in_batches([partial(self._ask, text) for text in PROMPTS], size))
         return taken
 
     def _first(self, *, lenient: bool) -> ProbeReply:

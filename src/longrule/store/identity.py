@@ -9,7 +9,7 @@ from longrule.store.settings import Difference, differences
 
 # In nats. docs/guards.md has the distances that these lie between.
 _LEAST_TOLERANCE, _LEAST_ACROSS_DAYS = 0.08, 0.16
-_TIMES_NOISE = 2.5
+_TIMES_NOISE = 1.75
 _CHANGED_REPLIES = 2
 """One may turn on a near tie."""
 
@@ -35,9 +35,12 @@ def distance(old: Fingerprint, new: Fingerprint) -> float:
 
 def tolerance(old: Fingerprint, new: Fingerprint) -> float:
     """A server's rounding depends on what else is in its batch, and shows as each side's distance from itself."""
-    noise = (_between(*pair) for each in (old, new) for pair in combinations(each.rounds, 2))
+    # The closest pair, as in `distance`: a coarse cache also rounds more in a batch, and must not hide behind that.
+    noise = (
+        min((_between(*pair) for pair in combinations(each.rounds, 2)), default=0) for each in (old, new)
+    )
     least = _LEAST_TOLERANCE if old.day == new.day else _LEAST_ACROSS_DAYS
-    return max(least, _TIMES_NOISE * max(noise, default=0))
+    return max(least, _TIMES_NOISE * max(noise))
 
 
 def _change(old: Fingerprint, new: Fingerprint) -> Difference | None:
