@@ -166,8 +166,8 @@ class Fingerprint(BaseModel):
 
     rounds: list[list[ProbeReply]] = Field(min_length=1)
     """Each has a reply to every prompt."""
-    day: str | None = None
-    """When it was taken, if the server applies its own template, which may hold the date."""
+    chat: bool = False
+    """The server applied its own template, which may hold the date, and was free to use its prefix cache."""
 
     @property
     def has_logprobs(self) -> bool:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from datetime import UTC, date, datetime
 from functools import partial
 
 from longrule import store
@@ -46,8 +45,7 @@ class Probe:
         if known and not any(each.has_logprobs for each in known):
             self._top = 0
         taken = Fingerprint(rounds=[[self._first(lenient=not known), *map(self._ask, PROMPTS[1:])]])
-        if self._caller.model.info.takes == "messages":
-            taken.day = f"{date.today()}, {datetime.now(UTC).date()} in UTC"  # the server may go by either
+        taken.chat = self._caller.model.info.takes == "messages"
         if not known or store.behaviour_change(known, [taken]):
             # Once together, because a server rounds otherwise in a batch.
             for size in (self._slots, 1)[: max(0, _MOST_TOKENS // self._tokens - 1)]:

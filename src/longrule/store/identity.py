@@ -8,7 +8,7 @@ from longrule.core.records import Fingerprint, Manifest, ProbeReply
 from longrule.store.settings import Difference, differences
 
 # In nats. docs/guards.md has the distances that these lie between.
-_LEAST_TOLERANCE, _LEAST_ACROSS_DAYS = 0.08, 0.16
+_LEAST_TOLERANCE, _LEAST_FOR_CHAT = 0.12, 0.16
 _TIMES_NOISE = 1.75
 _CHANGED_REPLIES = 2
 """One may turn on a near tie."""
@@ -39,7 +39,7 @@ def tolerance(old: Fingerprint, new: Fingerprint) -> float:
     noise = (
         min((_between(*pair) for pair in combinations(each.rounds, 2)), default=0) for each in (old, new)
     )
-    least = _LEAST_TOLERANCE if old.day == new.day else _LEAST_ACROSS_DAYS
+    least = _LEAST_FOR_CHAT if old.chat else _LEAST_TOLERANCE
     return max(least, _TIMES_NOISE * max(noise))
 
 
