@@ -6,11 +6,9 @@ from typing import Any, TypeVar
 from pydantic.fields import FieldInfo
 
 from longrule.core.errors import UsageError
-from longrule.core.options import Options, RunOptions
+from longrule.core.options import PER_MODEL, RIVALS, Options, RunOptions
 
 T = TypeVar("T", bound=Options)
-_RIVALS = ({"reasoning", "no_reasoning"}, {"rule", "threshold"}, {"samples", "repeats"})
-"""Two ways to set one thing. A flag for either replaces both in the file."""
 
 
 class Given:
@@ -21,7 +19,7 @@ class Given:
         for group in filter(None, groups):
             typed |= group.model_dump(exclude_unset=True)
         filed = _read(config, kinds) if config else {}
-        replaced = {name for rivals in _RIVALS if rivals & typed.keys() for name in rivals}
+        replaced = {name for rivals in RIVALS if rivals & typed.keys() for name in rivals}
         if typed.get("rule") == "custom":
             replaced.discard("threshold")
         if typed.get("set") and filed.get("set"):
@@ -38,16 +36,26 @@ class Given:
             )
         return str(self._values["model"])
 
+    def entries(self, typed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Each model with its own options: those on the command line, or else the file's."""
+        if typed:
+            return typed
+        if "model" in self._values and "models" in self._values:
+            raise UsageError("The config has both `model` and `models`. Keep one.")
+        return list(self._values.get("models") or [{"model": self.model}])
+
+    def values(self, kind: type[Options]) -> dict[str, Any]:
+        return {name: value for name, value in self._values.items() if name in kind.model_fields}
+
     def options(self, kind: type[T]) -> T:
-        return kind.parse(
-            **{name: value for name, value in self._values.items() if name in kind.model_fields}
-        )
+        return kind.parse(**self.values(kind))
 
 
 def _read(path: Path, kinds: list[type[Options]]) -> dict[str, Any]:
     from longrule.interop.config import read_config
 
-    fields = {"model": FieldInfo.from_annotation(str)} if RunOptions in kinds else {}
-    return read_config(
-        path, fields | {name: field for kind in kinds for name, field in kind.model_fields.items()}
-    )
+    fields = {name: field for kind in kinds for name, field in kind.model_fields.items()}
+    if RunOptions not in kinds:
+        return read_config(path, fields)
+    model = {"model": FieldInfo.from_annotation(str)}
+    return read_config(path, model | fields, model | {name: fields[name] for name in PER_MODEL})

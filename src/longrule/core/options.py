@@ -2,9 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from longrule.core.errors import UsageError, unknown
 from longrule.core.text import storable
@@ -27,6 +35,7 @@ from longrule.core.values import (
     Urls,
     Varied,
     Whole,
+    read_margin,
 )
 
 PromptStyle = Literal["chat", "base"]
@@ -351,6 +360,19 @@ class SearchOptions(Options):
     """Halve the gap between the last length that passes and the first that fails so many times."""
 
 
+class GateOptions(Options):
+    """The gate"""
+
+    margin: Annotated[float, BeforeValidator(read_margin)] = 2
+    """The fall in score, in points, that still counts as no worse."""
+    tolerance: Points = Field(1, ge=0.1, le=20)
+    """A fall within so many points of the margin may be called either way."""
+    fail_fast: bool = False
+    """Stop at the first "worse"."""
+    quick: bool = False
+    """Only rank the variants, by how far their token probabilities drift on a few prompts. It gives no verdict."""
+
+
 class RunOptions(
     OutputOptions,
     RuleOptions,
@@ -375,3 +397,25 @@ class RunOptions(
         if self.shard and self.fail_under:
             raise ValueError("A shard is only a part of the run. Give --fail-under to `longrule merge`")
         return self
+
+
+_FOR_ALL = {
+    *TaskOptions.model_fields,
+    *RuleOptions.model_fields,
+    *(
+        "out",
+        "dry_run",
+        "no_report",
+        "max_cost",
+        "max_tokens",
+        "max_time",
+        "yes",
+        "shard",
+        "no_context",
+        "from_dir",
+    ),
+} - {"tokenizer", "prompt", "prefix"}
+PER_MODEL = tuple(name for name in RunOptions.model_fields if name not in _FOR_ALL)
+"""What one of several models may have for itself. The problems, the rule and the budget are the same for all."""
+RIVALS = ({"reasoning", "no_reasoning"}, {"rule", "threshold"}, {"samples", "repeats"})
+"""Two ways to set one thing. The more specific of two sources replaces both."""

@@ -1,6 +1,6 @@
 """`--config`: a command's options, from a file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -12,11 +12,20 @@ from longrule.core.options import flag
 from longrule.readers.settings import Setting, read_settings
 
 
-def read_config(path: Path, fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
-    """Checked values by field name. A key is a flag's name, with `-` or `_`."""
+def read_config(
+    path: Path, fields: Mapping[str, FieldInfo], per_model: Mapping[str, FieldInfo] | None = None
+) -> dict[str, Any]:
+    """Checked values by field name. A key is a flag's name, with `-` or `_`. `models` takes `per_model`."""
+    settings = read_settings(path)
+    listed = [setting for setting in settings if per_model and setting.name == "models"]
+    values = _values((setting for setting in settings if setting not in listed), fields)
+    return values | {"models": _models(listed[0], per_model or {})} if listed else values
+
+
+def _values(settings: Iterable[Setting], fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
     keys = {flag(name).removeprefix("--"): name for name in fields}
     values: dict[str, Any] = {}
-    for setting in read_settings(path):
+    for setting in settings:
         key = flag(setting.name.removeprefix("--")).removeprefix("--")
         if key not in keys:
             raise setting.error(str(unknown("setting", setting.name, keys)))
@@ -24,6 +33,13 @@ def read_config(path: Path, fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
             raise setting.error(f"{key!r} is there twice. Keep one.")
         values[keys[key]] = None if setting.value is None else _value(setting, keys[key], fields[keys[key]])
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _models(setting: Setting, fields: Mapping[str, FieldInfo]) -> list[dict[str, Any]]:
+    entries = [_values(item, fields) for item in setting.items("model")]
+    if not entries or not all("model" in entry for entry in entries):
+        raise setting.error("models is a list, and each of its entries needs a `model`.")
+    return entries
 
 
 def _value(setting: Setting, name: str, field: FieldInfo) -> Any:

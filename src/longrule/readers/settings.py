@@ -31,6 +31,26 @@ class Setting:
     value: Any
     spelled: Any
     """The value with its scalars as they were typed: YAML reads `on` as true and `0123` as 83."""
+    node: yaml.Node | None = None
+
+    def items(self, bare: str) -> list[list["Setting"]]:
+        """The settings of each item of a list. An item that is a plain value gets the name `bare`."""
+        if isinstance(self.node, yaml.SequenceNode):
+            return [
+                _settings(self.path, node, value)
+                if isinstance(node, yaml.MappingNode)
+                else [Setting(self.path, node.start_mark.line + 1, bare, value, _spelled(node, value))]
+                for node, value in zip(self.node.value, self.value, strict=True)
+            ]
+        tables = (
+            [item if isinstance(item, dict) else {bare: item} for item in self.value]
+            if isinstance(self.value, list)
+            else []
+        )
+        return [
+            [Setting(self.path, self.line, name, value, _as_text(value)) for name, value in table.items()]
+            for table in tables
+        ]
 
     def error(self, problem: str) -> UsageError:
         return line_error(self.path, self.line, problem)
@@ -101,9 +121,15 @@ def _entries(text: str, path: Path) -> list[Setting]:
         fix = "Write them as name: value, or end the name of a TOML file in .toml."
         raise line_error(path, root.start_mark.line + 1, f"there are no settings here. {fix}")
     _check(root, path)
+    return _settings(path, root, yaml.safe_load(text))
+
+
+def _settings(path: Path, mapping: yaml.MappingNode, values: dict[Any, Any]) -> list[Setting]:
+    yaml.SafeLoader("").flatten_mapping(mapping)  # entries may share options through `<<`
+    nodes = {str(key.value): (key.start_mark.line + 1, node) for key, node in mapping.value}
     return [
-        Setting(path, key.start_mark.line + 1, str(key.value), value, _spelled(node, value))
-        for (key, node), value in zip(root.value, yaml.safe_load(text).values(), strict=True)
+        Setting(path, line, name, value, _spelled(node, value), node)
+        for (name, (line, node)), value in zip(nodes.items(), values.values(), strict=True)
     ]
 
 
