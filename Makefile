@@ -50,7 +50,7 @@ test-harnesses:
 
 # Every benchmark that needs no GPU, even after one misses a target. It takes over an hour.
 bench:
-	$(MAKE) -k $(addprefix bench-,generation serving local sharing faults report coverage shortcuts find)
+	$(MAKE) -k $(addprefix bench-,generation serving local sharing faults report coverage shortcuts find gate)
 
 # make bench-faults, bench-find and so on run one file of benchmarks/.
 bench-%: $(READY)

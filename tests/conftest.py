@@ -90,7 +90,9 @@ def cli(capsys, monkeypatch, tmp_path):
         capsys.readouterr()
         words = [*line.split(), *map(str, more)]
         # Drawing the report takes longer than most tests.
-        code = main(words + ["--no-report"] * (words[0] in ("run", "niah", "find", "sweep") and not report))
+        code = main(
+            words + ["--no-report"] * (words[0] in ("run", "niah", "find", "sweep", "gate") and not report)
+        )
         return Outcome(code, *capsys.readouterr())
 
     return call

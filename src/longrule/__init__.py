@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from longrule.api.library import compare, find, generate, load, niah, report, run, score, sweep
-    from longrule.api.values import Comparison, Example, Result
+    from longrule.api.library import compare, find, gate, generate, load, niah, report, run, score, sweep
+    from longrule.api.values import Comparison, Example, GateResult, Result
     from longrule.core.errors import LongruleError, UsageError
 else:  # unseen by type checkers, which would otherwise accept any misspelt name
 
@@ -19,8 +19,8 @@ else:  # unseen by type checkers, which would otherwise accept any misspelt name
 
 
 __all__ = [
-    "Comparison", "Example", "LongruleError", "Result", "UsageError",
-    "compare", "find", "generate", "load", "niah", "report", "run", "score", "sweep",
+    "Comparison", "Example", "GateResult", "LongruleError", "Result", "UsageError",
+    "compare", "find", "gate", "generate", "load", "niah", "report", "run", "score", "sweep",
 ]  # fmt: skip
 
 

@@ -65,7 +65,7 @@ def test_two_flips_in_a_hundred_are_not_distinguishable():
     result = compare(run(), run(missing(2)))
     (row,) = result.lengths
     assert (row.difference, row.verdict, row.on_margin) == (-2, "undecided", False)
-    assert text.verdict(row) == "undecided: more samples are needed"
+    assert text.verdict(row) == "undecided"
     assert row.low < -2 < 0 < row.high
     assert (result.flipped_share, result.moved) == (2, [])
     assert "not distinguishable" in " ".join(text.findings(result))

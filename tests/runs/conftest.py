@@ -32,7 +32,7 @@ def chat(cli, monkeypatch):
                     f"{command} openai:{name} --base-url {url}/v1 --corpus builtin {usual} {flags}", *more
                 )
 
-            server.run = run
+            server.run, server.url = run, url
             return server
 
         yield start

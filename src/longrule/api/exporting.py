@@ -23,7 +23,7 @@ def export(
     manifest, attempts = open_results(path, given.tasks_file)
     if not manifest.grid:
         raise UsageError(
-            "`find` chose these samples by their scores, so they make no grid to export. "
+            "`find` or `gate` chose these samples by their scores, so they make no grid to export. "
             "Use `longrule run` with the same --out, which reuses them."
         )
     if not store.is_run(path) and (

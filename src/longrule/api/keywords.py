@@ -74,6 +74,12 @@ class RunKeywords(GenerateKeywords, total=False):
     shard: str | None
 
 
+class GateKeywords(RunKeywords, total=False):
+    margin: float
+    tolerance: float
+    fail_fast: bool
+
+
 class NiahKeywords(RunKeywords, total=False):
     depths: str | Iterable[float] | None
     depth_steps: int

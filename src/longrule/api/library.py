@@ -2,20 +2,28 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from itertools import product
 from pathlib import Path
 from typing import Any, Unpack
 
 from longrule import store
 from longrule.analysis.summary import Run
-from longrule.api import comparing, prompts, reporting, running
-from longrule.api.keywords import GenerateKeywords, NiahKeywords, PathLike, RunKeywords, SweepKeywords
+from longrule.api import comparing, gating, prompts, reporting, running
+from longrule.api.entrants import entries_of
+from longrule.api.keywords import (
+    GateKeywords,
+    GenerateKeywords,
+    NiahKeywords,
+    PathLike,
+    RunKeywords,
+    SweepKeywords,
+)
 from longrule.api.models import AnyModel, AnyTokenizer, as_model, as_tokenizer
-from longrule.api.values import Comparison, Example, Result
+from longrule.api.values import Comparison, Example, GateResult, Result
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
-from longrule.core.options import GenerateOptions, Rule, RuleOptions, RunOptions
+from longrule.core.options import GateOptions, GenerateOptions, Rule, RuleOptions, RunOptions
 from longrule.core.samples import Key
 from longrule.experiments import Experiment, kind_of
 from longrule.experiments.grid import Grid
@@ -114,6 +122,48 @@ def sweep(
 ) -> Result:
     """Vary a task's setting across lengths, as `vary="vt.num_hops=2,4,8"`. The curves are the result's `sweeps`."""
     return _measure(SettingSweep, model, tokenizer, progress, options)
+
+
+def gate(
+    *models: AnyModel | Result | Mapping[str, Any],
+    tokenizer: AnyTokenizer | None = None,
+    progress: bool = True,
+    **options: Unpack[GateKeywords],
+) -> GateResult:
+    """Is each variant no worse than the baseline, and up to which length? The first model is the baseline.
+
+    Each is what `run` takes, or a dict from labels to those. The baseline may be a stored run.
+    """
+    own = GateOptions.model_fields
+    settings = GateOptions.parse(**{name: value for name, value in options.items() if name in own})
+    shared = {name: value for name, value in options.items() if name not in own} | {"tokenizer": tokenizer}
+    RunOptions.parse(**shared | {"tokenizer": None}).refuse(
+        ("dry_run",), "dry_run belongs to the command line."
+    )
+    entries = [{**entry, "model": _saved(entry["model"])} for entry in entries_of(models)]
+    with ExitStack() as stack:
+        events = stack.enter_context(ConsoleEvents()) if progress else Events()
+        kept = shared.get("out") or all(isinstance(entry["model"], str | Path) for entry in entries)
+        if not kept:
+            # A patch or a changed function cannot be seen, so old replies must not be resumed unasked.
+            shared |= {
+                "out": stack.enter_context(tempfile.TemporaryDirectory(prefix="longrule-")),
+                "no_report": True,
+            }
+        result = GateResult(**dict(gating.gate(entries, shared, settings, events)))
+        for warning in result.warnings:
+            events.warn(warning)
+    if not kept:
+        result.baseline_folder = None
+        for variant in result.variants:
+            variant.folder = None
+    return result
+
+
+def _saved(model: Any) -> Any:
+    if isinstance(model, Result) and model.folder is None:
+        raise UsageError("A baseline's Result must be saved. Give its run out=, or pass the model itself.")
+    return model.folder if isinstance(model, Result) else model
 
 
 def generate(tokenizer: AnyTokenizer, **options: Unpack[GenerateKeywords]) -> Iterator[Example]:

@@ -25,7 +25,9 @@ def _whole(folders: Sequence[Path], *, same_model: bool) -> Manifest:
     for folder in folders:
         part = store.read_manifest(folder)
         if not part.grid:
-            raise UsageError(f"{folder} holds only a search, whose samples are no grid. Name another folder.")
+            raise UsageError(
+                f"{folder} holds only a search or a gate, whose samples are no grid. Name another folder."
+            )
         settings, identity = store.conflicts(whole, part)
         fixed = [*filter(None, [_conflict(whole, part)]), *settings]
         if fixed or (identity and not same_model):

@@ -58,7 +58,7 @@ def _forecast(experiment: Experiment, plan: Plan, model: Model, done: Done, even
     return ahead
 
 
-def dry_run(experiment: Experiment, given: str, events: Events) -> Forecast:
+def dry_run(experiment: Experiment, given: str | ModelSpec, events: Events) -> Forecast:
     """Loads no weights, downloads no corpus, sends no prompt and writes nothing."""
     with _planned(experiment, given, events) as (plan, model, _, _):
         try:
@@ -69,8 +69,15 @@ def dry_run(experiment: Experiment, given: str, events: Events) -> Forecast:
         return _forecast(experiment, plan, model, done, events)
 
 
-def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: Path | None = None) -> Run:
-    """Run what the folder lacks, and score what was asked for."""
+@contextmanager
+def opened(
+    experiment: Experiment,
+    given: str | ModelSpec,
+    events: Events,
+    folder: Path | None = None,
+    limits: Limits | None = None,
+) -> Iterator[tuple[RunSession, Forecast]]:
+    """A model with its folder, checked against each other. Several may share their `limits`."""
     started = time.monotonic()
     with (
         _planned(experiment, given, events, folder) as (plan, model, source, executor),
@@ -78,9 +85,27 @@ def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: 
     ):
         manifest, done = resume(plan)
         ahead = _forecast(experiment, plan, model, done, events)
-        limits = Limits(experiment.budget(model, ahead), started)
+        limits = limits or Limits(experiment.budget(model, ahead), started)
         session = RunSession(plan, model, source, executor, limits, writer, manifest, done)
         session.check_model(events)
+        yield session, ahead
+
+
+def start(
+    experiment: Experiment, session: RunSession, ahead: Forecast, events: Events, *, insist: bool = True
+) -> Forecast | None:
+    """Get the model ready. If it turns out to need room, the session has a new plan, and this is its forecast."""
+    if not (room := session.start(ahead, insist=insist)):
+        return None
+    session.replan(experiment.plan(session.model, session.source, session.plan.folder))
+    events.note(f"{session.model.name} talks before it answers, so its replies get {room:,} more tokens.")
+    return _forecast(experiment, session.plan, session.model, session.done, Events())
+
+
+def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: Path | None = None) -> Run:
+    """Run what the folder lacks, and score what was asked for."""
+    with opened(experiment, given, events, folder) as (session, ahead):
+        plan, model, limits = session.plan, session.model, session.caller.limits
         schedule = experiment.schedule(session, events)
         if (pending := schedule.pending()) or not ahead.samples:
             events.note(f"{ahead} Saving to {plan.folder}")
@@ -89,13 +114,9 @@ def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: 
         if pending:
             agreed = confirm_cost(ahead, limits.budget, events, paid=model.info.paid)
             with session.working():
-                if room := session.start(ahead):
-                    session.replan(experiment.plan(session.model, source, plan.folder))
-                    ahead = _forecast(experiment, session.plan, model, done, Events())
-                    events.note(
-                        f"The model talks before it answers, so replies get {room:,} more tokens. {ahead}"
-                    )
-                    confirm_cost(ahead, limits.budget._replace(agreed=agreed), events, paid=model.info.paid)
+                if dearer := start(experiment, session, ahead, events):
+                    events.note(str(dearer))
+                    confirm_cost(dearer, limits.budget._replace(agreed=agreed), events, paid=model.info.paid)
                     schedule = experiment.schedule(session, events)
                     schedule.pending()
                 session.dispatch(schedule, lambda: experiment.schedule(session, Events()))

@@ -12,6 +12,7 @@ from rich.console import Console, RenderableType
 
 from longrule import scoring
 from longrule.analysis.comparison import result as compared
+from longrule.analysis.gate import result as gated
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.api import reporting
@@ -20,7 +21,7 @@ from longrule.core.errors import LongruleError
 from longrule.core.records import Record
 from longrule.core.samples import Metric, Sample
 from longrule.interop.results import open_results
-from longrule.reports import comparison_text, phrases, terminal, terminal_comparison
+from longrule.reports import comparison_text, gate_text, phrases, terminal, terminal_comparison
 from longrule.scoring.answer import Asked, read_reply
 from longrule.scoring.markers import KNOWN, Markers
 
@@ -46,6 +47,20 @@ class Comparison(compared.Comparison):
 
     def __repr__(self) -> str:
         return f"<Comparison: {comparison_text.headline(self)}>"
+
+
+class GateResult(gated.GateResult):
+    """A gate's verdicts. Its attributes are the keys of `gate --json`, and `verdict` sums them up."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def __str__(self) -> str:
+        return _printed(gate_text.render(self), self.warnings)
+
+    def __repr__(self) -> str:
+        mark = "SIMULATED: " if self.simulated else ""
+        return f"<GateResult: {mark}{' '.join(gate_text.sentence(each, self) for each in self.variants)}>"
 
 
 class Result(Summary):

@@ -16,6 +16,7 @@ from longrule.core.text import printable, storable
 COMMANDS = {
     "run": "Measure a model on a grid of tasks and lengths. Repeat the command to resume.",
     "find": "Find the effective length with as few tokens as possible.",
+    "gate": "Is each variant no worse than the baseline, and up to which length?",
     "niah": "Draw the needle-in-a-haystack heatmap of length by depth.",
     "sweep": "Vary one difficulty setting across lengths, and draw the curves.",
     "generate": "Write prompts for NVIDIA's scripts, kvpress or `datasets`, without a model.",

@@ -256,6 +256,8 @@ class Manifest(BaseModel):
     grid: dict[str, dict[int, int]]
     """Samples asked for, by task and length."""
     finding: Finding | None = None
+    gated: dict[str, dict[int, int]] = {}
+    """How many samples `gate` has asked for, by task and length."""
     room_raised: bool = False
     """So a reply that was cut off with less room than the protocol's has no score."""
     no_context: dict[str, int] = {}
@@ -279,7 +281,7 @@ class Manifest(BaseModel):
     @model_validator(mode="after")
     def _grid_is_whole(self) -> Self:
         if (
-            not (self.grid or self.finding)
+            not (self.grid or self.finding or self.gated)
             or not all(self.grid.values())
             or self.grid.keys() - self.protocol.tasks.keys()
         ):

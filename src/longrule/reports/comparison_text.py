@@ -23,13 +23,7 @@ def signed(points: float | None) -> str:
 def verdict(row: LengthChange) -> str:
     if row.verdict is None:
         return f"no verdict: {row.note}"
-    if row.on_margin:
-        return "undecided: it sits on the margin"
-    if row.more_samples:
-        return (
-            f"undecided: about {row.more_samples:,} more sample{'s' if row.more_samples > 1 else ''} a task"
-        )
-    return "undecided: more samples are needed" if row.verdict == "undecided" else row.verdict
+    return "undecided: it sits on the margin" if row.on_margin else row.verdict
 
 
 def rows(comparison: Comparison) -> list[list[str]]:
@@ -109,6 +103,11 @@ def settings(comparison: Comparison) -> list[str]:
 def findings(comparison: Comparison) -> list[str]:
     """What follows the headline, apart from the lists that `moved` and `settings` give."""
     lines = [effective_lengths(comparison)]
+    if any(row.verdict == "undecided" for row in comparison.lengths):
+        lines.append(
+            "To settle it, run `longrule gate` with A's folder and B's model. "
+            "Adding samples and comparing again makes a wrong verdict likelier."
+        )
     if comparison.pairs:
         fell = sum(row.fell for row in comparison.lengths)
         lines.append(

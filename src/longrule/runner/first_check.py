@@ -29,6 +29,10 @@ _LONG_RUN_SAMPLES = 20
 _LONG_LOCAL_TOKENS = 200_000
 
 
+class UnansweredError(LongruleError):
+    """The replies came whole, and were wrong."""
+
+
 def is_worth_checking(info: ModelInfo, ahead: Forecast) -> bool:
     long = ahead.samples >= _LONG_RUN_SAMPLES if info.remote else ahead.tokens >= _LONG_LOCAL_TOKENS
     return long and not info.simulated
@@ -70,7 +74,9 @@ def first_check(caller: Caller, real: SampleSource, longest: int) -> None:
             _refuse_unseen_thinking(caller, sample, Tokens(sample.tokens, sample.budget + model.room))
         if not record.problem and scoring.score("all", record.reply, record.answers):
             return
-    raise LongruleError(_explain(sample, record))
+    raise (LongruleError if record.problem or record.cut_thinking else UnansweredError)(
+        _explain(sample, record)
+    )
 
 
 def _refuse_unseen_thinking(caller: Caller, sample: Sample, most: Tokens) -> None:

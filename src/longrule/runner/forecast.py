@@ -1,5 +1,6 @@
 """What a command has left to do, in tokens and dollars."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -61,6 +62,32 @@ class Forecast(BaseModel):
     def in_full(self) -> str:
         """What a dry run prints."""
         return "\n".join(map(str, [*self.lengths, self]))
+
+
+def joined(parts: Sequence[Forecast]) -> Forecast:
+    """The sum. Its protocol has what is the same in all."""
+
+    def total(each: Sequence[Forecast | LengthForecast]) -> dict[str, Any]:
+        costs = [part.cost for part in each if part.cost is not None]
+        counts = ("samples", "prompt_tokens", "reply_tokens")
+        sums = {name: sum(getattr(part, name) for part in each) for name in counts}
+        return sums | {"cost": sum(costs) if costs else None}
+
+    rows = [row for part in parts for row in part.lengths]
+    same = {
+        name: value if all(part.protocol[name] == value for part in parts) else None
+        for name, value in parts[0].protocol.items()
+    }
+    return Forecast(
+        **total(parts),
+        done=sum(part.done for part in parts),
+        lengths=[
+            LengthForecast(length=n, **total([row for row in rows if row.length == n]))
+            for n in sorted({row.length for row in rows})
+        ],
+        protocol=same | {"simulated": any(part.protocol["simulated"] for part in parts)},
+        warnings=list(dict.fromkeys(text for part in parts for text in part.warnings)),
+    )
 
 
 def forecast(plan: Plan, done: Done) -> Forecast:

@@ -94,15 +94,20 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     return whole, done
 
 
+def _covering(old: dict[str, dict[int, int]], new: dict[str, dict[int, int]]) -> dict[str, dict[int, int]]:
+    whole = {task: dict(cells) for task, cells in old.items()}
+    for task, cells in new.items():
+        row = whole.setdefault(task, {})
+        row.update({length: max(samples, row.get(length, 0)) for length, samples in cells.items()})
+    return whole
+
+
 def combined(old: Manifest, asked: Manifest) -> Manifest:
     merged = asked.model_copy(deep=True)
     merged.protocol.tasks = old.protocol.tasks | asked.protocol.tasks
     merged.protocol.corpora = old.protocol.corpora | asked.protocol.corpora
     merged.protocol.files = old.protocol.files | asked.protocol.files
-    merged.grid = {task: dict(cells) for task, cells in old.grid.items()}
-    for task, cells in asked.grid.items():
-        row = merged.grid.setdefault(task, {})
-        row.update({length: max(samples, row.get(length, 0)) for length, samples in cells.items()})
+    merged.grid, merged.gated = _covering(old.grid, asked.grid), _covering(old.gated, asked.gated)
     # A length that one command ran past the window stays a result.
     merged.too_long = {
         length: why

@@ -18,7 +18,7 @@ from longrule.runner.calibration import calibrate, measure_scale
 from longrule.runner.caller import Caller
 from longrule.runner.dispatch import Dispatcher
 from longrule.runner.executors.base import Executor
-from longrule.runner.first_check import first_check, is_worth_checking
+from longrule.runner.first_check import UnansweredError, first_check, is_worth_checking
 from longrule.runner.forecast import Forecast
 from longrule.runner.identity import Identity, is_probed
 from longrule.runner.limits import LimitError, Limits
@@ -52,6 +52,8 @@ class RunSession:
         self.caller.on_reply, self.caller.on_outage = self._identity.answered, self._identity.failed
         self.stopped: str | None = None
         """Why the work ended early, if the user asked for that."""
+        self.unanswered = False
+        """It failed the first check, and was let in all the same."""
         self._writer = writer
         self._lock = threading.RLock()
         self._started = self._closed = False
@@ -109,7 +111,7 @@ class RunSession:
             with_retries(partial(self.caller.executor.start, longest), self.plan.load.retries)
             self._started = True
 
-    def start(self, ahead: Forecast) -> int:
+    def start(self, ahead: Forecast, *, insist: bool = True) -> int:
         """Get the model ready. Returns the reply room that it turns out to need, if that is still open."""
         plan, model = self.plan, self.model
         probes = plan.first_check and not (self.done or model.room_is_set) and may_talk(model, self.source)
@@ -126,7 +128,12 @@ class RunSession:
         if probes and (room := needed_room(self.caller, self.source, min(plan.lengths), thorough=thorough)):
             self.model = self.caller.model = replace(model, reply_room=room)
         if thorough:
-            first_check(self.caller, self.source, max(plan.lengths))
+            try:
+                first_check(self.caller, self.source, max(plan.lengths))
+            except UnansweredError:
+                if insist:
+                    raise
+                self.unanswered = True
         return room
 
     def replan(self, plan: Plan) -> None:
@@ -134,16 +141,27 @@ class RunSession:
         learnt = {name: getattr(self.manifest, name) for name in ("sessions", "snapshot", "calibration")}
         self.plan, self.manifest = plan, resume(plan)[0].model_copy(update=learnt)
 
-    def dispatch(self, schedule: Schedule, afresh: Callable[[], Schedule]) -> None:
-        """`afresh` makes the schedule again from the folder."""
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """Around every `send`. The server is checked to be the same at its end as at its start."""
         self.save()
         try:
             self._identity.begin()
-            Dispatcher(self.caller, self.source, schedule, self._make, self._identity.write).run()
+            yield
             self._identity.finish()
         finally:
-            schedule.close()
             self._identity.close()
+
+    def send(self, schedule: Schedule) -> None:
+        Dispatcher(self.caller, self.source, schedule, self._make, self._identity.write).run()
+
+    def dispatch(self, schedule: Schedule, afresh: Callable[[], Schedule]) -> None:
+        """`afresh` makes the schedule again from the folder."""
+        try:
+            with self.answering():
+                self.send(schedule)
+        finally:
+            schedule.close()
             if self._identity.withdrew:
                 # What a search has concluded from those samples goes with them.
                 schedule = afresh()

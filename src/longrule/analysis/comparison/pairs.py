@@ -74,7 +74,7 @@ def shared_tasks(first: Run, second: Run) -> list[str]:
             f"The runs have no length in common: A has {listed(a.lengths)}, and B has {listed(b.lengths)}. "
             "Run both with the same --lengths."
         )
-    if causes := list(_mismatches(a, b, tasks)):
+    if causes := list(mismatches(a, b, tasks)):
         more = f", and {len(causes) - 3} more" if len(causes) > 3 else ""
         raise UsageError(
             f"The runs hold different samples, so they cannot be paired. From A to B: {'; '.join(causes[:3])}"
@@ -83,7 +83,7 @@ def shared_tasks(first: Run, second: Run) -> list[str]:
     return tasks
 
 
-def _mismatches(a: Manifest, b: Manifest, tasks: list[str]) -> Iterator[str]:
+def mismatches(a: Manifest, b: Manifest, tasks: list[str]) -> Iterator[str]:
     """Another tokenizer, template or essay corpus changes only what surrounds the same needle."""
     one, other = a.protocol, b.protocol
     if a.has_foreign_prompts or b.has_foreign_prompts:

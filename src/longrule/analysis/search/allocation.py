@@ -4,8 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longrule.analysis.search.betting import Floats
+from longrule.core.seeds import Rng
 
 _LEVELS = np.linspace(-9, 9, 181)[:, None]
 """In log-odds."""
@@ -78,3 +80,10 @@ def shares(guess: Belief, threshold: float, gap: float, thrift: Floats) -> Float
     weights = np.maximum(weights, _LEAST_SHARE * float(weights.sum()) / len(weights))
     result: Floats = weights / weights.sum()
     return result
+
+
+def even_picks(chances: Floats, size: int, rng: Rng) -> NDArray[np.intp]:
+    """One independent pick from each equal slice: more even than free picks, and as fair a bet."""
+    places = (np.arange(size) + rng.raw(size) / 2.0**64) / size
+    picks: NDArray[np.intp] = np.minimum(chances.cumsum().searchsorted(places), len(chances) - 1)
+    return picks

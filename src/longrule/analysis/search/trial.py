@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from longrule.analysis.search.allocation import belief, profiles, shares, worth
+from longrule.analysis.search.allocation import belief, even_picks, profiles, shares, worth
 from longrule.analysis.search.betting import Bets, Floats, Round
 from longrule.core.seeds import Rng
 
@@ -95,9 +95,7 @@ class Trial:
                 thrift = thrift * np.minimum(1, 2 - 2 * np.array(self._drawn) / self._most)
             chances = shares(self.guess, threshold, gap, thrift)
             size = int(min(max(_SMALLEST_BATCH, min(wanted, self.planned) / _PARTS), _LARGEST_BATCH, left))
-            # One independent pick from each equal slice: more even than free picks, and as fair a bet.
-            places = (np.arange(size) + self._rng.raw(size) / 2.0**64) / size
-            picks = np.minimum(chances.cumsum().searchsorted(places), count - 1)
+            picks = even_picks(chances, size, self._rng)
         else:
             chances, picks = np.full(count, 1 / count), np.arange(count)
         self.pending += len(picks)

@@ -1,8 +1,7 @@
 """A search's defaults, forecast and spending."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 
 from longrule import store
@@ -16,19 +15,18 @@ from longrule.core.events import Events
 from longrule.core.options import RuleOptions, SearchOptions
 from longrule.core.records import CACHED_SHARE, Finding, Manifest, Record
 from longrule.core.text import format_dollars, format_tokens
-from longrule.experiments.base import NO_FILES, Experiment
+from longrule.experiments.adaptive import AdaptiveExperiment, guess
+from longrule.experiments.base import NO_FILES
 from longrule.experiments.search.schedule import SearchSchedule, Settled
 from longrule.experiments.search.summary import analyse_search, drawn_view
 from longrule.prompts.source import SampleSource
-from longrule.runner.forecast import Forecast, forecast
-from longrule.runner.limits import Budget
+from longrule.runner.forecast import Forecast
 from longrule.runner.model import Model
 from longrule.runner.plan import Plan
 from longrule.runner.resume import Done
 from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 
-_MOST_GUESSES, _LEAST_CEILING = 3, 10
 _GUESSED_SAMPLES = 36
 """In `make bench-find`, 90% of searches cost less than a grid of so many samples; with --strict, twice that."""
 
@@ -60,9 +58,7 @@ def _is_final(found: Finding, done: Done, refine: int, most: int, source: Sample
     )
 
 
-class LengthSearch(Experiment):
-    """In its plan, a cell's samples are the most haystacks that it may draw."""
-
+class LengthSearch(AdaptiveExperiment):
     settings_type = SearchOptions
     refused = NO_FILES | {
         ("shard",): "A search chooses each sample from all before it, so it has no shards. Use --workers.",
@@ -71,7 +67,6 @@ class LengthSearch(Experiment):
         ): "A search asks no question without its documents. Drop {flag}, or use `longrule run`.",
     }
     usual_samples = 500
-    adaptive = True
     settings: SearchOptions
 
     def tasks(self) -> None:
@@ -79,15 +74,6 @@ class LengthSearch(Experiment):
             raise UsageError(
                 "A search has no Avg. Give --fail-under a length, such as 32k, or use `longrule run`."
             )
-
-    def samples(self, source: SampleSource, task: str, length: int, ready: Sequence[str]) -> int:
-        # A question that came up twice would count as two observations.
-        limits = (
-            max(1, limit // source.questions(name, length))
-            for name in ready
-            if (limit := source.task(name).sample_limit())
-        )
-        return min([self.options.asked_samples or self.usual_samples, *limits])
 
     def plan(self, model: Model, source: SampleSource, folder: Path) -> Plan:
         plan = super().plan(model, source, folder)
@@ -97,19 +83,7 @@ class LengthSearch(Experiment):
 
     def forecast(self, plan: Plan, done: Done, events: Events) -> Forecast:
         usual = _GUESSED_SAMPLES * (2 if self.settings.strict else 1)
-        cells = {
-            cell: quota._replace(samples=min(quota.samples, usual)) for cell, quota in plan.cells.items()
-        }
-        return Guess(**dict(forecast(replace(plan, cells=cells), Done())))
-
-    def budget(self, model: Model, ahead: Forecast) -> Budget:
-        """The user agrees to a guess, and a close call can cost many times that."""
-        budget = super().budget(model, ahead)
-        if budget.dollars or budget.tokens or not (ahead.cost or model.info.paid):
-            return budget
-        if ahead.cost:
-            return budget._replace(dollars=math.ceil(max(_LEAST_CEILING, _MOST_GUESSES * ahead.cost)))
-        return budget._replace(tokens=_MOST_GUESSES * ahead.tokens)
+        return Guess(**dict(guess(plan, usual)))
 
     def schedule(self, session: RunSession, events: Events) -> Schedule:
         plan, source, options, settings = session.plan, session.source, self.options, self.settings
@@ -151,7 +125,7 @@ class LengthSearch(Experiment):
 
     @classmethod
     def wrote(cls, manifest: Manifest) -> bool:
-        return not manifest.grid
+        return not manifest.grid and manifest.finding is not None
 
     @classmethod
     def drawn(cls, manifest: Manifest) -> Manifest:

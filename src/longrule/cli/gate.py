@@ -1,0 +1,42 @@
+from rich.text import Text
+
+from longrule.cli import flags
+from longrule.cli.console import stdout
+from longrule.cli.measuring import Flags, gather
+from longrule.core.options import GateOptions, RunOptions
+from longrule.reports.progress import ConsoleEvents
+
+_EXIT_CODES = {"no worse": 0, "undecided": 1, "worse": 3}
+
+
+def gate(*models: str, settings: flags.GateFlags = None, shared: Flags = None) -> int:
+    """Is each variant no worse than the baseline, and up to which length? Exit 0: all are. 3: one is worse.
+
+    Here --samples is the most that one task and length may get, by default 2,000.
+
+    Args:
+        models: The baseline, as a model or a run folder, then the variants. Quote one with options of its own,
+            as "llamacpp:NAME --base-url http://localhost:8081 --label q4_0".
+    """
+    from longrule.api import gating
+    from longrule.reports.gate_text import render
+
+    given, entries = gather(models, GateOptions, shared, settings)
+    settings, values, as_json = given.options(GateOptions), given.values(RunOptions), shared and shared.json
+    with ConsoleEvents() as events:
+        if values.get("dry_run"):
+            ahead = gating.dry_run(entries, values, settings, events)
+            print(ahead.model_dump_json(indent=2) if as_json else ahead)
+            for warning in ahead.warnings:
+                events.warn(warning)
+            return 0
+        result = gating.gate(entries, values, settings, events)
+    for warning in result.warnings:
+        events.warn(warning)
+    if as_json:
+        print(result.model_dump_json(indent=2))
+    else:
+        console = stdout()
+        for part in render(result):
+            console.print(part, soft_wrap=isinstance(part, Text))  # a command must stay one line
+    return _EXIT_CODES[result.verdict]

@@ -1,0 +1,85 @@
+"""A baseline that is a run folder. It is only read."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from longrule import store
+from longrule.core.errors import UsageError
+from longrule.core.lengths import format_length
+from longrule.core.options import PER_MODEL, RunOptions, TaskOptions, flag
+from longrule.core.records import Manifest
+from longrule.core.samples import Key
+from longrule.core.secrets import is_hidden
+from longrule.experiments import kind_of
+
+_PROBLEMS = [
+    name for name in TaskOptions.model_fields if name not in ("samples", "lengths", "tokenizer", "prefix")
+]
+
+
+def read_baseline(folder: Path) -> Manifest:
+    """Its grid holds the samples that it has, whichever command chose them."""
+    manifest = store.read_manifest(folder)
+    kind = kind_of(manifest)
+    if manifest.has_foreign_prompts or kind.stored_as:
+        raise UsageError(
+            f"{folder} holds prompts that a gate cannot make more of. Name a folder that `longrule run` wrote "
+            "without --from, or the baseline's model."
+        )
+    return kind.drawn(manifest)
+
+
+def _changed(manifest: Manifest, names: Sequence[str]) -> dict[str, Any]:
+    usual = RunOptions().model_dump(mode="json")
+    return {
+        name: value for name in names if (value := manifest.options.get(name, usual[name])) != usual[name]
+    }
+
+
+def same_problems(manifest: Manifest, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The baseline's tasks, lengths, seed and corpora are the defaults."""
+    adopted = _changed(manifest, _PROBLEMS)
+    adopted |= {
+        "tasks": list(manifest.grid),
+        "lengths": [n for n in manifest.lengths if n not in manifest.too_long],
+    }
+    if given.keys() & {"suite", "tasks", "qa", "tasks_file"}:
+        kept = {
+            change for change in adopted.get("set", ()) if change.partition(".")[0] in str(given.get("tasks"))
+        }
+        adopted = {name: value for name, value in adopted.items() if name not in ("suite", "tasks", "set")}
+        adopted |= {"set": sorted(kept)} if kept else {}
+    return adopted | dict(given)
+
+
+def how_to_extend(folder: Path, manifest: Manifest, wanted: Sequence[Key]) -> str:
+    samples = -(-(max(key.number for key in wanted) + 1) // 5) * 5
+    lengths = ",".join(map(format_length, sorted({key.length for key in wanted}))).lower()
+    model = manifest.protocol.model
+    if model.startswith(("loaded:", "function:")):
+        return (
+            f"The baseline needs more samples. Repeat its longrule.run with out={str(folder)!r}, lengths={lengths!r} "
+            f"and samples={samples}, and then this gate."
+        )
+    values = _changed(manifest, [*_PROBLEMS, *(name for name in PER_MODEL if name != "same_model")])
+    values["tasks"] = ",".join(
+        dict.fromkeys(key.task for key in wanted) if not values.get("set") else manifest.grid
+    )
+    values |= {"lengths": lengths, "samples": samples, "out": folder}
+    words = ["longrule", "run", model]
+    for name, value in values.items():
+        for item in value if isinstance(value, list) and name != "price" else [value]:
+            words += [flag(name)] if item is True else [flag(name), _typed(item)]
+    command = shlex.join(words)
+    fill = " Put your own values in place of those that are hidden." if is_hidden(command) else ""
+    advice = "The baseline needs more samples. Add them with the baseline running, and repeat this command."
+    return f"{advice}{fill}\n  {command}"
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return json.dumps(value) if isinstance(value, dict) else str(value)
