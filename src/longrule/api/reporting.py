@@ -6,6 +6,7 @@ from typing import Protocol
 
 from longrule.analysis.comparison import compare
 from longrule.analysis.comparison.result import Comparison
+from longrule.analysis.gate.result import GateResult
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError, unknown
@@ -51,6 +52,14 @@ def write_report(
     first, *others = (run if isinstance(run, Run) else run._run for run in runs)
     outcomes = [_outcome(first, run, margin) for run in others]
     return _write(contents.assemble([first, *others], outcomes), path, export)
+
+
+def write_gate(result: GateResult, path: str | Path, export: Sequence[str] = ()) -> list[Path]:
+    """As `write_report`, for a gate's result."""
+    check_request(path := Path(path), export, result.margin)
+    from longrule.reports import gate_page
+
+    return _write(gate_page.assemble(result), path, export)
 
 
 def write_judged(

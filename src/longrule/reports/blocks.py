@@ -21,6 +21,12 @@ class Value:
     shade: float | None = None
     """A score to colour the cell by."""
     tone: Tone = ""
+    aside: str = ""
+    """A detail that stays on the text's line."""
+
+    @property
+    def first_line(self) -> str:
+        return f"{self.text} ({self.aside})" if self.aside else self.text
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Chart:
     name: str
     title: str
     draw: Callable[["Figure"], None]
-    """Draws no name that a user or a model chose. Those belong in `keys`, which are kept as text."""
+    """A name that a user or a model chose belongs in `keys`, or goes through `figure_formats.wrapped`."""
     keys: Sequence[LegendEntry] = ()
     caption: str = ""
     height: float = 3.3

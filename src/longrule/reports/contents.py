@@ -6,7 +6,7 @@ from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.summary import Run
 from longrule.reports import overlay
 from longrule.reports.blocks import Part, Report, Section
-from longrule.reports.sections import failures, lead, protocol, scores, usage
+from longrule.reports.sections import failures, lead, methods, protocol, scores, usage
 from longrule.reports.views import view_of
 
 
@@ -47,7 +47,11 @@ def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Repor
         title,
         "; ".join(part.subject for part in parts),
         any(part.simulated for part in parts),
-        [*map(overlay.against_first, entries[1:]), overlay.side_by_side(curves)]
+        [
+            *map(overlay.against_first, entries[1:]),
+            *methods.of_runs([entry.run for entry in curves]),
+            overlay.side_by_side(curves),
+        ]
         if compared
         else [
             Section(

@@ -70,13 +70,13 @@ def figure_file(chart: Chart, subject: str, suffix: str, *, simulated: bool) -> 
     """With the title, legend and caption that the page gives as HTML."""
     file = io.BytesIO()
     with _drawn(chart, chart.name, simulated=simulated) as figure:
-        name = _wrapped(subject, _LINE + 8, lines=12)
+        name = wrapped(subject, _LINE + 8, lines=12)
         point = 1 / 72 / chart.height
         figure.text(0.02, 1 + 2 * point, name, va="bottom", color=colours.MUTED)
         top = 1 + (8 + 12.5 * len(name.splitlines())) * point
-        figure.text(0.02, top, _wrapped(chart.title, _LINE), va="bottom", size=12, weight="bold")
+        figure.text(0.02, top, wrapped(chart.title, _LINE), va="bottom", size=12, weight="bold")
         bottom = _legend(figure, chart) - 4 * point
-        caption = _wrapped(chart.caption, _LINE + 24, lines=12)
+        caption = wrapped(chart.caption, _LINE + 24, lines=12)
         figure.text(0.02, bottom, caption, va="top", size=8, color=colours.MUTED)
         figure.savefig(file, format=suffix, dpi=200, bbox_inches="tight", metadata=_UNDATED[suffix])
     return file.getvalue()
@@ -86,7 +86,7 @@ def _legend(figure: Figure, chart: Chart) -> float:
     """Below the chart. Returns where it ends."""
     if not chart.keys:
         return 0
-    labels = [_wrapped(key.label, _LINE) for key in chart.keys]
+    labels = [wrapped(key.label, _LINE) for key in chart.keys]
     legend = figure.legend(
         [_handle(key) for key in chart.keys],
         ["key"] * len(labels),
@@ -110,7 +110,7 @@ def _handle(key: LegendEntry) -> Artist:
     return Line2D([], [], color=key.colour, linestyle="--" if key.marker == "--" else "-")
 
 
-def _wrapped(text: str, width: int, lines: int = 4) -> str:
+def wrapped(text: str, width: int, lines: int = 4) -> str:
     """Characters that the font lacks are spelled out, since a row of boxes names nothing."""
     font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
     known = (

@@ -154,7 +154,7 @@ def _differences(comparison: Comparison, key: LegendEntry, name: str) -> Chart:
     return Chart(
         name,
         "Paired difference by length",
-        lambda figure: plots.differences(figure, series, comparison.margin),
+        lambda figure: plots.differences(figure, [series], comparison.margin),
         [series.key, LegendEntry(f"margin, {comparison.margin:g} points", colours.INK, "--")],
         "The bars hold at 95% for all lengths together.",
         height=2.8,

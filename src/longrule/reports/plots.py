@@ -30,6 +30,20 @@ class Series:
     points: Sequence[Scored]
 
 
+_Bounded = tuple[float | None, float | None, float | None]
+Point = tuple[float, float | None, float | None, float | None]
+"""A setting's value, the score, and the ends of its bar."""
+
+
+@dataclass(frozen=True)
+class SettingPanel:
+    title: str
+    lines: Mapping[LegendEntry, Sequence[Point]]
+    """All have the same values, in rising order."""
+    levels: Mapping[LegendEntry, float]
+    """The baseline's scores, where it is not a point."""
+
+
 def single_axes(figure: Figure, *, left: float = 0.6, right: float = 0.12) -> Axes:
     width, height = figure.get_size_inches()
     return figure.add_axes((left / width, 0.5 / height, 1 - (left + right) / width, 1 - 0.74 / height))
@@ -68,19 +82,28 @@ def _lengths(series: Sequence[Series]) -> list[int]:
 
 
 def draw_series(axes: Axes, series: Sequence[Series], size: float = 5.5) -> None:
+    lines = [
+        (one.key, [math.log2(p.length) for p in one.points], [(p.score, p.low, p.high) for p in one.points])
+        for one in series
+    ]
+    _draw_lines(axes, lines, size)
+
+
+def _draw_lines(
+    axes: Axes, lines: Sequence[tuple[LegendEntry, list[float], Sequence[_Bounded]]], size: float
+) -> None:
     """A missing score becomes NaN, which breaks the line."""
     left, right = axes.get_xlim()
-    for place, one in enumerate(series):
+    for place, (key, places, scores) in enumerate(lines):
         # Side by side, or one run's interval would hide another's.
-        shift = (place - (len(series) - 1) / 2) * (right - left) * min(0.012, 0.05 / len(series))
-        x = np.log2([point.length for point in one.points]) + shift
-        score, low, high = np.array([(p.score, p.low, p.high) for p in one.points], dtype=float).T
-        colour = one.key.colour
-        if len(series) == 1:
-            axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
-        axes.vlines(x, low, high, color=colour, linewidth=1.2, zorder=3)
+        shift = (place - (len(lines) - 1) / 2) * (right - left) * min(0.012, 0.05 / len(lines))
+        x = np.array(places) + shift
+        score, low, high = np.array(scores, dtype=float).T
+        if len(lines) == 1:
+            axes.fill_between(x, low, high, color=key.colour, alpha=0.12, linewidth=0)
+        axes.vlines(x, low, high, color=key.colour, linewidth=1.2, zorder=3)
         marker_size = size if len(x) < 16 else size / 2
-        axes.plot(x, score, color=colour, marker=one.key.marker, ms=marker_size, linewidth=1.8, zorder=4)
+        axes.plot(x, score, color=key.colour, marker=key.marker, ms=marker_size, linewidth=1.8, zorder=4)
 
 
 def _level(axes: Axes, value: float) -> None:
@@ -90,6 +113,10 @@ def _level(axes: Axes, value: float) -> None:
 def _score_axis(axes: Axes, series: Sequence[Series], threshold: float | None) -> None:
     lows = [point.low for one in series for point in one.points if point.low is not None]
     lowest = min([*lows, 100 if threshold is None else threshold]) if lows else 0
+    _scores_from(axes, lowest)
+
+
+def _scores_from(axes: Axes, lowest: float) -> None:
     floor = 0 if lowest < 45 else 10 * math.floor(lowest / 10 - 0.5)
     pad = (100 - floor) * 0.03
     axes.set_ylim(floor - pad, 100 + pad)
@@ -160,14 +187,51 @@ def among(figure: Figure, ours: Series, others: Sequence[Sequence[float | None]]
     draw_series(axes, [ours])
 
 
-def differences(figure: Figure, series: Series, margin: float) -> None:
-    axes = single_axes(figure)
-    length_axis(axes, _lengths([series]))
+def differences(figure: Figure, series: Sequence[Series], margin: float) -> None:
+    axes = single_axes(figure, left=0.7)
+    length_axis(axes, _lengths(series))
     axes.axhline(0, color=colours.MUTED, linewidth=0.8)
     _level(axes, -margin)
-    draw_series(axes, [series])
+    draw_series(axes, series)
     axes.margins(y=0.12)
     axes.set(xlabel=_LENGTH, ylabel="difference, points")
+
+
+def by_setting(figure: Figure, methods: Sequence[SettingPanel], name: str) -> None:
+    """Two to a row. They share the scale of scores, but not the setting's, which may mean another thing in each."""
+    from longrule.reports.figure_formats import wrapped
+
+    across, height = min(2, len(methods)), figure.get_figheight()
+    edges: dict[str, Any] = {"left": 0.115, "right": 0.98, "bottom": 0.5 / height, "top": 1 - 0.55 / height}
+    grid = figure.add_gridspec(math.ceil(len(methods) / 2), across, wspace=0.08, hspace=0.58, **edges)
+    scores = [score for one in methods for score in one.levels.values()]
+    scores += [
+        y for one in methods for line in one.lines.values() for p in line for y in p[1:] if y is not None
+    ]
+    for place, method in enumerate(methods):
+        axes = figure.add_subplot(grid[place])
+        _scores_from(axes, min(scores))
+        if place % 2:
+            axes.set_ylabel("")
+            axes.tick_params(labelleft=False)
+        axes.set_title(wrapped(method.title, 46 // across, lines=2))
+        axes.set_xlabel(wrapped(name, 54 // across, lines=1))
+        places = _setting_axis(axes, [point[0] for point in next(iter(method.lines.values()))], 1 / across)
+        for key, score in method.levels.items():
+            axes.axhline(score, color=key.colour, linestyle="--", linewidth=1)
+        _draw_lines(axes, [(key, places, [p[1:] for p in line]) for key, line in method.lines.items()], 4.5)
+
+
+def _setting_axis(axes: Axes, values: Sequence[float], share: float) -> list[float]:
+    """Where the values lie. Budgets that double are spaced by their logarithm."""
+    doubling = values[0] >= 1 and values[-1] >= 8 * values[0]
+    places, labels = [math.log2(x) if doubling else x for x in values], [f"{x:.10g}" for x in values]
+    pad = 0.1 * (places[-1] - places[0]) or 1
+    axes.set_xlim(places[0] - pad, places[-1] + pad)
+    kept = _spaced(places, labels, (places[-1] - places[0] + 2 * pad) / (_CHARACTERS * share))
+    axes.set_xticks([places[at] for at in kept], [labels[at] for at in kept])
+    axes.grid(axis="y")
+    return places
 
 
 def amounts(figure: Figure, series: Sequence[Series], unit: str) -> None:

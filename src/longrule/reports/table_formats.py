@@ -4,20 +4,25 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from longrule.core.text import csv_text
-from longrule.reports import literal
-from longrule.reports.blocks import Part, Table
+from longrule.reports import latex, literal
+from longrule.reports.blocks import Part, Table, Value
+
+
+def _text(cell: Value) -> str:
+    details = "; ".join(filter(None, (cell.aside, *cell.details)))
+    return f"{cell.text} ({details})" if details else cell.text
 
 
 def _texts(table: Table) -> list[list[str]]:
-    return [
-        [f"{cell.text} ({'; '.join(cell.details)})" if cell.details else cell.text for cell in row]
-        for row in table.values
-    ]
+    return [list(map(_text, row)) for row in table.values]
+
+
+def _title(table: Table, part: Part) -> str:
+    return f"SIMULATED. {table.title}" if part.simulated else table.title
 
 
 def _heading(table: Table, part: Part) -> str:
-    mark = "SIMULATED. " if part.simulated else ""
-    return f"{mark}{table.title}: {part.subject}"
+    return f"{_title(table, part)}: {part.subject}"
 
 
 def to_markdown(table: Table, part: Part) -> str:
@@ -45,28 +50,9 @@ def to_csv(table: Table, part: Part) -> str:
 
 
 def to_latex(table: Table, part: Part) -> str:
-    """Needs no package."""
-
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(map(literal.latex, cells)) + r" \\"
-
-    others = len(table.header) - 1
-    column = rf"p{{{0.7 / max(1, others):.2f}\linewidth}}" if table.prose else "r"
-    caption = literal.latex(f"{_heading(table, part)}. {table.caption}")
-    lines = [
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{caption}}}",
-        rf"\begin{{tabular}}{{l{column * others}}}",
-        r"\hline",
-        line(table.header),
-        r"\hline",
-        *map(line, _texts(table)),
-        r"\hline",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+    # TeX stops at a caption of some 3,000 characters.
+    heading, caption = (literal.clipped(text, 600) for text in (_heading(table, part), table.caption))
+    return latex.render(table, f"{heading}. {caption}", f"{_title(table, part)}, continued.")
 
 
 TABLE_FORMATS: dict[str, Callable[[Table, Part], str]] = {"md": to_markdown, "csv": to_csv, "tex": to_latex}
