@@ -12,6 +12,7 @@ from longrule.analysis.gate.result import GateResult
 from longrule.api import running
 from longrule.api.entrants import Entrant, Entry, entrants
 from longrule.api.pairing import Pairing
+from longrule.api.reporting import GATE_FILE, write_gate
 from longrule.api.sides import LiveSide, StoredSide
 from longrule.api.verdicts import conclude
 from longrule.core.errors import LongruleError, UsageError
@@ -24,8 +25,6 @@ from longrule.experiments.gate.experiment import GateGuess
 from longrule.runner.forecast import Forecast, confirm_cost, joined
 from longrule.runner.limits import Budget, LimitError, Limits
 from longrule.runner.retries import StoppedError
-
-GATE_FILE = "gate.json"
 
 
 def _folder_of(entry: Entry) -> Path | None:
@@ -98,7 +97,13 @@ def gate(
         if isinstance(baseline, LiveSide):
             baseline.close()
     result = conclude(pairing, stopped, failed, [entrant.label for entrant in live])
-    write_text(home(shared, sides[0].folder) / GATE_FILE, result.model_dump_json(indent=2) + "\n")
+    folder = home(shared, sides[0].folder)
+    write_text(folder / GATE_FILE, result.model_dump_json(indent=2) + "\n")
+    if not options.no_report:
+        try:
+            events.note(f"Report: {write_gate(result, folder / 'report.html')[0]}")
+        except LongruleError as error:
+            events.warn(str(error))  # the verdicts are worth printing all the same
     return result
 
 

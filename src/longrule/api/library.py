@@ -193,7 +193,7 @@ def load(path: PathLike) -> Result:
     return score(path)
 
 
-def _scored(given: Result | PathLike, rules: RuleOptions) -> Run:
+def _scored(given: object, rules: RuleOptions) -> Run:
     if isinstance(given, str | Path):
         return running.score(Path(given), rules)
     if not isinstance(given, Result):
@@ -217,7 +217,7 @@ def compare(
 
 
 def report(
-    *runs: Result | PathLike,
+    *runs: Result | GateResult | PathLike,
     out: PathLike = "report.html",
     export: str | Sequence[str] = (),
     margin: float = 2,
@@ -226,10 +226,13 @@ def report(
 ) -> list[Path]:
     """Write one page, on which runs after the first are compared with it. Returns the files, the page first.
 
+    A gate's result, or its folder, gets the gate's page.
     `export` also writes each figure and table, as any of png, svg, pdf, md, csv and tex.
     """
     rules = RuleOptions.parse(rule=rule, threshold=threshold)
-    formats = export.lower().replace(",", " ").split() if isinstance(export, str) else export
+    formats = reporting.export_formats(export)
+    if gated := reporting.gate_among(runs, margin, rules):
+        return reporting.write_gate(gated, out, formats)
     return reporting.write_report(
         [_scored(run, rules) for run in runs], Path(out), export=formats, margin=margin
     )

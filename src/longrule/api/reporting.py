@@ -4,27 +4,36 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from pydantic import ValidationError
+
+from longrule import store
 from longrule.analysis.comparison import compare
 from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.gate.result import GateResult
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
-from longrule.core.errors import UsageError, unknown
+from longrule.core.errors import UsageError, first_flaw, unknown
 from longrule.core.files import replacing, write_text
 from longrule.core.options import RuleOptions
 from longrule.core.values import read_margin
 from longrule.interop import kamradt
 from longrule.interop.results import holds_replies
+from longrule.readers.json_values import read_json
 from longrule.reports.blocks import Chart, Report, Table
 from longrule.reports.sections import lead
 from longrule.reports.table_formats import TABLE_FORMATS
 from longrule.reports.views import view_of
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
+GATE_FILE = "gate.json"
 
 
 class _Result(Protocol):
     _run: Run
+
+
+def export_formats(export: str | Sequence[str]) -> Sequence[str]:
+    return export.lower().replace(",", " ").split() if isinstance(export, str) else export
 
 
 def check_request(path: Path, export: Sequence[str], margin: float) -> None:
@@ -54,9 +63,37 @@ def write_report(
     return _write(contents.assemble([first, *others], outcomes), path, export)
 
 
-def write_gate(result: GateResult, path: str | Path, export: Sequence[str] = ()) -> list[Path]:
+def gate_among(sources: Sequence[object], margin: float, rules: RuleOptions) -> GateResult | None:
+    """The gate's result that a report is asked for, as an object, its file or its folder. None if all are runs."""
+    if not (result := next(filter(None, map(_as_gate, sources)), None)):
+        return None
+    if len(sources) > 1:
+        raise UsageError("A gate's result cannot be set beside other results. Report on it alone.")
+    if rules != RuleOptions() or margin not in (2, result.margin):
+        raise UsageError(
+            f"A gate's verdicts are for its own margin, {result.margin:g}, and use no threshold. "
+            "Drop --margin, --rule, --threshold and --fail-under, or repeat the gate with another --margin."
+        )
+    return result
+
+
+def _as_gate(source: object) -> GateResult | None:
+    if not isinstance(source, str | Path):
+        return source if isinstance(source, GateResult) else None
+    path = Path(source) if Path(source).name == GATE_FILE else Path(source, GATE_FILE)
+    if not path.is_file() or store.is_run(Path(source)):
+        return None
+    try:
+        return GateResult.model_validate(read_json(path))
+    except ValidationError as error:
+        raise UsageError(
+            f"{path} is damaged ({first_flaw(error)}). Repeat the gate's command, which writes it again."
+        ) from None
+
+
+def write_gate(result: GateResult, path: str | Path, export: str | Sequence[str] = ()) -> list[Path]:
     """As `write_report`, for a gate's result."""
-    check_request(path := Path(path), export, result.margin)
+    check_request(path := Path(path), export := export_formats(export), result.margin)
     from longrule.reports import gate_page
 
     return _write(gate_page.assemble(result), path, export)

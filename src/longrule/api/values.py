@@ -55,6 +55,10 @@ class GateResult(gated.GateResult):
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def write_report(self, path: str | Path, export: str | Sequence[str] = ()) -> list[Path]:
+        """The page, and its tables and figures in the `export` formats. Returns the files."""
+        return reporting.write_gate(self, path, export)
+
     def __str__(self) -> str:
         return _printed(gate_text.render(self), self.warnings)
 

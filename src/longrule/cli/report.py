@@ -18,7 +18,8 @@ def report(
     """Write one HTML page that opens offline.
 
     Args:
-        paths: What `score` reads, or gkamradt's result files. Those after the first are compared with it.
+        paths: What `score` reads, a gate's folder, or gkamradt's result files. Those after the first
+            are compared with it.
         out: The page to write. Default: report.html in the first folder.
         export: Also write every figure and table beside the page, as any of png,svg,pdf,md,csv,tex.
         margin: The fall in score, in points, that still counts as no worse.
@@ -30,8 +31,11 @@ def report(
         raise UsageError("Name the folder that `longrule run` wrote: longrule report PATH.")
     options = rules or RuleOptions()
     page = out or (paths[0].parent if paths[0].is_file() else paths[0]) / "report.html"
-    formats = export.lower().replace(",", " ").split()
+    formats = reporting.export_formats(export)
     reporting.check_request(page, formats, margin)
+    if gated := reporting.gate_among(paths, margin, options):
+        print(*(printable(str(written)) for written in reporting.write_gate(gated, page, formats)), sep="\n")
+        return 0
     if judged := reporting.write_judged(paths, page, formats, options):
         print(*(printable(str(written)) for written in judged), sep="\n")
         ConsoleEvents().warn("The scores are a judge model's, from 1 to 10, as the files give them.")

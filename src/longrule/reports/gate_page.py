@@ -34,7 +34,7 @@ def assemble(result: GateResult) -> Report:
         [],
         _differences(result),
         lead.flags(notices),
-        [result.next_step] if result.next_step else [],
+        (result.next_step or "").splitlines(),
         notices,
         [sentence(variant, result) for variant in result.variants],
     )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Verdict = Literal["worse", "no worse", "undecided"]
 
@@ -46,7 +46,7 @@ class GatedVariant(BaseModel):
     """Of all its samples in the folder that the gate asks about."""
     cost: float | None = None
     folder: str | None = None
-    lengths: list[GatedLength]
+    lengths: list[GatedLength] = Field(min_length=1)
     error: str | None = None
     """What ended its part early."""
 
@@ -56,7 +56,7 @@ class GateResult(BaseModel):
     """Its label."""
     margin: float
     tolerance: float
-    variants: list[GatedVariant]
+    variants: list[GatedVariant] = Field(min_length=1)
     baseline_model: str
     baseline_folder: str | None = None
     baseline_tokens: int = 0
