@@ -9,7 +9,8 @@ from itertools import count
 
 import pytest
 
-from longrule.api.reporting import write_report
+from longrule.analysis.gate.result import GatedLength, GatedVariant, GateResult
+from longrule.api.reporting import write_gate, write_report
 
 FLAGS = [
     "--headless",
@@ -97,11 +98,23 @@ def pages(runs, tmp_path_factory):
     grid = runs.needles(range(1000, 36000, 1000), range(0, 70, 2), lambda depth, _: depth, samples=1)
     contents = {"single": [runs.suite(curve)], "hostile": [hostile, hostile], "heatmap": [grid]}
     folder = tmp_path_factory.mktemp("pages")
-    return {name: write_report(shown, folder / f"{name}.html")[0] for name, shown in contents.items()}
+    pages = {name: write_report(shown, folder / f"{name}.html")[0] for name, shown in contents.items()}
+    return pages | {"gate": write_gate(gated(runs.hostile, curve), folder / "gate.html")[0]}
+
+
+def gated(name, lengths):
+    rows = [
+        GatedLength(length=n, verdict="worse", baseline=90, difference=-9, low=-12, high=-6) for n in lengths
+    ]
+    common = {"model": name, "verdict": "worse", "safe_up_to": 0, "tokens": 1, "lengths": rows}
+    variants = [GatedVariant(label=f"{name} ratio={ratio}", **common) for ratio in (0.25, 0.5)]
+    return GateResult(
+        baseline=name, baseline_model=name, margin=2, tolerance=1, tasks=["vt"], variants=variants
+    )
 
 
 @pytest.mark.parametrize("size", [PHONE, DESKTOP])
-@pytest.mark.parametrize("name", ["single", "hostile", "heatmap"])
+@pytest.mark.parametrize("name", ["single", "hostile", "heatmap", "gate"])
 def test_the_page_fits_its_width_and_asks_for_nothing(browser, pages, name, size):
     browser.open(pages[name], size)
     browser.value("document.querySelectorAll('details').forEach(fold => fold.open = true)")

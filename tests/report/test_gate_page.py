@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from making import tokenizer
 from tiny_model import SMOLLM2
 
 import longrule
@@ -75,7 +76,8 @@ def test_a_gate_without_any_pair_has_a_page(tmp_path):
     assert "r=1 is not shown to be safe." in write_gate(nothing, tmp_path / "p.html")[0].read_text("utf-8")
 
 
-def test_a_gate_leaves_a_page_and_its_folder_or_result_makes_it_again(tmp_path):
+def test_a_gate_leaves_a_page_and_its_folder_or_result_makes_it_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("longrule.runner.model.load_tokenizer", lambda name, _: tokenizer(name))
     models = {"full": "sim:perfect", "broken": "sim:256=0"}
     options = {"tasks": "niah_single_1", "lengths": "256", "margin": 20, "tolerance": 10, "corpus": "builtin"}
     out, left = tmp_path / "out", tmp_path / "out" / "report.html"

@@ -47,6 +47,11 @@ class Table:
     """The cells are words, which wrap, and not figures."""
 
     @property
+    def wide(self) -> bool:
+        """It needs the page's whole width."""
+        return len(self.header) > (5 if any(cell.aside for row in self.values for cell in row) else 8)
+
+    @property
     def values(self) -> list[list[Value]]:
         return [[Value(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
 

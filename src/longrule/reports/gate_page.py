@@ -44,7 +44,8 @@ def assemble(result: GateResult) -> Report:
         Section("How the gate decides", _method(result), [_models(result)]),
     ]
     footnotes = [CAVEAT, "Made by longrule. The tasks are RULER's (Hsieh et al. 2024)."]
-    return Report(title, [Part(title, title, result.simulated, sections, first)], footnotes)
+    subject = title if result.baseline == result.baseline_model else f"{title} ({result.baseline_model})"
+    return Report(title, [Part(title, subject, result.simulated, sections, first)], footnotes)
 
 
 def _differences(result: GateResult) -> Chart:
@@ -64,27 +65,31 @@ def _differences(result: GateResult) -> Chart:
     )
 
 
-def _cells(row: GatedLength) -> list[Value | str]:
-    why = row.note or (f"mostly on {' and '.join(row.mostly)}" if row.mostly else None)
-    interval = () if row.low is None else (f"{signed(row.low)} to {signed(row.high)}",)
-    return [
-        format_length(row.length),
-        Value(row.verdict, (why,) if why else (), tone=_TONES[row.verdict]),
-        Value(signed(row.difference) or "-", interval),
-        Value(f"{row.pairs:,}", (f"{row.lost:,} lost",) if row.lost else ()),
-    ]
+def _cell(row: GatedLength) -> Value:
+    pairs = f"{row.pairs:,} pairs, {row.lost:,} lost" if row.lost else f"{row.pairs:,} pairs"
+    if row.difference is None:
+        return Value(row.verdict, (pairs,))
+    figures = f"{signed(row.difference)} ({signed(row.low)} to {signed(row.high)})"
+    return Value(row.verdict, (figures, pairs), tone=_TONES[row.verdict])
 
 
 def _verdicts(result: GateResult) -> Table:
-    rows = [(variant.label, row) for variant in result.variants for row in variant.lengths]
-    return Table(
-        "verdicts",
-        "Verdict by length",
-        ["Variant", "Length", "Verdict", "Difference", "Pairs"],
-        [[label, *_cells(row)] for label, row in rows],
-        [{"variant": label, **row.model_dump(exclude={"tasks", "mostly"})} for label, row in rows],
-        f"A difference is the variant's score less the baseline's. The margin is {result.margin:g} points.",
+    lengths = sorted({row.length for variant in result.variants for row in variant.lengths})
+    rows: list[list[Value | str]] = []
+    for variant in result.variants:
+        cells = {row.length: _cell(row) for row in variant.lengths}
+        rows.append([variant.label, *(cells.get(n, Value("not run", tone="gap")) for n in lengths)])
+    records = [
+        {"variant": variant.label, **row.model_dump(exclude={"tasks"}), "mostly": " ".join(row.mostly)}
+        for variant in result.variants
+        for row in variant.lengths
+    ]
+    caption = (
+        "With each verdict are the variant's score less the baseline's, and its interval. "
+        f"The margin is {result.margin:g} points."
     )
+    header = ["Variant", *map(format_length, lengths)]
+    return Table("verdicts", "Verdict by length", header, rows, records, caption)
 
 
 def _method(result: GateResult) -> list[str]:

@@ -13,7 +13,7 @@ _GAP = 2
 """Between two columns."""
 _WIDEST = 20
 """A column with longer text wraps."""
-_HEIGHT = 54
+_HEIGHT = 48
 """Lines in a page."""
 _MINUS = re.compile(r"(?<![^\s(])-(?=\d)")
 
@@ -89,6 +89,8 @@ def render(table: Table, caption: str, continued: str) -> str:
         if run[0]:
             lines.append(r"\addtocounter{table}{-1}")
         lines.append(rf"\caption{{{literal.latex(words)}}}")
-        lines.append(r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}")
+        lines.append(
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}"
+        )
         lines += [*(tabulars[at][0] for at in run), r"\end{table}"]
     return "\n".join(lines) + "\n"

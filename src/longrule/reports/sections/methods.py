@@ -68,7 +68,7 @@ def _record(found: Measurement | None) -> dict[str, float | None]:
 def _table(study: Study, name: str, title: str, columns: Mapping[str, Place], intervals: str) -> Table:
     places = columns.values()
     rows: list[list[Value | str]] = [
-        [Value(one.label, () if row else ("baseline",)), *(_cell(one.measured.get(at)) for at in places)]
+        [Value(one.label, aside="" if row else "baseline"), *(_cell(one.measured.get(at)) for at in places)]
         for row, one in enumerate(study.methods)
     ]
     records = [
