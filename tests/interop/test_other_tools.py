@@ -89,7 +89,7 @@ def test_a_judges_scores_are_drawn_and_never_rescored(cli):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (json.dumps(cell(1000, 0, 85)), "score must be a number from 1 to 10"),
+        (json.dumps(cell(1000, 0, 850)), "score must be a number from 0 to 100"),
         ("", "empty"),
         ("{", "not closed"),
     ],
@@ -126,3 +126,52 @@ def test_a_log_that_lost_rows_is_incomplete(cli):
     log("niah_single_1", ["7"], ["7"], **{"n-samples": {"niah_single_1": {"effective": 5}}})
     result = cli("score logs --json")
     assert (result.code, result.json["cells"][0]["unscored"]) == (1, 4)
+
+
+def move_log(folder, length, results=None):
+    log("niah_single_1", ["7"], ["7"], lengths=(length,), **results or {})
+    if results is None:
+        Path(f"logs/org__m/results_{TIME}.json").unlink()
+    Path(folder).parent.mkdir(parents=True, exist_ok=True)
+    Path("logs/org__m").rename(folder)
+
+
+@pytest.mark.parametrize(
+    ("folders", "args", "one_curve"),
+    [
+        (("len4096", "len8192"), None, True),
+        (("4k/org__m", "8k/org__m"), None, True),
+        (("qwen-7b", "qwen-14b"), None, False),
+        (("short", "long"), ("pretrained=m,max_length=4096", "pretrained=m,max_length=8192"), True),
+        (("len4096", "len8192"), ("pretrained=m", "pretrained=m,load_in_4bit=True"), False),
+    ],
+)
+def test_a_folder_a_length_is_one_curve_of_one_model(cli, folders, args, one_curve):
+    for place, length in enumerate((4096, 8192)):
+        move_log(f"all/{folders[place]}", length, args and {"config": {"model_args": args[place]}})
+    result = cli("score all --json")
+    if one_curve:
+        assert scores(result) == {("niah_single_1", 4096): 100, ("niah_single_1", 8192): 100}
+    else:
+        assert refused(result, "must not mix")
+
+
+@pytest.mark.parametrize(
+    ("given", "scale", "mean"),
+    [
+        ((10, 1), "1 to 10", "5.5"),
+        ((10, 0.0), "0 to 10", "5.0"),
+        ((100.0, 45.4), "0 to 100", "72.7"),
+        ((1, 0.5), "0 to 1", "0.75"),
+    ],
+)
+def test_a_heatmap_is_on_the_scale_of_its_files(cli, given, scale, mean):
+    write("k/all.json", json.dumps([cell(2000, 50 * place, score) for place, score in enumerate(given)]))
+    assert cli("report k").code == 0
+    page = Path("k/report.html").read_text("utf-8")
+    assert f"From {scale}. A cell" in page and f">{mean}<" in page
+
+
+def test_two_scales_of_one_model_do_not_mix(cli):
+    write("k/a/r.json", json.dumps(cell(1000, 0, 10))), write("k/b/r.json", json.dumps(cell(2000, 0, 100)))
+    assert refused(cli("report k"), "different scales")

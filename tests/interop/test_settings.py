@@ -141,3 +141,14 @@ def test_set_replaces_only_the_settings_that_it_names(tmp_path):
     config = write(tmp_path / "c.yaml", "set:\n  vt: {num_hops: 2, num_chains: 3}\n")
     given = Given(config, [RunOptions], RunOptions.parse(set="vt.num_hops=8"))
     assert given.options(RunOptions).set == ("vt.num_chains=3", "vt.num_hops=8")
+
+
+def test_only_the_entries_that_are_asked_for_must_be_known(cli):
+    write("m/synthetic.yaml", TASKS + "my_puzzle:\n  task: puzzle_of_my_fork\n  args: {pieces: 3}\n")
+    run = "run sim:perfect --tasks-file m/synthetic.yaml --lengths 1k --samples 1 --json"
+    assert scores(cli(f"{run} --tasks vt")) == {("vt", 1024): 100}
+    assert refused(cli(run), "puzzle_of_my_fork") and refused(cli(f"{run} --tasks my_puzzle"), "line")
+    write_rows("m/4096/pred/two_values.jsonl", predictions(0, pred="a", outputs=["a", "b"]))
+    assert scores(cli("score m --json")) == {("two_values", 4096): 50}
+    write_rows("m/4096/pred/my_puzzle.jsonl", predictions(1))
+    assert refused(cli("score m"), "puzzle_of_my_fork")

@@ -201,6 +201,8 @@ class Summary(BaseModel):
     """The result of `longrule find`, if the folder has one."""
     adaptive: bool = False
     """The scores are the search's own. Cells have counts only, as their sizes depend on their scores."""
+    stated: bool = False
+    """The scores are as another tool's summary states them, so none has an interval."""
     usage: list[Usage]
     cost: float | None
     """Dollars, with the first check and calibration; None where there is no price."""

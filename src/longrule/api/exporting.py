@@ -12,6 +12,7 @@ from longrule.core.records import Manifest, Record
 from longrule.experiments import kind_of
 from longrule.interop.exports import write_export
 from longrule.interop.results import open_results
+from longrule.interop.stated import NO_REPLIES
 from longrule.prompts.recorded import recorded_source, remake
 from longrule.prompts.source import SampleSource
 
@@ -21,6 +22,8 @@ def export(
 ) -> tuple[list[Path], bool]:
     """The files that were written, and whether the run is complete."""
     manifest, attempts = open_results(path, given.tasks_file)
+    if manifest.stated:
+        raise UsageError(NO_REPLIES)
     if not manifest.grid:
         raise UsageError(
             "`find` or `gate` chose these samples by their scores, so they make no grid to export. "

@@ -38,7 +38,7 @@ def report(
         return 0
     if judged := reporting.write_judged(paths, page, formats, options):
         print(*(printable(str(written)) for written in judged), sep="\n")
-        ConsoleEvents().warn("The scores are a judge model's, from 1 to 10, as the files give them.")
+        ConsoleEvents().warn("The scores are a judge model's, as the files give them.")
         return 0
     runs = [running.score(path, options, tasks_file) for path in paths]
     for written in reporting.write_report(runs, page, export=formats, margin=margin):

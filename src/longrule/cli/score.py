@@ -12,7 +12,7 @@ def score(
     """Score a run folder, or another tool's predictions.
 
     Args:
-        path: The folder that `longrule run` wrote, finished or not; NVIDIA's predictions; or lm-eval's samples.
+        path: The folder that `longrule run` wrote, finished or not; or NVIDIA's, lm-eval's or kvpress's results.
     """
     from longrule.api import running
 

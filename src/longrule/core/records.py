@@ -239,6 +239,8 @@ class Manifest(BaseModel):
     protocol: Protocol
     imported: str | None = None
     """Whose files the replies were read from. Of the protocol, only the tasks and `simulated` then hold."""
+    stated: dict[tuple[str, int], float] = Field({}, exclude=True)
+    """By task and length, where those files hold only scores. Never stored."""
     label: str | None = None
     snapshot: str | None = None
     """The build that the replies name."""

@@ -67,14 +67,14 @@ def text_of(row: Row, name: str, value: Any) -> str:
     return value or ""
 
 
-def answers_of(row: Row, value: Any) -> tuple[str, ...]:
+def answers_of(row: Row, value: Any, name: str = "outputs") -> tuple[str, ...]:
     """The row was read with its numbers as text."""
     if isinstance(value, str) and re.match(r"""\[\s*['"]""", value):
-        raise row.error('outputs is a list inside a string. Write it as ["a", "b"], without outer quotes.')
+        raise row.error(f'{name} is a list inside a string. Write it as ["a", "b"], without outer quotes.')
     answers = value if isinstance(value, list) else [value]
     # An empty reference would be found in every reply.
     if not answers or not all(isinstance(answer, str) and answer.strip() for answer in answers):
-        raise row.error('outputs is missing or holds an empty answer. Give the references, as ["a", "b"].')
+        raise row.error(f'{name} is missing or holds an empty answer. Give the references, as ["a", "b"].')
     return tuple(map(storable, answers))
 
 

@@ -66,6 +66,8 @@ class Prediction:
     """The end of `prompt` that starts the answer, where the file tells it apart."""
     stripped: bool = False
     """The other tool took the thinking out, so the reply need not close what the prompt opens."""
+    identity: str | None = None
+    """What tells the sample from others, where `prompt` is only a part. Empty if nothing does."""
 
 
 @dataclass
@@ -98,7 +100,7 @@ class Import:
         """A sample that is there twice counts once, by its first reply."""
         record = self._record(given)
         # Ids repeat in NVIDIA's needle tasks, so an id alone does not make a row a repeat.
-        known = given.prompt or given.name is not None
+        known = record.prompt_sha256 or given.name is not None
         sample = (str(given.name), record.prompt_sha256, given.answers) if known else len(replies)
         self._counts["repeats"] += sample in replies
         if sample not in replies or replies[sample].problem:
@@ -111,7 +113,8 @@ class Import:
         text = storable(fields.text_of(row, "the prediction", reply))
         record = NamedRecord(task="", length=0, index=0, answers=given.answers, prompt_tokens=given.tokens)
         record.given_id = given_id(given.name)
-        record.prompt_sha256 = digest(given.prompt) if given.prompt else ""
+        identity = given.prompt if given.identity is None else given.identity
+        record.prompt_sha256 = digest(identity) if identity else ""
         where = f"{row.path}, line {row.line}"
         if reply is None:
             record.problem = missing(f"{where} has no prediction.")

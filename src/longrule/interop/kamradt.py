@@ -1,7 +1,8 @@
-"""The result files of Greg Kamradt's needle test: one JSON object a cell, scored by a judge from 1 to 10."""
+"""The result files of Greg Kamradt's needle test: one JSON object a cell, scored by a judge."""
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,16 @@ class Judged:
     score: float | None
 
 
+def scale_of(cells: Iterable[Judged]) -> tuple[int, int]:
+    """The files do not state it. His judge gives 1 to 10, and forks give 0 to 1, to 10 or to 100."""
+    scores = [cell.score for cell in cells if cell.score is not None] or [1]
+    if max(scores) > 10:
+        return 0, 100
+    if min(scores) >= 1:
+        return 1, 10
+    return (0, 1) if 0 < max(scores) <= 1 else (0, 10)
+
+
 def result_files(path: Path) -> list[Path]:
     """Every JSON file of the folders in which one is a result, so that a broken one is not passed over."""
     files = layout.files_under(path, _JSON)
@@ -40,13 +51,23 @@ def result_files(path: Path) -> list[Path]:
 def read_judged(files: list[Path]) -> dict[str, list[Judged]]:
     """By model."""
     models: dict[str, list[Judged]] = {}
+    folders: dict[str, dict[Path, list[Judged]]] = {}
     for file in files:
         rows = list(json_rows(read_text(file), file, lambda names: "depth_percent" in names))
         if not rows:
             raise UsageError(f"{file} is empty. Run that cell again, or move the file away.")
         for cell in map(_judged, rows):
             models.setdefault(cell.model, []).append(cell)
+            folders.setdefault(cell.model, {}).setdefault(file.parent, []).append(cell)
     for model, cells in models.items():
+        # A folder of failures fits any scale, so only one that reaches 10 or 1 and stops there shows its own.
+        tops = {
+            top: folder
+            for folder, held in folders[model].items()
+            if (top := scale_of(held)[1]) == 100 or any(cell.score == top for cell in held)
+        }
+        if tops:
+            layout.require_one(tops.values(), f"scores of {model} on different scales")
         if len({cell.length for cell in cells}) * len({cell.depth for cell in cells}) > MAX_CELLS:
             raise UsageError(
                 f"The grid of {model} has over {MAX_CELLS:,} cells. Report on a part of the files."
@@ -63,7 +84,7 @@ def _judged(row: Row) -> Judged:
         length=round(_number(row, length, 1, MAX_LENGTH)),
         depth=_number(row, "depth_percent", 0, 100),
         needle=str(values.get("needle") or "").strip(),
-        score=None if values.get("score") is None else _number(row, "score", 1, 10),
+        score=None if values.get("score") is None else _number(row, "score", 0, 100),
     )
 
 

@@ -95,6 +95,10 @@ def root_of(folder: Path) -> Path:
     return folder.parents[1] if folder.name in ("data", "pred") else folder.parent
 
 
+def model_name(root: Path) -> str:
+    return (root.parent if root.name in ("synthetic", "pred") else root).name
+
+
 def unknown_task(path: Path, name: str, known: Iterable[str]) -> UsageError:
     return UsageError(
         f"{path}: {unknown('task', name, known)} For a task of your own, name its synthetic.yaml with "

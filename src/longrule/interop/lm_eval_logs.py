@@ -1,7 +1,8 @@
 """The samples that lm-eval logs with `--log_samples`: samples_TASK_TIME.jsonl, beside results_TIME.json."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,15 @@ TOOL = "lm-eval"
 _FILE = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+))?")
 _OURS = "longrule_"
 _CHAT_MODELS = ("local-chat-completions", "openai-chat-completions")
+_BY_LENGTH = (
+    "max_length",
+    "max_model_len",
+    "batch_size",
+    "device",
+    "gpu_memory_utilization",
+    "num_concurrent",
+)
+"""The model's arguments that people change from length to length, and that leave it the same model."""
 _NAMES = {
     "ruler_vt": "vt",
     "ruler_cwe": "cwe",
@@ -40,13 +50,14 @@ def log_files(files: Sequence[Path]) -> list[Path]:
 
 
 def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
-    layout.require_one((file.parent for file in files), "lm-eval samples")
-    run = Import(TOOL, f"imported:{layout.folder_of(files[0]).name}", known_tasks(tasks_file))
+    tasks = {file: _task(_parts(file)[0]) for file in files}
+    home = Path(os.path.commonpath([layout.folder_of(file) for file in files]))
+    run = Import(TOOL, f"imported:{home.name}", known_tasks(tasks_file, set(tasks.values())))
+    setups: dict[Path, object] = {}
     sources: dict[tuple[str, int], Path] = {}
     models, skipped = set(), []
-    for file in files:
+    for file, task in tasks.items():
         name, time = _parts(file)
-        task = _NAMES.get(name, name).removeprefix(_OURS)
         about = _results(file.with_name(f"results_{time}.json"))
         if name.startswith(_OURS):
             run.describe(task, _our_settings(about, name, file), file)
@@ -55,6 +66,12 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
             continue
         models.add(str(about.get("model_name") or ""))
         found = _by_length(run, file, about)
+        setups.setdefault(file.parent, _setup(file.parent, about, found))
+        first = next(iter(setups))
+        layout.require_one(
+            [first, *(f for f in setups if setups[f] != setups[first])],
+            "lm-eval samples of different set-ups",
+        )
         for length, replies in found.items():
             what = f"replies to {task} at {format_length(length)}"
             layout.require_one([sources.setdefault((task, length), file), file], what)
@@ -69,6 +86,21 @@ def read_logs(files: Sequence[Path], tasks_file: Path | None) -> Results:
     run.model = f"imported:{named[0]}" if named else run.model
     run.warnings += _notes(skipped, {_parts(file)[0] for file in sources.values()})
     return run.results()
+
+
+def _task(name: str) -> str:
+    return _NAMES.get(name, name).removeprefix(_OURS)
+
+
+def _setup(folder: Path, results: dict[str, Any], lengths: Iterable[int]) -> object:
+    """Equal for the folders of one curve. Without a results file, their paths may differ only in the length."""
+    if model := results.get("model_name"):
+        args = {name: str(value) for name, value in _model_args(results).items() if name not in _BY_LENGTH}
+        return model, args, results.get("chat_template_sha"), at(results, "config", "gen_kwargs")
+    names = [name for length in lengths for name in (str(length), format_length(length))]
+    return re.sub(
+        rf"(?<!\d)(?:{'|'.join(map(re.escape, names))})(?!\d)", "", str(folder), flags=re.IGNORECASE
+    )
 
 
 def _parts(file: Path) -> tuple[str, str | None]:

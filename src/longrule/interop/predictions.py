@@ -49,8 +49,8 @@ def read_predictions(path: Path, files: Sequence[Path], tasks_file: Path | None)
     layout.require_one(roots, "predictions")
     if tasks_file is None and (roots[0] / "synthetic.yaml").is_file():
         tasks_file = roots[0] / "synthetic.yaml"
-    model = roots[0].parent if roots[0].name in ("synthetic", "pred") else roots[0]
-    run = Import(TOOL, f"imported:{model.name}", known_tasks(tasks_file))
+    names = {name for stem in map(layout.stem, files) for name in (stem, stem.rpartition("-")[0])}
+    run = Import(TOOL, f"imported:{layout.model_name(roots[0])}", known_tasks(tasks_file, names))
     folders: dict[int, Path] = {}
     answered: set[tuple[str, int]] = set()
     for folder in dict.fromkeys(map(layout.folder_of, files)):

@@ -108,8 +108,9 @@ class PromptFiles:
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
         self._lock = threading.Lock()
-        every, known = _find(path, lengths), known_tasks(tasks_file)
+        every = _find(path, lengths)
         found = _chosen(every, tasks, lengths)
+        known = known_tasks(tasks_file, {name for name, _ in found})
         others = layout.unread(path, set(every.values()), known)
         self.warnings += layout.name_unread(
             [file for file in others if layout.folder_of(file).name != "pred"],

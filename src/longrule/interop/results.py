@@ -6,7 +6,7 @@ from pathlib import Path
 from longrule import store
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Record
-from longrule.interop import exports, kamradt, layout, lm_eval_logs, predictions
+from longrule.interop import exports, kamradt, kvpress, layout, lm_eval_logs, predictions, stated
 from longrule.interop.imported import Results
 from longrule.tasks.suites import named_tasks
 
@@ -36,9 +36,17 @@ def _read_files(path: Path, tasks_file: Path | None = None) -> Results:
         )
     elif read := predictions.prediction_files(files):
         results, names = _read_predictions(path, read, tasks_file), "LENGTH/pred/TASK.jsonl"
+    elif path.exists() and (read := kvpress.prediction_files(path)):
+        results, names = kvpress.read_predictions(read, tasks_file), "predictions.csv, or be scored apart"
+    elif path.exists() and (read := stated.summary_files(path)):
+        results, names = stated.read_summaries(read, tasks_file), "LENGTH/pred/summary.csv"
     else:
         raise UsageError(_why_not(path, files))
     others = layout.unread(path, set(read), {*named_tasks(), *results.manifest.grid})
+    folders = {file.parent for file in read}
+    others += [
+        f for f in (*kvpress.prediction_files(path), *stated.summary_files(path)) if f.parent not in folders
+    ]
     results.manifest.warnings += layout.name_unread(
         [f for f in others if not predictions.is_prompts(f)], names
     )
@@ -60,6 +68,6 @@ def _why_not(path: Path, files: list[Path]) -> str:
         return f"{path} holds a judge's scores, and no references. `longrule report {path}` draws them."
     what = f"has no {store.MANIFEST}" if path.is_dir() else "is not a folder"
     return (
-        f"{path} {what}. Name the folder that `longrule run` wrote, NVIDIA's predictions (LENGTH/pred/TASK.jsonl), "
-        "or what lm-eval wrote with --log_samples."
+        f"{path} {what}. Name the folder that `longrule run` wrote, NVIDIA's predictions (LENGTH/pred/TASK.jsonl) "
+        "or summary.csv, kvpress's predictions.csv, or what lm-eval wrote with --log_samples."
     )

@@ -1,6 +1,7 @@
 """`--tasks-file`: NVIDIA's synthetic.yaml."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,23 +26,25 @@ def choose_tasks(options: PromptOptions) -> list[TaskSpec]:
         return select(options.suite, options.tasks, options.set)
     if options.suite != "ruler":
         raise UsageError("--tasks-file takes the place of a suite. Drop --suite and --qa.")
-    return narrow(read_task_file(options.tasks_file), options.tasks, options.set)
+    return narrow(read_task_file(options.tasks_file, options.tasks or None), options.tasks, options.set)
 
 
-def known_tasks(tasks_file: Path | None) -> dict[str, TaskSpec]:
+def known_tasks(tasks_file: Path | None, needed: Collection[str]) -> dict[str, TaskSpec]:
     """What the name of a file of prompts or predictions may stand for."""
-    return named_tasks() | (read_task_file(tasks_file) if tasks_file else {})
+    return named_tasks() | (read_task_file(tasks_file, needed) if tasks_file else {})
 
 
-def read_task_file(path: Path) -> dict[str, TaskSpec]:
+def read_task_file(path: Path, needed: Collection[str] | None = None) -> dict[str, TaskSpec]:
+    """A fork's file has families of its own, so only a `needed` entry is refused. None needs them all."""
+    if not (settings := read_settings(path)):
+        raise UsageError(f"{path} has no tasks. Write each as NAME: {{task: FAMILY, args: {{...}}}}.")
     specs = {}
-    for setting in read_settings(path):
+    for setting in settings:
         try:
             specs[setting.name] = _spec(setting)
         except UsageError as error:
-            raise setting.error(str(error)) from None
-    if not specs:
-        raise UsageError(f"{path} has no tasks. Write each as NAME: {{task: FAMILY, args: {{...}}}}.")
+            if needed is None or setting.name in needed:
+                raise setting.error(str(error)) from None
     return specs
 
 

@@ -171,4 +171,5 @@ class Report:
 def score_value(score: Scored | None, *more: str, missing: str = "no score") -> Value:
     if score is None or score.score is None:
         return Value(missing, tone="gap")
-    return Value(f"{score.score:.1f}", (f"{score.low:.1f} to {score.high:.1f}", *more), shade=score.score)
+    interval = [] if score.low is None else [f"{score.low:.1f} to {score.high:.1f}"]
+    return Value(f"{score.score:.1f}", (*interval, *more), shade=score.score)

@@ -111,7 +111,7 @@ def _level(axes: Axes, value: float) -> None:
 
 
 def _score_axis(axes: Axes, series: Sequence[Series], threshold: float | None) -> None:
-    lows = [point.low for one in series for point in one.points if point.low is not None]
+    lows = [p.score if p.low is None else p.low for one in series for p in one.points if p.score is not None]
     lowest = min([*lows, 100 if threshold is None else threshold]) if lows else 0
     _scores_from(axes, lowest)
 

@@ -21,6 +21,8 @@ def plain(text: str, style: str = "") -> Text:
 def score_text(score: Scored | None, missing: str = "-", *, exact: bool = False) -> Text:
     if score is None or score.score is None:
         return Text(missing, "dim")
+    if score.low is None:
+        return Text(f"{score.score:.1f}")
     bounds = f"({score.low:.1f}-{score.high:.1f})" if exact else f"({score.low:.0f}-{score.high:.0f})"
     return Text.assemble(f"{score.score:.1f} ", (f"{bounds:<{9 if not exact else 0}}", "dim"))
 

@@ -73,8 +73,14 @@ def _what_ran(run: Run, words: Words) -> Iterator[str]:
 
 def _what_was_read(run: Run) -> Iterator[str]:
     manifest = run.manifest
+    source = f"{manifest.protocol.model}, from {manifest.imported},"
+    done = (
+        f"took the scores of {source}"
+        if manifest.stated
+        else f"scored the replies of {source} using longrule"
+    )
     yield (
-        f"We scored the replies of {manifest.protocol.model}, from {manifest.imported}, using longrule with the "
+        f"We {done} with the "
         f"metrics of RULER (Hsieh et al., 2024), on {', '.join(manifest.grid)} at {listed(manifest.lengths)} tokens."
     )
     yield "The files do not record the tokenizer, chat template, answer prefix, decoding or corpora."

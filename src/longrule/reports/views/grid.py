@@ -90,7 +90,7 @@ def _earlier_search(summary: Summary) -> str | None:
 
 def _table(summary: Summary, lengths: Sequence[int]) -> TerminalTable:
     table = ruled()
-    table.add_column("score (95% interval)", no_wrap=True)
+    table.add_column("score, as stated" if summary.stated else "score (95% interval)", no_wrap=True)
     for length in lengths:
         table.add_column(format_length(length), justify="right", no_wrap=True)
     cells = {(cell.task, cell.length): cell for cell in summary.cells}
