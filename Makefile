@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 LOWEST := .venv-lowest
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-lowest test-install test-servers test-harnesses bench docs pins
+.PHONY: test lint demo test-lowest test-install test-servers test-harnesses test-kvpress bench docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -47,6 +47,9 @@ test-servers: $(READY)
 
 test-harnesses:
 	PYTHON=$(PYTHON) bash tests/integration/harnesses.sh
+
+test-kvpress:
+	PYTHON=$(PYTHON) bash tests/integration/kvpress.sh
 
 # Every benchmark that needs no GPU, even after one misses a target. It takes over an hour.
 bench:

@@ -1,10 +1,12 @@
 """What `longrule.run` accepts as a model and a tokenizer."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from longrule.backends.function import FunctionBackend
+from longrule.core.backend import Backend
 from longrule.core.errors import UsageError
 from longrule.core.options import HubOptions, RunOptions
 from longrule.core.tokenizer import Tokenizer
@@ -30,7 +32,19 @@ class _Tiktoken(Protocol):
     def encode_ordinary(self, text: str) -> Any: ...
 
 
-AnyModel = str | Path | _Transformers | Callable[..., str | Awaitable[str]]
+class WrappedModel(ABC):
+    """A loaded transformers model that an integration runs in its own way."""
+
+    scheme: ClassVar[str]
+    model: Any
+    tokenizer: Any
+
+    @abstractmethod
+    def backend(self, model: Any, tokenizer: Any, options: RunOptions) -> Backend:
+        """Given the checked model, and its transformers tokenizer."""
+
+
+AnyModel = str | Path | _Transformers | WrappedModel | Callable[..., str | Awaitable[str]]
 """A string such as "hf:NAME", a loaded transformers model, or a function from prompt to reply."""
 AnyTokenizer = str | Path | _HasVocabulary | _Processor | _Tiktoken
 """A name, a path, or a loaded transformers or tiktoken tokenizer."""
@@ -57,6 +71,8 @@ def as_model(model: Any, tokenizer: Any, options: RunOptions) -> ModelSpec:
             if tokenizer is None or options.tokenizer
             else spec._replace(tokenizer=as_tokenizer(tokenizer, options))
         )
+    if isinstance(model, WrappedModel):
+        return _loaded(model.model, tokenizer if model.tokenizer is None else model.tokenizer, options, model)
     if hasattr(model, "named_parameters"):
         return _loaded(model, tokenizer, options)
     if not callable(model):
@@ -69,7 +85,9 @@ def as_model(model: Any, tokenizer: Any, options: RunOptions) -> ModelSpec:
     return ModelSpec("function", FunctionBackend(model, counting, options), counting)
 
 
-def _loaded(model: Any, tokenizer: Any, options: RunOptions) -> ModelSpec:
+def _loaded(
+    model: Any, tokenizer: Any, options: RunOptions, wrapper: WrappedModel | None = None
+) -> ModelSpec:
     from longrule.backends.hf.loaded import LoadedModelBackend, unwrapped
 
     model = unwrapped(model)
@@ -84,4 +102,6 @@ def _loaded(model: Any, tokenizer: Any, options: RunOptions) -> ModelSpec:
         raise UsageError(
             "A transformers model needs its own transformers tokenizer. Pass that with tokenizer=."
         )
+    if wrapper:
+        return ModelSpec(wrapper.scheme, wrapper.backend(model, counting.inner, options), counting)
     return ModelSpec("loaded", LoadedModelBackend(model, counting.inner, options), counting)

@@ -45,7 +45,7 @@ def _fingerprint(model: Any) -> str:
 
 
 class LoadedModelBackend(HuggingFaceBackend):
-    accepts = ("fast_path",)  # we decode, but the caller has set the model up
+    accepts: tuple[str, ...] = ("fast_path",)  # we decode, but the caller has set the model up
     elsewhere = "Set it where the model is loaded"
 
     def __init__(self, model: Any, tokenizer: Any, options: RunOptions) -> None:
