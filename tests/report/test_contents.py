@@ -163,4 +163,5 @@ def test_further_runs_are_named_apart(runs):
     run = runs.suite({4096: 100}, tasks=["vt"])
     report = assemble([run] * 3, ["One reason.", "Another."])
     assert [part.prefix for part in report.parts] == ["", "a-", "b1-", "b2-"]
-    assert report.parts[0].lead.verdicts[1] == "With B2 as B: No verdict. Another."
+    name, last = run.summary.model, report.parts[0].sections[1]
+    assert (last.title, last.lines) == (f"{name} #3 against {name} #1", ["There is no verdict. Another."])

@@ -1,5 +1,6 @@
 """`--fail-under`: a bar for the user's CI."""
 
+from longrule.analysis.ranking.result import Place
 from longrule.analysis.result import Summary
 from longrule.core.lengths import format_length
 from longrule.core.options import RuleOptions
@@ -10,7 +11,7 @@ def is_score(bar: float) -> bool:
     return bar <= 100
 
 
-def unmet(summary: Summary, options: RuleOptions) -> str | None:
+def unmet(summary: Summary | Place, options: RuleOptions) -> str | None:
     """Why the result is under the bar, if it is. A figure that cannot be told does not clear it."""
     reasons = []
     for bar in options.fail_under or ():

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from longrule.api.models import as_model
+from longrule.api.models import AnyModel, as_model
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import PER_MODEL, RIVALS, RunOptions, flag
 from longrule.core.seeds import digest
@@ -14,6 +14,7 @@ from longrule.runner.model import ModelSpec
 
 Entry = Mapping[str, Any]
 """`model`, and that model's own options. In Python, `model` and `tokenizer` may be loaded objects."""
+SeveralModels = Mapping[str, AnyModel | Entry] | list[Any] | tuple[AnyModel | Entry, ...]
 
 
 class Entrant(NamedTuple):
@@ -58,13 +59,11 @@ def entrants(entries: Sequence[Entry], shared: Mapping[str, Any]) -> list[Entran
     names = [entry.get("label") or _name(entry["model"]) for entry in entries]
     counts, found = Counter(names), []
     for place, (name, entry) in enumerate(zip(names, entries, strict=True), 1):
-        own = _own(entry)
         if counts[name] > 1:
-            if "label" in own:
+            if "label" in entry:
                 raise UsageError(f"Two models have the label {name!r}. Give each its own.")
-            own["label"] = name = f"{name} #{place}"
-        replaced = {each for rivals in RIVALS if rivals & own.keys() for each in rivals}
-        values = {each: value for each, value in shared.items() if each not in replaced} | own
+            name = f"{name} #{place}"
+        values = combined(shared, {**entry, "label": name} if counts[name] > 1 else entry)
         tokenizer = values.pop("tokenizer", None)
         if isinstance(tokenizer, str | Path):
             values["tokenizer"] = str(tokenizer)
@@ -72,6 +71,13 @@ def entrants(entries: Sequence[Entry], shared: Mapping[str, Any]) -> list[Entran
             values["out"] = Path(values["out"], _folder_name(name))
         found.append(Entrant(name, entry["model"], tokenizer, RunOptions.parse(**values)))
     return found
+
+
+def combined(shared: Mapping[str, Any], entry: Entry) -> dict[str, Any]:
+    """One model's options. Its own win."""
+    own = _own(entry)
+    replaced = {each for rivals in RIVALS if rivals & own.keys() for each in rivals}
+    return {name: value for name, value in shared.items() if name not in replaced} | own
 
 
 def _own(entry: Entry) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from itertools import product
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 from longrule import store
 from longrule.analysis.summary import Run
 from longrule.api import comparing, gating, prompts, reporting, running
-from longrule.api.entrants import entries_of
+from longrule.api.entrants import SeveralModels, entrants, entries_of
 from longrule.api.keywords import (
     GateKeywords,
     GenerateKeywords,
@@ -20,7 +20,8 @@ from longrule.api.keywords import (
     SweepKeywords,
 )
 from longrule.api.models import AnyModel, AnyTokenizer, as_model, as_tokenizer
-from longrule.api.values import Comparison, Example, GateResult, Result
+from longrule.api.several import Contest
+from longrule.api.values import Comparison, Example, GateResult, Ranking, Result
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
 from longrule.core.options import GateOptions, GenerateOptions, Rule, RuleOptions, RunOptions
@@ -57,6 +58,8 @@ def _measure(
     progress: bool,
     given: Mapping[str, Any],
 ) -> Result:
+    if isinstance(model, Mapping | list | tuple):
+        raise UsageError("Only `run` and `find` take several models. Measure each alone.")
     experiment = _experiment(kind, tokenizer, given)
     spec = as_model(model, tokenizer, experiment.options)
     with ConsoleEvents() if progress else nullcontext(Events()) as events:
@@ -72,21 +75,66 @@ def _measure(
     return result
 
 
+def _rank(
+    kind: type[Experiment],
+    models: Any,
+    tokenizer: AnyTokenizer | None,
+    progress: bool,
+    given: Mapping[str, Any],
+) -> Ranking:
+    settings = _experiment(kind, None, given).settings
+    shared = {name: value for name, value in given.items() if name in RunOptions.model_fields}
+    field = entrants(entries_of([models]), shared | {"tokenizer": tokenizer})
+    with (
+        ConsoleEvents() if progress else nullcontext(Events()) as events,
+        tempfile.TemporaryDirectory(prefix="longrule-") as scratch,
+    ):
+        contest = Contest(kind, settings, field, events, Path(scratch))
+        ranking, results = contest.run(), []
+        for label, done in contest.runs.items():
+            folder = contest.folders[label]
+            kept = not folder.is_relative_to(scratch)
+            results.append(Result._of(done, folder if kept else list(store.read_records(folder))))
+        for warning in ranking.warnings:
+            events.warn(warning)
+    return Ranking(**dict(ranking) | {"models": results})
+
+
+@overload
 def run(
     model: AnyModel,
     tokenizer: AnyTokenizer | None = None,
     *,
     progress: bool = True,
     **options: Unpack[RunKeywords],
-) -> Result:
+) -> Result: ...
+@overload
+def run(
+    model: SeveralModels,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    progress: bool = True,
+    **options: Unpack[RunKeywords],
+) -> Ranking: ...
+def run(
+    model: AnyModel | SeveralModels,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    progress: bool = True,
+    **options: Unpack[RunKeywords],
+) -> Result | Ranking:
     """Measure a model on a grid of tasks and lengths.
 
     `model` is a string such as "hf:NAME", a loaded transformers model, or a function from prompt to reply.
+    A list of them, or a dict by label, gives a `Ranking`.
     `tokenizer` is a name, a path, or a loaded tokenizer. Check `Result.complete` before you rely on the result.
     """
+    if isinstance(model, Mapping | list | tuple):
+        return _rank(Grid, model, tokenizer, progress, options)
     return _measure(Grid, model, tokenizer, progress, options)
 
 
+@overload
 def find(
     model: AnyModel,
     tokenizer: AnyTokenizer | None = None,
@@ -96,9 +144,32 @@ def find(
     refine: int = 0,
     progress: bool = True,
     **options: Unpack[RunKeywords],
-) -> Result:
+) -> Result: ...
+@overload
+def find(
+    model: SeveralModels,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    tolerance: float = 1,
+    strict: bool = False,
+    refine: int = 0,
+    progress: bool = True,
+    **options: Unpack[RunKeywords],
+) -> Ranking: ...
+def find(
+    model: AnyModel | SeveralModels,
+    tokenizer: AnyTokenizer | None = None,
+    *,
+    tolerance: float = 1,
+    strict: bool = False,
+    refine: int = 0,
+    progress: bool = True,
+    **options: Unpack[RunKeywords],
+) -> Result | Ranking:
     """Find the effective length with as few tokens as possible. It takes what `run` takes."""
     own = {"tolerance": tolerance, "strict": strict, "refine": refine}
+    if isinstance(model, Mapping | list | tuple):
+        return _rank(LengthSearch, model, tokenizer, progress, {**options, **own})
     return _measure(LengthSearch, model, tokenizer, progress, {**options, **own})
 
 
@@ -233,6 +304,11 @@ def report(
     formats = reporting.export_formats(export)
     if gated := reporting.gate_among(runs, margin, rules):
         return reporting.write_gate(gated, out, formats)
+    every = [
+        each
+        for run in runs
+        for each in (reporting.run_folders(Path(run)) if isinstance(run, str | Path) else [run])
+    ]
     return reporting.write_report(
-        [_scored(run, rules) for run in runs], Path(out), export=formats, margin=margin
+        [_scored(run, rules) for run in every], Path(out), export=formats, margin=margin
     )

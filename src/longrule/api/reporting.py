@@ -10,6 +10,7 @@ from longrule import store
 from longrule.analysis.comparison import compare
 from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.gate.result import GateResult
+from longrule.analysis.ranking.result import Ranking
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError, first_flaw, unknown
@@ -46,8 +47,19 @@ def check_request(path: Path, export: Sequence[str], margin: float) -> None:
     read_margin(margin)
 
 
+def run_folders(path: Path) -> list[Path]:
+    """The runs that a folder holds, or else the path itself."""
+    inside = sorted(path.iterdir()) if path.is_dir() and not store.is_run(path) else []
+    return [folder for folder in inside if store.is_run(folder)] or [path]
+
+
 def write_report(
-    runs: Sequence[Run | _Result], path: str | Path, *, export: Sequence[str] = (), margin: float = 2
+    runs: Sequence[Run | _Result],
+    path: str | Path,
+    *,
+    export: Sequence[str] = (),
+    margin: float = 2,
+    ranking: Ranking | None = None,
 ) -> list[Path]:
     """Write the page, and its figures and tables in the `export` formats. Returns the files, the page first.
 
@@ -56,11 +68,16 @@ def write_report(
     check_request(path := Path(path), export, margin)
     if not runs:
         raise UsageError("Name at least one run to report on.")
+    return _write(report_of(runs, margin, ranking), path, export)
+
+
+def report_of(runs: Sequence[Run | _Result], margin: float = 2, ranking: Ranking | None = None) -> Report:
+    """Several runs are ranked here, unless their `ranking` is given."""
     from longrule.reports import contents
 
     first, *others = (run if isinstance(run, Run) else run._run for run in runs)
     outcomes = [_outcome(first, run, margin) for run in others]
-    return _write(contents.assemble([first, *others], outcomes), path, export)
+    return contents.assemble([first, *others], outcomes, ranking)
 
 
 def gate_among(sources: Sequence[object], margin: float, rules: RuleOptions) -> GateResult | None:

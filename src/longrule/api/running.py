@@ -1,7 +1,7 @@
 """The one run loop, and `score`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -58,15 +58,21 @@ def _forecast(experiment: Experiment, plan: Plan, model: Model, done: Done, even
     return ahead
 
 
-def dry_run(experiment: Experiment, given: str | ModelSpec, events: Events) -> Forecast:
-    """Loads no weights, downloads no corpus, sends no prompt and writes nothing."""
-    with _planned(experiment, given, events) as (plan, model, _, _):
+def look_ahead(
+    experiment: Experiment, given: str | ModelSpec, events: Events, folder: Path | None = None
+) -> tuple[Plan, Model, Forecast]:
+    """A dry run. It loads no weights, downloads no corpus, sends no prompt and writes nothing."""
+    with _planned(experiment, given, events, folder) as (plan, model, _, _):
         try:
             done = resume(plan)[1]
         except UsageError as error:
             done = Done()
             plan.asked.warnings.append(str(error))
-        return _forecast(experiment, plan, model, done, events)
+        return plan, model, _forecast(experiment, plan, model, done, events)
+
+
+def dry_run(experiment: Experiment, given: str | ModelSpec, events: Events) -> Forecast:
+    return look_ahead(experiment, given, events)[2]
 
 
 @contextmanager
@@ -102,9 +108,17 @@ def start(
     return _forecast(experiment, session.plan, session.model, session.done, Events())
 
 
-def run(experiment: Experiment, given: str | ModelSpec, events: Events, folder: Path | None = None) -> Run:
-    """Run what the folder lacks, and score what was asked for."""
+def run(
+    experiment: Experiment,
+    given: str | ModelSpec,
+    events: Events,
+    folder: Path | None = None,
+    watch: Callable[[RunSession], None] | None = None,
+) -> Run:
+    """Run what the folder lacks, and score what was asked for. `watch` gets the session before it starts."""
     with opened(experiment, given, events, folder) as (session, ahead):
+        if watch:
+            watch(session)
         plan, model, limits = session.plan, session.model, session.caller.limits
         schedule = experiment.schedule(session, events)
         if (pending := schedule.pending()) or not ahead.samples:

@@ -13,6 +13,7 @@ from rich.console import Console, RenderableType
 from longrule import scoring
 from longrule.analysis.comparison import result as compared
 from longrule.analysis.gate import result as gated
+from longrule.analysis.ranking import result as ranked
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
 from longrule.api import reporting
@@ -21,7 +22,7 @@ from longrule.core.errors import LongruleError
 from longrule.core.records import Record
 from longrule.core.samples import Metric, Sample
 from longrule.interop.results import open_results
-from longrule.reports import comparison_text, gate_text, phrases, terminal, terminal_comparison
+from longrule.reports import comparison_text, gate_text, phrases, ranking, terminal, terminal_comparison
 from longrule.scoring.answer import Asked, read_reply
 from longrule.scoring.markers import KNOWN, Markers
 
@@ -120,11 +121,39 @@ class Result(Summary):
         return f"<Result of {phrases.title(self)}: effective length {phrases.effective(self)}>"
 
     def _repr_html_(self) -> str:
-        from longrule.reports import contents, page
+        return _framed([self._run])
 
-        # A frame keeps the report's styles and the notebook's apart.
-        document = html.escape(page.render(contents.assemble([self._run], [])))
-        return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:640px;border:0"></iframe>'
+
+class Ranking(ranked.Ranking):
+    """Several models under one threshold. Its attributes are the keys of `--json`, and `[label]` is a `Result`."""
+
+    models: Sequence[Result]
+
+    def __getitem__(self, label: str) -> Result:
+        return dict(zip(self.labels, self.models, strict=True))[label]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def write_report(self, path: str | Path, export: Sequence[str] = ()) -> list[Path]:
+        return reporting.write_report(self.models, path, export=export, ranking=self)
+
+    def __str__(self) -> str:
+        return _printed(ranking.render(self), self.warnings)
+
+    def __repr__(self) -> str:
+        return f"<Ranking: {self.advice}>"
+
+    def _repr_html_(self) -> str:
+        return _framed([result._run for result in self.models], self)
+
+
+def _framed(runs: Sequence[Run], given: Ranking | None = None) -> str:
+    from longrule.reports import page
+
+    # A frame keeps the report's styles and the notebook's apart.
+    document = html.escape(page.render(reporting.report_of(runs, ranking=given)))
+    return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:640px;border:0"></iframe>'
 
 
 @dataclass(frozen=True)

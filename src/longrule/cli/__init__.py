@@ -55,11 +55,11 @@ def build_app() -> App:
 def _usage_message(error: CycloptsError) -> str:
     from pydantic import ValidationError
 
+    from longrule.cli.console import STRAY_WORDS
     from longrule.core.options import explain
 
     if isinstance(error, UnusedCliTokensError):
-        # They are not repeated, as they may be the rest of an unquoted header with a key.
-        return "The command has words that belong to no option. Put quotes around a value with spaces. See --help."
+        return f"{STRAY_WORDS} See --help."
     cause = error.__cause__ or error.__context__
     return explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help."
 
@@ -69,9 +69,9 @@ def _spare_torch(bound: BoundArguments) -> None:
     from longrule.core.registry import is_built_in
     from longrule.core.tokenizer import TOKENIZER_ONLY
 
-    scheme, colon, _ = str(bound.arguments.get("model", "")).partition(":")
-    served = colon and scheme != "hf" and is_built_in("backends", scheme)
-    if served or "model" not in bound.signature.parameters:
+    schemes = [model.partition(":")[0] for model in bound.arguments.get("models", ())]
+    served = schemes and all(scheme != "hf" and is_built_in("backends", scheme) for scheme in schemes)
+    if served or "models" not in bound.signature.parameters:
         os.environ[TOKENIZER_ONLY] = "1"
 
 

@@ -36,6 +36,10 @@ class Given:
             )
         return str(self._values["model"])
 
+    @property
+    def lists_models(self) -> bool:
+        return "models" in self._values
+
     def entries(self, typed: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Each model with its own options: those on the command line, or else the file's."""
         if typed:

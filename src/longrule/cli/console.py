@@ -9,7 +9,11 @@ from longrule.core.events import Events
 from longrule.core.options import RuleOptions
 
 if TYPE_CHECKING:
+    from longrule.analysis.ranking.result import Ranking
     from longrule.analysis.result import Summary
+
+STRAY_WORDS = "The command has words that belong to no option. Put quotes around a value with spaces."
+"""They are not repeated, as they may be the rest of an unquoted header with a key."""
 
 
 def stdout() -> Console:
@@ -35,3 +39,20 @@ def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_
     if summary.shard_complete:
         return 0  # a job array must see success, so that the merge that depends on it starts
     return 1 if not summary.complete else 3 if reason else 0
+
+
+def print_ranking(ranking: "Ranking", events: Events, rules: RuleOptions, *, as_json: bool) -> int:
+    """Returns the exit code. The warnings come first, so that the advice is last."""
+    from longrule.analysis.gates import unmet
+    from longrule.reports.ranking import render
+
+    reasons = [f"{place.label}: {reason}" for place in ranking.ranking if (reason := unmet(place, rules))]
+    for warning in (*ranking.warnings, *reasons):
+        events.warn(warning)
+    if as_json:
+        print(ranking.model_dump_json(indent=2))
+    else:
+        console = stdout()
+        for part in render(ranking):
+            console.print(part)
+    return 1 if not ranking.complete else 3 if reasons else 0

@@ -3,19 +3,22 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
 from longrule.cli import flags
 from longrule.cli.config import Given
-from longrule.cli.console import print_summary
+from longrule.cli.console import STRAY_WORDS, print_ranking, print_summary
+from longrule.core import registry
 from longrule.core.errors import UsageError
 from longrule.core.options import Options, RunOptions
 from longrule.reports.progress import ConsoleEvents
 
 if TYPE_CHECKING:
     from longrule.experiments import Experiment
+    from longrule.runner.forecast import Forecast
 
 
 @dataclass
@@ -35,7 +38,15 @@ class _Flags:
 
 Flags = Annotated[_Flags | None, Parameter(name="*")]
 ModelName = Annotated[
-    str | None, Parameter(help="SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct.")
+    str, Parameter(name="model", help="SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct.")
+]
+ModelNames = Annotated[
+    str,
+    Parameter(
+        name="model",
+        help="SCHEME:NAME, such as hf:HuggingFaceTB/SmolLM2-135M-Instruct. Several are ranked in one table; "
+        'quote one with its own options, as "vllm:NAME --base-url URL --label fp8".',
+    ),
 ]
 
 
@@ -76,23 +87,51 @@ def gather(
 ) -> tuple[Given, list[dict[str, Any]]]:
     """The options that hold for all, and each model with its own."""
     given = Given(shared.config if shared else None, [RunOptions, kind], own, *_groups(shared), **typed)
-    return given, given.entries(list(map(_entry, models)))
+    entries = list(map(_entry, models))
+    for name in (entry["model"] for entry in entries[1:]):
+        # The rest of an unquoted header may be a key, which must not go to the hub as a model's name.
+        plain = name.partition(":")[0] in registry.names("backends") or (
+            len(name) < 255 and Path(name).exists()
+        )
+        if not plain and ("header" in given.values(RunOptions) or not {"/", ":"} & set(name)):
+            raise UsageError(f"{STRAY_WORDS} Write a further model as SCHEME:NAME.")
+    return given, given.entries(entries)
 
 
-def measure(kind: "type[Experiment]", shared: Flags, own: Options | None = None, **typed: Any) -> int:
+def measure(
+    kind: "type[Experiment]", models: Sequence[str], shared: Flags, own: Options | None = None, **typed: Any
+) -> int:
     from longrule.api import running
+    from longrule.api.entrants import combined, entrants
 
-    shared = shared or _Flags()
-    given = Given(shared.config, [RunOptions, kind.settings_type], own, *_groups(shared), **typed)
-    model, options = given.model, given.options(RunOptions)
-    experiment = kind(options, given.options(kind.settings_type))
+    given, entries = gather(models, kind.settings_type, shared, own, **typed)
+    values, settings = given.values(RunOptions), given.options(kind.settings_type)
+    as_json = bool(shared and shared.json)
+    events = ConsoleEvents()
+    if len(entries) > 1 or (given.lists_models and not models and not kind.stored_as):
+        from longrule.api.several import Contest
+
+        field = entrants(entries, values)
+        with events:
+            contest = Contest(kind, settings, field, events)
+            ranking = None if field[0].options.dry_run else contest.run()
+        if ranking:
+            return print_ranking(ranking, events, field[0].options, as_json=as_json)
+        _print_forecast(ahead := contest.forecast(), events, as_json=as_json)
+        return 1 if ahead.failed else 0
+    model, options = entries[0]["model"], RunOptions.parse(**combined(values, entries[0]))
+    experiment = kind(options, settings)
     if options.dry_run:
-        with ConsoleEvents() as events:
+        with events:
             forecast = running.dry_run(experiment, model, events)
-        print(forecast.model_dump_json(indent=2) if shared.json else forecast.in_full())
-        for warning in forecast.warnings:
-            events.warn(warning)
+        _print_forecast(forecast, events, as_json=as_json)
         return 0
-    with ConsoleEvents() as events:
+    with events:
         summary = running.run(experiment, model, events).summary
-    return print_summary(summary, events, options, as_json=shared.json)
+    return print_summary(summary, events, options, as_json=as_json)
+
+
+def _print_forecast(forecast: "Forecast", events: ConsoleEvents, *, as_json: bool) -> None:
+    print(forecast.model_dump_json(indent=2) if as_json else forecast.in_full())
+    for warning in forecast.warnings:
+        events.warn(warning)

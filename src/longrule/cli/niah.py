@@ -2,8 +2,8 @@ from longrule.cli import flags
 from longrule.cli.measuring import Flags, ModelName, measure
 
 
-def niah(model: ModelName = None, /, *, needles: flags.Needles = None, shared: Flags = None) -> int:
+def niah(*models: ModelName, needles: flags.Needles = None, shared: Flags = None) -> int:
     """Draw the needle-in-a-haystack heatmap of length by depth."""
     from longrule.experiments.heatmap import NeedleGrid
 
-    return measure(NeedleGrid, shared, needles, model=model)
+    return measure(NeedleGrid, models, shared, needles)

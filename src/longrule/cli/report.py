@@ -18,8 +18,7 @@ def report(
     """Write one HTML page that opens offline.
 
     Args:
-        paths: What `score` reads, a gate's folder, or gkamradt's result files. Those after the first
-            are compared with it.
+        paths: What `score` reads, a folder of runs, a gate's folder, or gkamradt's files. Several are ranked.
         out: The page to write. Default: report.html in the first folder.
         export: Also write every figure and table beside the page, as any of png,svg,pdf,md,csv,tex.
         margin: The fall in score, in points, that still counts as no worse.
@@ -36,6 +35,7 @@ def report(
     if gated := reporting.gate_among(paths, margin, options):
         print(*(printable(str(written)) for written in reporting.write_gate(gated, page, formats)), sep="\n")
         return 0
+    paths = tuple(folder for path in paths for folder in reporting.run_folders(path))
     if judged := reporting.write_judged(paths, page, formats, options):
         print(*(printable(str(written)) for written in judged), sep="\n")
         ConsoleEvents().warn("The scores are a judge model's, as the files give them.")

@@ -3,13 +3,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from longrule.cli.measuring import Flags, ModelName, measure
+from longrule.cli.measuring import Flags, ModelNames, measure
 
 
 def run(
-    model: ModelName = None,
-    /,
-    *,
+    *models: ModelNames,
     from_dir: Annotated[Path | None, Parameter(name="--from")] = None,
     no_context: Annotated[bool, Parameter(show_default=False)] = False,
     shared: Flags = None,
@@ -22,4 +20,4 @@ def run(
     """
     from longrule.experiments.grid import Grid
 
-    return measure(Grid, shared, model=model, no_context=no_context, from_dir=from_dir)
+    return measure(Grid, models, shared, no_context=no_context, from_dir=from_dir)

@@ -124,8 +124,6 @@ class Takeaway:
 
     figures: Sequence[tuple[str, str]]
     line: str
-    key: LegendEntry | None = None
-    """Whose they are, among several runs."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +137,7 @@ class Lead:
     lines: Sequence[str] = ()
     notices: Sequence[Notice] = ()
     verdicts: Sequence[str] = ()
+    table: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -157,8 +156,8 @@ class Part:
     @property
     def exhibits(self) -> list[Chart | Table]:
         blocks = [block for section in self.sections for block in section.blocks]
-        first = [self.lead.chart] if self.lead else []
-        return [*first, *(block for block in blocks if isinstance(block, Chart | Table))]
+        first = [self.lead.table, self.lead.chart] if self.lead else []
+        return [block for block in (*first, *blocks) if isinstance(block, Chart | Table)]
 
 
 @dataclass(frozen=True)

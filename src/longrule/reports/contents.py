@@ -1,10 +1,13 @@
 """Which sections a report has, and in what order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longrule.analysis.comparison.result import Comparison
+from longrule.analysis.ranking.result import HeldSummary, Ranking
+from longrule.analysis.ranking.table import rank
 from longrule.analysis.summary import Run
-from longrule.reports import overlay
+from longrule.reports import overlay, ranking
 from longrule.reports.blocks import Part, Report, Section
 from longrule.reports.sections import failures, lead, methods, protocol, scores, usage
 from longrule.reports.views import view_of
@@ -26,33 +29,55 @@ def _part(run: Run, name: str, prefix: str = "") -> Part:
     )
 
 
-def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Report:
+def _labels(runs: Sequence[Run]) -> list[str]:
+    names = [run.summary.label or run.summary.model for run in runs]
+    return [f"{name} #{place}" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]
+
+
+def _name(entry: overlay.NamedRun) -> str:
+    model = entry.run.summary.model
+    return entry.label if entry.label.startswith(model) else f"{entry.label} ({model})"
+
+
+def _held(run: Run, label: str, ranked: Ranking) -> Run:
+    """So that the page gives a model one effective length."""
+    fields = {"effective_length", "effective_range", "at_least", "fails_at", "depends_on_unscored"}
+    held = ranked.place(label).model_dump(include=fields) | {"threshold": ranked.threshold}
+    return replace(run, summary=HeldSummary(**dict(run.summary) | held, rule_words=ranking.rule(ranked)))
+
+
+def assemble(
+    runs: Sequence[Run], outcomes: Sequence[Comparison | str], ranked: Ranking | None = None
+) -> Report:
     """`outcomes` has, for each run after the first, its comparison or why there is none."""
-    names = [lead.name(run.summary) for run in runs]
     footnotes = [
         runs[0].summary.caveat,
         "Made by longrule. The tasks and thresholds are RULER's (Hsieh et al. 2024).",
     ]
-    if len(runs) == 1:
-        return Report(names[0], [_part(runs[0], names[0])], footnotes)
-    entries = overlay.entries(runs, outcomes)
-    parts = [
-        _part(entry.run, f"{entry.letter}: {name}", f"{entry.letter.lower()}-")
-        for entry, name in zip(entries, names, strict=True)
-    ]
+    if len(runs) == 1 and not ranked:
+        name = lead.name(runs[0].summary)
+        return Report(name, [_part(runs[0], name)], footnotes)
+    named = dict(zip(ranked.labels if ranked else _labels(runs), runs, strict=True))
+    curved = {label: run for label, run in named.items() if view_of(run.summary).has_curve}
+    if not ranked and len(curved) > 1 and view_of(runs[0].summary).has_curve:
+        ranked = rank(curved)
+        ranked.advice = ranking.advice(ranked)
+    if ranked:
+        named |= {label: _held(run, label, ranked) for label, run in curved.items()}
+    entries = overlay.entries(named, outcomes)
+    parts = [_part(entry.run, _name(entry), f"{entry.stem}-") for entry in entries]
     curves = [entry for entry in entries if entry.view.has_curve]
-    compared = len(curves) > 1 and curves[0] is entries[0]
-    title = f"{len(runs)} runs compared" if compared else f"{len(runs)} runs"
+    title = f"{len(runs)} runs compared" if ranked else f"{len(runs)} runs"
     together = Part(
         title,
         "; ".join(part.subject for part in parts),
         any(part.simulated for part in parts),
         [
-            *map(overlay.against_first, entries[1:]),
+            *(overlay.against_first(entry, entries[0].label) for entry in entries[1:]),
             *methods.of_runs([entry.run for entry in curves]),
             overlay.side_by_side(curves),
         ]
-        if compared
+        if ranked
         else [
             Section(
                 "No comparison",
@@ -62,6 +87,6 @@ def assemble(runs: Sequence[Run], outcomes: Sequence[Comparison | str]) -> Repor
                 ],
             )
         ],
-        overlay.overlay_lead(curves) if compared else None,
+        overlay.overlay_lead(curves, ranked) if ranked else None,
     )
     return Report(title, [together, *parts], footnotes)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.notes import listed
+from longrule.analysis.ranking.result import HeldSummary, Place
 from longrule.analysis.result import Scored, Summary, SweepCurve
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.records import CACHED_SHARE, Finding
@@ -47,7 +48,7 @@ def interval(score: Scored) -> str:
     return f"{score.low:.1f} to {score.high:.1f}"
 
 
-def effective(result: Summary | Side | SweepCurve) -> str:
+def effective(result: Summary | Side | SweepCurve | Place) -> str:
     length, open_lengths = result.effective_length, result.depends_on_unscored
     if length is None:
         return "cannot be told without the unscored samples" if open_lengths else "cannot be told"
@@ -79,6 +80,8 @@ def allowed_range(summary: Summary) -> str:
 
 
 def rule(summary: Summary) -> str:
+    if isinstance(summary, HeldSummary):
+        return summary.rule_words
     if summary.rule == "ruler":
         kind = summary.protocol["prompt"] or "chat"
         return f"above {summary.threshold:g}, RULER's threshold for {kind} models"

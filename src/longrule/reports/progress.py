@@ -54,7 +54,7 @@ class ConsoleEvents(Events):
         self._show(f"Downloading {name}, {total / 1e6:.1f} MB", done, total)
 
     def progress(self, samples: int, tokens: int, tokens_left: int) -> None:
-        if self._started is None:
+        if self._started is None or not samples:
             self._started = time.monotonic()
         # Samples are interleaved, so the tokens so far cost what the rest will.
         left = (time.monotonic() - self._started) * tokens_left / tokens if tokens else None

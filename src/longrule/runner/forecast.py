@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from longrule.analysis.summary import protocol_block
 from longrule.core.errors import UsageError
@@ -62,6 +62,28 @@ class Forecast(BaseModel):
     def in_full(self) -> str:
         """What a dry run prints."""
         return "\n".join(map(str, [*self.lengths, self]))
+
+
+class JointForecast(Forecast):
+    """Of several models. The cost is of those that have a price."""
+
+    models: dict[str, Forecast]
+    failed: dict[str, str]
+    """Why, by label."""
+    guess: bool = Field(exclude=True)
+    """Searches may take more."""
+
+    def in_full(self) -> str:
+        def amount(part: Forecast) -> str:
+            price = "" if part.cost is None else f", {format_dollars(part.cost)}"
+            samples = "" if self.guess else f"{part.samples:,} samples, "
+            return f"{samples}{format_tokens(part.tokens)} tokens{price}"
+
+        lines = [f"  {label}: {amount(part)}" for label, part in self.models.items()]
+        unpriced = self.cost is not None and any(part.cost is None for part in self.models.values())
+        total = f"In all, {'usually under' if self.guess else 'at most'} {amount(self)}"
+        total += " for those with a price." if unpriced else "."
+        return "\n".join([*lines, f"{total} Simulated." if self.protocol["simulated"] else total])
 
 
 def joined(parts: Sequence[Forecast]) -> Forecast:

@@ -54,6 +54,7 @@ class RunSession:
         """Why the work ended early, if the user asked for that."""
         self.unanswered = False
         """It failed the first check, and was let in all the same."""
+        self.interrupted = False
         self._writer = writer
         self._lock = threading.RLock()
         self._started = self._closed = False
@@ -96,6 +97,7 @@ class RunSession:
                 alarm.start()
             yield
         except KeyboardInterrupt:
+            self.interrupted = True
             self.stopped = "Interrupted. Repeat the command to go on."
         except LimitError as error:
             self.stopped = str(error)
