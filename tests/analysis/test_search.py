@@ -66,7 +66,7 @@ def test_bets_against_the_true_mean_rarely_win(means):
         for _ in range(20):
             batch = trial.plan(means.mean(), 0.03, 100)
             scores = rng.random(len(batch.picks)) < means[batch.picks]
-            batch.scores.update(zip(batch.draws, np.c_[scores, scores], strict=True))
+            batch.scores.update(zip(batch.draws, (([float(s)], ()) for s in scores), strict=True))
             trial.absorb(batch)
             peak = np.maximum(peak, trial.bets.wealth[:, 0])
         won += peak >= 5
@@ -84,7 +84,7 @@ def test_a_batch_is_a_fair_bet_however_wrong_the_forecast():
         trial.sums[0] = trial.observations = 1
         batch = trial.plan(0.8, 0.03, 100)
         scores = rng.random(len(batch.picks)) < means[batch.picks]
-        batch.scores.update(zip(batch.draws, np.c_[scores, scores], strict=True))
+        batch.scores.update(zip(batch.draws, (([float(s)], ()) for s in scores), strict=True))
         trial.absorb(batch)
         wealth.append(trial.bets.wealth[:, 0])
     assert (np.mean(wealth, axis=0) <= 1 + 3 * np.std(wealth, axis=0) / len(wealth) ** 0.5).all()

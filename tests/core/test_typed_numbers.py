@@ -113,11 +113,15 @@ def test_a_doubtful_number_is_refused_with_the_fix(name, typed, fix):
         read(name, typed)
 
 
-def test_a_margin_is_in_points(cli):
+def test_a_margin_is_in_points(cli, tmp_path):
     assert [read_margin(typed) for typed in (0, 0.5, "2,5", "2%")] == [0, 0.5, 2.5, 2]
-    for command in ("compare", "report"):
-        refused = cli(f"{command} a b --margin 0.02")
-        assert (refused.code, "pass 2." in refused.err) == (2, True)
+    cli("run sim:perfect --tasks niah_single_1 --lengths 512 --samples 2 --out a")
+    compared = cli("compare a a --margin 0.05 --json")
+    assert (compared.json["margin"], "pass 5." in " ".join(compared.json["warnings"])) == (0.05, True)
+    assert cli("report a a --margin 0.1 --out page.html").code == 0
+    assert "pass 10." in (tmp_path / "page.html").read_text(encoding="utf-8")
+    refused = cli("gate sim:perfect sim:decay --margin 0.02")
+    assert (refused.code, "pass 2." in refused.err) == (2, True)
 
 
 def test_flags_and_config_keys_are_read_alike(cli, tmp_path):

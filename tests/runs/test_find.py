@@ -1,5 +1,6 @@
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
@@ -9,6 +10,7 @@ from longrule_testing import read_needles
 
 from longrule.core.backend import Reply
 from longrule.core.errors import SampleError
+from longrule.prompts.generated import GeneratedSamples
 from longrule.store import read_records
 
 LINE = (
@@ -233,3 +235,34 @@ def test_a_large_run_points_to_find_and_a_dry_run_sends_nothing(cli, fake):
     requests = fake(window=131072)
     assert ("usually takes under" in cli("find fake:m --dry-run").out, requests) == (True, [])
     assert "longrule find" in cli("run fake:m --corpus builtin --max-tokens 1").err
+
+
+def test_a_repeated_prompt_is_no_new_evidence(cli, monkeypatch):
+    make = GeneratedSamples.make
+
+    def one_of_two(self, key, scale=None):
+        return replace(make(self, key._replace(number=key.number % 2), scale), key=key)
+
+    monkeypatch.setattr(GeneratedSamples, "make", one_of_two)
+    result = cli(f"find sim:perfect {SHORTEST} --json")
+    (row,) = result.json["search"]["lengths"]
+    assert (result.code, row["verdict"], row["observations"] - row["lost"]) == (1, "unmeasured", 4)
+    assert "only 4 distinct prompts" in " ".join(result.json["warnings"])
+
+
+def test_a_search_reads_the_lost_samples_that_a_run_has_scored_since(cli, fake):
+    def answer(request):
+        if down:
+            raise SampleError("filtered", "Filtered.")
+        return read_needles(request)
+
+    def some(request):
+        return answer(request) if request.sample.key.number else read_needles(request)
+
+    down, line = True, f"fake:m {SHORTEST} --json"
+    fake(some)
+    found = cli(f"find {line}").json["search"]
+    assert (found["finished"], found["effective_length"]) == (True, None)
+    down, most = False, max(row["512"] for row in found["samples"].values())
+    assert cli(f"run {line} --samples {most}").code == 0
+    assert cli(f"find {line}").json["effective_length"] == 512

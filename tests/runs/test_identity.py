@@ -14,9 +14,10 @@ from making import tokenizer
 from tiny_model import SMOLLM2
 
 from longrule.core.records import Fingerprint, ProbeReply
+from longrule.core.secrets import public_url
 from longrule.runner import identity, model, retries
 from longrule.runner.probe import PROMPTS
-from longrule.store import behaviour_change, read_manifest, read_records
+from longrule.store import address_change, behaviour_change, read_manifest, read_records
 
 RUN = "run --tasks niah_single_1 --lengths 512"
 FIND = "find --tasks niah_single_1 --lengths 512,1k --threshold 50"
@@ -182,6 +183,16 @@ def test_a_folder_without_a_fingerprint_resumes_and_gets_one_with_its_next_sampl
     assert not read_manifest(Path("r")).fingerprints
     assert server.run(command=f"{RUN} --samples 3").code == 0
     assert read_manifest(Path("r")).fingerprints
+
+
+def test_an_address_is_the_same_without_what_an_early_folder_left_out(served):
+    def at(url, addresses):
+        return whole.model_copy(update={"options": {"base_url": [url]}, "addresses": addresses})
+
+    served().run()
+    whole, url = read_manifest(Path("r")), public_url("http://ann:secret@127.0.0.1:8/v1/?tenant=abcdef")
+    assert address_change(at("http://127.0.0.1:8/v1", []), at(url, [url])) is None
+    assert address_change(at("http://127.0.0.1:9/v1", []), at(url, [url]))
 
 
 def test_servers_that_share_a_run_must_answer_alike(served):

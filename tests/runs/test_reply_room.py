@@ -10,6 +10,8 @@ from making import maker, tokenizer
 from tiny_model import SMOLLM2
 
 from longrule.analysis.diagnosis import diagnose
+from longrule.api import running
+from longrule.core.errors import UsageError
 from longrule.core.records import Record
 from longrule.plugins import Reply
 
@@ -53,6 +55,30 @@ def test_a_search_makes_room_too(cli, fake):
     fake(talker())
     found = cli("find fake:m --prefix user --tasks vt --lengths 1k --threshold 50 --json").json
     assert (found["effective_length"], found["protocol"]["reply_room"]) == (1024, 256)
+
+
+@pytest.mark.parametrize("between", [False, True])
+def test_more_room_reopens_a_finished_search_also_if_a_run_raised_it(cli, fake, between):
+    fake(talker(lambda request: TALK if request.sample.key.number else ""))
+    line = "fake:m --prefix user --tasks vt --lengths 1k --threshold 50 --json"
+    found = cli(f"find {line} --reply-room 0").json["search"]
+    assert (found["finished"], found["effective_length"]) == (True, 0)
+    if between:
+        assert cli(f"run {line} --reply-room 256 --samples {found['samples']['vt']['1024']}").code == 0
+    assert cli(f"find {line} --reply-room 256").json["effective_length"] == 1024
+
+
+def test_declining_the_price_of_the_room_leaves_a_search_its_folder(cli, fake, monkeypatch):
+    def confirm(*arguments, **settings):
+        asked.append(arguments)
+        if len(asked) == 2:
+            raise UsageError("Declined.")
+
+    asked, line = [], "find fake:m --prefix user --tasks vt --lengths 1k --threshold 50 --json"
+    fake(talker())
+    monkeypatch.setattr(running, "confirm_cost", confirm)
+    assert "Declined" in cli(line).err
+    assert cli(line).json["effective_length"] == 1024
 
 
 def test_a_chat_server_that_talks_on_a_needle_passes_the_first_check(chat):

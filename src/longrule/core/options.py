@@ -35,7 +35,7 @@ from longrule.core.values import (
     Urls,
     Varied,
     Whole,
-    read_margin,
+    read_sure_margin,
 )
 
 PromptStyle = Literal["chat", "base"]
@@ -363,7 +363,7 @@ class SearchOptions(Options):
 class GateOptions(Options):
     """The gate"""
 
-    margin: Annotated[float, BeforeValidator(read_margin)] = 2
+    margin: Annotated[float, BeforeValidator(read_sure_margin)] = 2
     """The fall in score, in points, that still counts as no worse."""
     tolerance: Points = Field(1, ge=0.1, le=20)
     """A fall within so many points of the margin may be called either way."""

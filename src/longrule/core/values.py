@@ -85,18 +85,28 @@ def _not_a_fraction(points: float, under: float = 1) -> float:
 
 
 def read_margin(value: float | str) -> float:
-    """Half a point is a margin. A tenth is finer than any run can tell, so it was meant as a fraction."""
     try:
         margin = float(_points(value))
     except ValueError:
         margin = -1
     if not 0 <= margin < 100:
         raise UsageError(f"--margin is in points of score, from 0 to under 100. You passed {value}.")
+    return margin
+
+
+def margin_doubts(margin: float) -> Iterator[str]:
+    """A tenth of a point is finer than any run can tell. So it was likely meant as a fraction."""
     if 0 < margin <= 0.1:
-        raise UsageError(
-            f"--margin is in points of score, from 0 to under 100. For {100 * margin:g}%, pass {100 * margin:g}. "
-            "For no margin, pass 0."
+        yield (
+            f"--margin is in points of score, so {margin:g} allows almost no fall. "
+            f"For {100 * margin:g}%, pass {100 * margin:g}."
         )
+
+
+def read_sure_margin(value: float | str) -> float:
+    """For a command that spends by its margin. Elsewhere a doubtful one is only stricter than was meant."""
+    if doubt := next(margin_doubts(margin := read_margin(value)), None):
+        raise UsageError(f"{doubt} For no margin, pass 0.")
     return margin
 
 

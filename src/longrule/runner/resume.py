@@ -36,6 +36,14 @@ class Done:
         """How many of the samples, given as bits, have no score."""
         return (wanted & ~self._scored.get((task, length), 0)).bit_count()
 
+    def covers(self, samples: dict[str, dict[int, int]]) -> bool:
+        """Whether the first so many of each task and length have a score."""
+        return not any(
+            self.lacking(task, length, 2**count - 1)
+            for task, row in samples.items()
+            for length, count in row.items()
+        )
+
     def failed_before(self, key: Key) -> bool:
         return bool(self._failed.get((key.task, key.length), 0) >> key.number & 1)
 
@@ -91,6 +99,9 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     if room > old.protocol.reply_room:
         whole.room_raised = True
         done = Done(store.read_records(folder, whole))
+        if whole.finding and not done.covers(whole.finding.samples):
+            # It rests on replies that no longer count.
+            whole.finding = whole.finding.model_copy(update={"finished": False})
     return whole, done
 
 

@@ -139,9 +139,10 @@ class RunSession:
         return room
 
     def replan(self, plan: Plan) -> None:
-        """Before the first sample, for the model as it turned out to be."""
-        learnt = {name: getattr(self.manifest, name) for name in ("sessions", "snapshot", "calibration")}
-        self.plan, self.manifest = plan, resume(plan)[0].model_copy(update=learnt)
+        """Before the first sample, for the model as it turned out to be. What a plan does not set stays."""
+        planned = resume(plan)[0]
+        changed = {name: getattr(planned, name) for name in plan.asked.model_fields_set}
+        self.plan, self.manifest = plan, self.manifest.model_copy(update=changed)
 
     @contextmanager
     def answering(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from statistics import fmean
+from urllib.parse import urlsplit
 
 from longrule.core.records import Fingerprint, Manifest, ProbeReply
 from longrule.store.settings import Difference, differences
@@ -68,9 +69,15 @@ def behaviour_change(old: Sequence[Fingerprint], new: Sequence[Fingerprint]) -> 
     return changes[0] if changes and all(changes) else None
 
 
+def _early_addresses(manifest: Manifest) -> Iterator[str]:
+    """Release 1bc4391 kept only the option, without its user and query."""
+    for parts in map(urlsplit, manifest.options.get("base_url") or ()):
+        yield parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl().rstrip("/")
+
+
 def address_change(old: Manifest, new: Manifest) -> Difference | None:
-    both = old.addresses and new.addresses  # early folders have only the option
-    was, now = (sorted(each.addresses if both else each.options.get("base_url") or ()) for each in (old, new))
+    both = old.addresses and new.addresses
+    was, now = (sorted(each.addresses if both else _early_addresses(each)) for each in (old, new))
     return Difference("address", ", ".join(was) or None, ", ".join(now) or None) if was != now else None
 
 

@@ -22,7 +22,7 @@ from longrule.analysis.rules import chance_level, guessing_passes
 from longrule.analysis.summary import Curve, Run
 from longrule.analysis.tally import score_of
 from longrule.core.options import Rule
-from longrule.core.values import read_margin
+from longrule.core.values import margin_doubts, read_margin
 
 
 def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
@@ -53,7 +53,7 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
         left_out=list(left_out(a, b, tasks, columns)),
         worse=any(row.verdict == "worse" for row in rows),
         complete=a.summary.complete and b.summary.complete and all(row.verdict for row in rows),
-        warnings=list(_warnings(a, b, rule)),
+        warnings=[*margin_doubts(margin), *_warnings(a, b, rule)],
     )
 
 

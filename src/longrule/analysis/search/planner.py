@@ -103,14 +103,13 @@ class Search:
         self._sent[draw] = batch
         return draw
 
-    def add(self, draw: Draw, *scores: float | None) -> None:
+    def add(self, draw: Draw, *scores: float | None, prompts: Sequence[int | None] = ()) -> None:
         """In any order, with a score for each question. None is a lost sample, which may have scored anything."""
         known = [score for score in scores if score is not None]
         if not all(0 <= score <= 1 for score in known):
             raise ValueError(f"Scores must be from 0 to 1, not {known}.")
         if (batch := self._sent.pop(draw, None)) is not None:
-            total, count = sum(known), len(scores)
-            batch.scores[draw] = total / count, (total + (count - len(known))) / count
+            batch.scores[draw] = scores, prompts
             if len(batch.scores) == len(batch.draws):
                 self._advance()
 

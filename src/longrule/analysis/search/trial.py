@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -33,8 +34,8 @@ class Batch:
     """The task of each draw."""
     shares: Floats
     draws: list[Draw]
-    scores: dict[Draw, tuple[float, float]] = field(default_factory=dict)
-    """The least and the most that each may have scored."""
+    scores: dict[Draw, tuple[Sequence[float | None], Sequence[int | None]]] = field(default_factory=dict)
+    """The score of each question, and its prompt's id where that is known."""
 
 
 class Trial:
@@ -71,6 +72,7 @@ class Trial:
         self._tasks, self._rng, self._most = tasks, rng, most
         self._thrift = np.asarray(costs, dtype=float) ** -0.5
         self._drawn = [0] * len(tasks)
+        self._prompts: set[tuple[str, int]] = set()
 
     @property
     def planned(self) -> int:
@@ -106,7 +108,7 @@ class Trial:
         return self._lost_in_a_row >= _MOST_LOST_IN_A_ROW
 
     def absorb(self, batch: Batch) -> None:
-        scores = np.array([batch.scores[draw] for draw in batch.draws], dtype=float).T
+        scores = np.array([self._bounds(draw.task, *batch.scores[draw]) for draw in batch.draws]).T
         count, picks, guess = len(self._tasks), batch.picks, self.guess
         # Only the surprise is weighted by the task's rarity, so differences between tasks add no noise.
         weights = 1 / (count * batch.shares)
@@ -117,6 +119,19 @@ class Trial:
         self.observations += len(picks)
         self.pending -= len(picks)
         self._count(picks, *scores)
+
+    def _bounds(
+        self, task: str, scores: Sequence[float | None], prompts: Sequence[int | None]
+    ) -> tuple[float, float]:
+        """The least and the most that a draw may have scored. A repeated prompt is no new evidence, so it is lost."""
+        known = []
+        for score, prompt in zip_longest(scores, prompts):
+            if score is not None and (task, prompt) not in self._prompts:
+                known.append(score)
+                if prompt is not None:
+                    self._prompts.add((task, prompt))
+        total, count = sum(known), len(scores)
+        return total / count, (total + (count - len(known))) / count
 
     def _count(self, picks: NDArray[np.intp], least: Floats, most: Floats) -> None:
         count, unknown = len(self._tasks), most - least

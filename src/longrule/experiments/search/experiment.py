@@ -52,7 +52,9 @@ def _is_final(found: Finding, done: Done, refine: int, most: int, source: Sample
     full = {length for task, length, count in cells if count >= most * source.questions(task, length)}
     return (
         found.finished
-        and not any(done.lacking(task, length, 2**count - 1) for task, length, count in cells)
+        and done.covers(found.samples)
+        # Another command may have scored the samples that it lost.
+        and not any(row.lost for row in found.lengths)
         and ran_out <= full
         and (halvings == refine or (halvings < refine and midpoint(found.effective_length, lengths) is None))
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from longrule import scoring, store
 from longrule.analysis.search import Draw, Search
+from longrule.analysis.tally import prompt_id
 from longrule.core.events import Events
 from longrule.core.lengths import format_length
 from longrule.core.records import Finding, Record
@@ -15,6 +16,9 @@ from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 
 _SAVE_SECONDS = 10
+
+_Outcome = tuple[float | None, int | None, int, int]
+"""A sample's score, its prompt's id, its tokens, and how many of those were cached."""
 
 
 class Settled(Schedule):
@@ -45,13 +49,13 @@ class SearchSchedule(Schedule):
         self._session, self._source, self._search, self._about = session, session.source, search, about
         self._events = events
         self._saved = time.monotonic()
-        self._stored: dict[Key, tuple[float | None, int, int]] = {}
+        self._stored: dict[Key, _Outcome] = {}
         # A sample that failed in an earlier command is tried again.
         for record in store.read_records(session.plan.folder, session.manifest):
             if record.problem is None and record.task in self._source.specs:
                 self._stored.setdefault(record.key, self._outcome(record))
         self._queue: deque[Key] = deque()
-        self._open: dict[Draw, list[float | None]] = {}
+        self._open: dict[Draw, list[tuple[float | None, int | None]]] = {}
 
     def pending(self) -> bool:
         """Goes as far as the folder's records reach."""
@@ -106,16 +110,22 @@ class SearchSchedule(Schedule):
         self._queue.extend(Key(draw.task, draw.length, draw.number * count + i) for i in range(count))
         return True
 
-    def _outcome(self, record: Record) -> tuple[float | None, int, int]:
+    def _outcome(self, record: Record) -> _Outcome:
         metric = self._source.task(record.task).metric
         score = None if record.problem else scoring.score(metric, record.reply, record.answers)
-        return score, record.counted_tokens or record.prompt_tokens, record.cached_tokens or 0
+        return (
+            score,
+            prompt_id(record),
+            record.counted_tokens or record.prompt_tokens,
+            record.cached_tokens or 0,
+        )
 
-    def _add(self, key: Key, score: float | None, tokens: int, cached: int) -> None:
+    def _add(self, key: Key, score: float | None, prompt: int | None, tokens: int, cached: int) -> None:
         self.drawn[key.task, key.length] = max(self.drawn[key.task, key.length], key.number + 1)
         self.tokens, self.cached_tokens = self.tokens + tokens, self.cached_tokens + cached
         count = self._source.questions(key.task, key.length)
         draw = Draw(key.task, key.length, key.number // count)
-        self._open[draw].append(score)
+        self._open[draw].append((score, prompt))
         if len(self._open[draw]) == count:
-            self._search.add(draw, *self._open.pop(draw))
+            scores, prompts = zip(*self._open.pop(draw), strict=True)
+            self._search.add(draw, *scores, prompts=prompts)
