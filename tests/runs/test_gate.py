@@ -115,11 +115,71 @@ def test_a_stored_baseline_is_only_read_and_the_command_that_extends_it_works(cl
     first = cli(line)
     assert (first.json["baseline"], verdicts(first)) == ("f16", [["undecided", "worse"]])
     assert {path: path.read_bytes() for path in (tmp_path / "b").iterdir()} == before
-    command = shlex.split(first.json["next_step"].splitlines()[-1])
-    assert cli("run", *command[2:]).code == 0
+    extend(cli, first)
     second = cli(line)
     assert verdicts(second) == [["no worse", "worse"]], second.out
     assert "other problems than the baseline" in cli(f"{line} --seed 1 --out other").err
+
+
+def extend(cli, outcome):
+    ran = cli("run", *shlex.split(outcome.json["next_step"].splitlines()[-1])[2:])
+    assert ran.code == 0, ran.err
+
+
+@pytest.mark.parametrize("writer", ["gate fake:base fake:same", "find fake:base --threshold 50"])
+def test_extending_one_length_of_a_gates_or_a_searchs_folder_drops_no_other(cli, models, writer):
+    cli(f"{writer} --tasks niah_single_1 --lengths 256,384 --samples 9")
+    line = "gate runs/fake-base fake:harmed --margin 10 --tolerance 5 --json"
+    extend(cli, cli(f"{line} --lengths 256"))
+    rows = cli(line).json["variants"][0]["lengths"]
+    assert ([row["length"] for row in rows], rows[0]["verdict"]) == ([256, 384], "no worse")
+
+
+def test_a_stored_baselines_failed_samples_are_asked_again(cli, models):
+    def flaky(request):
+        if request.sample.key.number % 2:
+            raise SampleError("filtered", "Blocked.")
+        return answer(request)
+
+    models["base"] = flaky
+    cli("run fake:base --tasks niah_single_1 --lengths 256 --samples 30 --out b")
+    models["base"] = answer
+    models["half"] = lambda request: Reply("no") if request.sample.key.number % 2 else answer(request)
+    line = "gate b fake:half --margin 10 --tolerance 5 --json"
+    extend(cli, cli(line))
+    assert cli(line).code == 3
+
+
+def test_the_extension_adds_a_task_beside_one_with_settings(cli, models):
+    cli("run fake:base --tasks vt --set vt.num_hops=1 --lengths 768 --samples 1 --out b")
+    line = "gate b fake:same --tasks niah_single_1 --margin 20 --tolerance 20 --json"
+    extend(cli, cli(line))
+    assert cli(line).code == 0
+
+
+def test_the_extension_asks_for_no_more_questions_than_there_are(cli, models, tmp_path):
+    rows = (f"Who keeps mill {i}?,Keeper{i}x,Keeper{i}x keeps mill {i}." for i in range(13))
+    (tmp_path / "qa.csv").write_text("\n".join(["question,answer,document", *rows]))
+    cli("run fake:base --qa qa.csv --lengths 256 --samples 2 --out b")
+    line = "gate b fake:same --margin 20 --tolerance 20 --json"
+    extend(cli, cli(line))
+    assert cli(line).code == 0
+
+
+def test_a_variant_that_is_asked_otherwise_is_named(cli, models):
+    ran = cli(
+        f"gate fake:base fake:same {SMALL} --samples 1 --json", "fake:same --reply-room 8 --label roomy"
+    )
+    (warning,) = (each for each in ran.json["warnings"] if "asked otherwise" in each)
+    assert warning.startswith("roomy") and "--reply-room (0, now 8)" in warning
+
+
+def test_a_failure_without_words_ends_its_length(cli, models):
+    def mute(request):
+        raise SampleError("out_of_memory", "")
+
+    models["mute"] = mute
+    assert verdicts(cli(f"gate fake:base fake:mute {SMALL} --json")) == [["undecided"] * 2]
 
 
 def test_a_variant_may_not_write_into_the_stored_baseline(cli, models):
@@ -202,6 +262,7 @@ def test_functions_from_python_and_the_task_to_blame(tmp_path, monkeypatch):
         (["fake:base"], "at least one variant"),
         (["fake:base", "fake:same", "--threshold", "80"], "use --margin"),
         (["fake:base", "fake:same --seed 2"], "--seed holds for all"),
+        (["fake:base --label b=+1", "fake:base --label b=-1"], "would be b=-1's folder too"),
         (["fake:base --label a", "fake:same --label a"], "Two models have the label"),
     ],
 )

@@ -295,3 +295,12 @@ def test_merge_and_compare_go_by_address_and_behaviour(served, cli):
     assert "log-probabilities" in cli("merge a other --out mixed --no-report").err
     names = [[each["name"] for each in cli(f"compare a {b} --json").json["settings"]] for b in servers]
     assert names == [[], ["address"], ["log-probabilities on fixed prompts", "address"]]
+
+
+@pytest.mark.parametrize("shift", [0, 0.01])
+def test_a_gate_notices_that_the_baselines_server_was_not_restarted(cli, served, shift):
+    server = served()
+    server.run()
+    server.set(shift=shift)
+    ran = cli(f"gate r openai:m --base-url {server.url} --tokenizer {SMOLLM2} --samples 2 --json")
+    assert any("Was the server restarted?" in each for each in ran.json["warnings"]) == (not shift)

@@ -46,17 +46,27 @@ def line_up(entries: Sequence[Entry], shared: Mapping[str, Any]) -> tuple[Stored
             "or use `longrule compare` on two finished runs."
         )
     if not (folder := _folder_of(entries[0])):
-        return None, entrants(entries, shared)
+        return None, _apart(entrants(entries, shared), {})
     manifest = stored.read_baseline(folder)
     label = entries[0].get("label") or manifest.label or manifest.protocol.model
     live = entrants(entries[1:], stored.same_problems(manifest, shared))
+    return StoredSide(label, folder, manifest), _apart(live, {folder.resolve(): "the baseline"})
+
+
+def _apart(live: list[Entrant], owners: dict[Path, str]) -> list[Entrant]:
+    """Two names or labels may be spelled alike in a path."""
     for entrant in live:
-        if running.run_folder(PairedGate(entrant.options), entrant.spec()).resolve() == folder.resolve():
+        try:
+            folder = running.run_folder(PairedGate(entrant.options), entrant.spec())
+        except LongruleError:
+            continue  # it is reported when the model is connected
+        if owner := owners.get(folder.resolve()):
             raise UsageError(
-                f"{folder} is the baseline, and would be {entrant.label}'s folder too. Give the variant a label, "
+                f"{folder} belongs to {owner}, and would be {entrant.label}'s folder too. Give it another label, "
                 'as "MODEL --label NAME", or pass --out.'
             )
-    return StoredSide(label, folder, manifest), live
+        owners[folder.resolve()] = entrant.label
+    return live
 
 
 def dry_run(

@@ -27,8 +27,8 @@ class StoredSide:
         return Scores(self.manifest, store.read_records(self.folder, self.manifest))
 
     def obstacle(self, length: int) -> str | None:
-        why = self.manifest.too_long.get(length) or self.scores.obstacles.get(length)
-        return why and f"{self.label}: {why}"
+        why = (self.scores.obstacles | self.manifest.too_long).get(length)
+        return None if why is None else f"{self.label}: {why}"
 
 
 class LiveSide(StoredSide):
@@ -91,4 +91,4 @@ class LiveSide(StoredSide):
             fact = f"{format_length(length)} does not fit the window of {self.label}, {model.limit:,}."
             return f"{fact} {model.info.window_fix}".strip()
         why = self.scores.obstacles.get(length)
-        return why and f"{self.label}: {why}"
+        return None if why is None else f"{self.label}: {why}"

@@ -5,15 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from longrule import store
 from longrule.analysis.gate.planner import stock
 from longrule.analysis.gate.result import GatedLength, GatedVariant, GateResult
+from longrule.analysis.gate.trial import PairedTrial
 from longrule.analysis.notes import listed
 from longrule.api.pairing import Contest, Pairing
 from longrule.api.sides import LiveSide, StoredSide
+from longrule.core.samples import Key
 from longrule.experiments.gate import stored
 from longrule.experiments.gate.scores import Scores
 from longrule.experiments.gate.summary import length_row, safe_up_to
 
 _FLOOR = 20
 """A baseline that scores less has little to lose."""
+_ASKING = ("prompt", "prefix", "tokenizer_sha256", "template_sha256", "reasoning", "reply_room")
+"""How a model is asked, which moves its score too."""
 _GO_ON = "Repeat the command to go on."
 
 
@@ -52,8 +56,7 @@ def conclude(
 def _variant(contest: Contest, scores: Scores, pairing: Pairing, stopped: str | None) -> GatedVariant:
     side, trials, rows = contest.side, contest.gate.trials, []
     for trial in trials:
-        lacking = not isinstance(pairing.baseline, LiveSide) and trial.is_open and pairing.is_stalled(trial)
-        usual = "The baseline lacks samples." if lacking else stopped or _GO_ON
+        usual = "The baseline lacks samples." if _owed(pairing, contest, trial) else stopped or _GO_ON
         rows.append(length_row(trial, pairing.obstacle(contest, trial.length) or usual))
     cells = [(task, trial.length) for trial in trials for task in trial.tasks]
     return GatedVariant(
@@ -69,18 +72,27 @@ def _variant(contest: Contest, scores: Scores, pairing: Pairing, stopped: str | 
     )
 
 
-def _next_step(pairing: Pairing) -> str | None:
+def _owed(pairing: Pairing, contest: Contest, trial: PairedTrial) -> list[Key]:
+    """What a stored baseline must answer before the trial can go on. A live one is asked by a repeat."""
     baseline = pairing.baseline
-    if not (trials := [trial for contest in pairing.contests for trial in pairing.open_trials(contest)]):
-        return None
-    if pairing.has_failed_fast:
+    if isinstance(baseline, LiveSide) or pairing.obstacle(contest, trial.length):
+        return []
+    if trial.is_open and pairing.is_stalled(trial):
+        # Each return to the baseline costs its user a restart, so ask for all that is likely to be needed.
+        return pairing.keys(stock(trial, growth=100))
+    return baseline.scores.unscored(trial.length) if trial.verdict == "undecided" and trial.is_swamped else []
+
+
+def _next_step(pairing: Pairing) -> str | None:
+    baseline, contests = pairing.baseline, pairing.contests
+    waiting = any(map(pairing.open_trials, contests))
+    if waiting and pairing.has_failed_fast:
         return "Repeat the command without --fail-fast to settle the other lengths."
-    stalled = [trial for trial in trials if pairing.is_stalled(trial)]
-    if isinstance(baseline, LiveSide) or not stalled:
-        return _GO_ON
-    # Each return to the baseline costs its user a restart, so ask for all that is likely to be needed.
-    wanted = pairing.keys(draw for trial in stalled for draw in stock(trial, growth=100))
-    return stored.how_to_extend(baseline.folder, baseline.manifest, wanted)
+    if owed := [
+        key for each in contests for trial in each.gate.trials for key in _owed(pairing, each, trial)
+    ]:
+        return stored.how_to_extend(baseline.folder, baseline.manifest, owed)
+    return _GO_ON if waiting else None
 
 
 def _warnings(variant: GatedVariant, contest: Contest, pairing: Pairing) -> Iterator[str]:
@@ -98,7 +110,22 @@ def _warnings(variant: GatedVariant, contest: Contest, pairing: Pairing) -> Iter
         yield f"{name} found no needle even in the first check. If that is a surprise, check its set-up."
     if _is_the_baseline(contest.side, pairing.baseline):
         yield f'{name} has the baseline\'s model and address. For another server, write "MODEL --base-url URL".'
+    ours, theirs = pairing.baseline.manifest.protocol, contest.side.manifest.protocol
+    asked = ours.model_copy(update={field: getattr(theirs, field) for field in _ASKING})
+    if changes := "; ".join(map(str, store.differences(ours, asked))):
+        yield f"{name} is asked otherwise than the baseline, and its verdicts include that: {changes}."
+    if _kept_running(contest.side, pairing.baseline):
+        yield f"{name} answers the fixed prompts exactly as the stored baseline did. Was the server restarted?"
     yield from contest.side.manifest.warnings
+
+
+def _kept_running(side: LiveSide, baseline: StoredSide) -> bool:
+    """Other weights or another cache change the log-probabilities, if only in the last digits."""
+    old, new = (
+        [replies for taken in each.manifest.fingerprints if taken.has_logprobs for replies in taken.rounds]
+        for each in (baseline, side)
+    )
+    return not isinstance(baseline, LiveSide) and any(replies in old for replies in new)
 
 
 def _is_the_baseline(side: LiveSide, baseline: StoredSide) -> bool:

@@ -105,7 +105,7 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     return whole, done
 
 
-def _covering(old: dict[str, dict[int, int]], new: dict[str, dict[int, int]]) -> dict[str, dict[int, int]]:
+def covering(old: dict[str, dict[int, int]], new: dict[str, dict[int, int]]) -> dict[str, dict[int, int]]:
     whole = {task: dict(cells) for task, cells in old.items()}
     for task, cells in new.items():
         row = whole.setdefault(task, {})
@@ -118,7 +118,7 @@ def combined(old: Manifest, asked: Manifest) -> Manifest:
     merged.protocol.tasks = old.protocol.tasks | asked.protocol.tasks
     merged.protocol.corpora = old.protocol.corpora | asked.protocol.corpora
     merged.protocol.files = old.protocol.files | asked.protocol.files
-    merged.grid, merged.gated = _covering(old.grid, asked.grid), _covering(old.gated, asked.gated)
+    merged.grid, merged.gated = covering(old.grid, asked.grid), covering(old.gated, asked.gated)
     # A length that one command ran past the window stays a result.
     merged.too_long = {
         length: why

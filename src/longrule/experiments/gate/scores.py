@@ -49,6 +49,9 @@ class Scores:
     def lacking(self, keys: Iterable[Key]) -> list[Key]:
         return [key for key in keys if key not in self._scores]
 
+    def unscored(self, length: int) -> list[Key]:
+        return [key for key, score in self._scores.items() if key.length == length and score is None]
+
     def observation(self, keys: list[Key]) -> Observation | None:
         """Of one haystack's questions; None until each has been tried."""
         return None if self.lacking(keys) else Observation.of([self._scores[key] for key in keys])

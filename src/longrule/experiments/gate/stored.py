@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from longrule.core.records import Manifest
 from longrule.core.samples import Key
 from longrule.core.secrets import is_hidden
 from longrule.experiments import kind_of
+from longrule.runner.resume import covering
 
 _PROBLEMS = [
     name for name in TaskOptions.model_fields if name not in ("samples", "lengths", "tokenizer", "prefix")
@@ -23,13 +25,15 @@ _PROBLEMS = [
 def read_baseline(folder: Path) -> Manifest:
     """Its grid holds the samples that it has, whichever command chose them."""
     manifest = store.read_manifest(folder)
-    kind = kind_of(manifest)
-    if manifest.has_foreign_prompts or kind.stored_as:
+    if manifest.has_foreign_prompts or kind_of(manifest).stored_as:
         raise UsageError(
             f"{folder} holds prompts that a gate cannot make more of. Name a folder that `longrule run` wrote "
             "without --from, or the baseline's model."
         )
-    return kind.drawn(manifest)
+    # The `run` that extends a gate's or a search's folder names only some lengths, and must not hide the others.
+    chosen = manifest.model_copy(update={"grid": {}})
+    grids = manifest.grid, manifest.gated, kind_of(chosen).drawn(chosen).grid
+    return manifest.model_copy(update={"grid": reduce(covering, grids)})
 
 
 def _changed(manifest: Manifest, names: Sequence[str]) -> dict[str, Any]:
@@ -56,19 +60,19 @@ def same_problems(manifest: Manifest, given: Mapping[str, Any]) -> dict[str, Any
 
 
 def how_to_extend(folder: Path, manifest: Manifest, wanted: Sequence[Key]) -> str:
-    samples = -(-(max(key.number for key in wanted) + 1) // 5) * 5
+    samples = max(key.number for key in wanted) + 1
     lengths = ",".join(map(format_length, sorted({key.length for key in wanted}))).lower()
-    model = manifest.protocol.model
+    model, values = manifest.protocol.model, _changed(manifest, _PROBLEMS)
+    # --set is refused without its task.
+    changed = [change.partition(".")[0] for change in values.get("set", ())]
+    tasks = ",".join(dict.fromkeys([*(key.task for key in wanted), *changed]))
     if model.startswith(("loaded:", "function:")):
         return (
-            f"The baseline needs more samples. Repeat its longrule.run with out={str(folder)!r}, lengths={lengths!r} "
-            f"and samples={samples}, and then this gate."
+            f"The baseline needs more samples. Repeat its longrule.run with out={str(folder)!r}, tasks={tasks!r}, "
+            f"lengths={lengths!r} and samples={samples}, and then this gate."
         )
-    values = _changed(manifest, [*_PROBLEMS, *(name for name in PER_MODEL if name != "same_model")])
-    values["tasks"] = ",".join(
-        dict.fromkeys(key.task for key in wanted) if not values.get("set") else manifest.grid
-    )
-    values |= {"lengths": lengths, "samples": samples, "out": folder}
+    values |= _changed(manifest, [name for name in PER_MODEL if name != "same_model"])
+    values |= {"tasks": tasks, "lengths": lengths, "samples": samples, "out": folder}
     words = ["longrule", "run", model]
     for name, value in values.items():
         for item in value if isinstance(value, list) and name != "price" else [value]:
