@@ -63,7 +63,7 @@ def test_the_press_gets_our_tokens_and_no_question(model, calls, prompt):
     (example,) = longrule.generate(tokenizer, prompt=prompt, **PROBLEMS)
     context, question, press = calls[-1]
     assert context + question == tokenizer.encode(example.input + example.answer_prefix)
-    assert tokenizer.decode(context).endswith(example.context.strip()[-200:]) and press == Press()
+    assert tokenizer.decode(context).strip().endswith(example.context.strip()[-200:]) and press == Press()
     assert tokenizer.decode(question).strip().startswith(example.question.strip())
     assert [r.reply for r in result.records()] == [r.reply for r in run(model, prompt=prompt).records()]
 
@@ -102,3 +102,13 @@ def test_a_missing_kvpress_is_named(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "kvpress", None)
     with pytest.raises(longrule.LongruleError, match="pip install kvpress"):
         Pressed(model, Press())
+
+
+def test_presses_take_turns_on_one_model_in_a_gate(model, calls):
+    variants = {f"ratio={ratio}": Pressed(model, Press(ratio)) for ratio in (0.25, 0.5)}
+    result = longrule.gate(
+        {"full": model, **variants}, Pressed(model, Press(0.75)), progress=False, **PROBLEMS
+    )
+    assert [variant.label for variant in result.variants] == [*variants, "Press ratio=0.75"]
+    assert {press.compression_ratio for _, _, press in calls if press} == {0.25, 0.5, 0.75}
+    assert {row.difference for variant in result.variants for row in variant.lengths} == {0}
