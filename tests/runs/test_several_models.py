@@ -20,11 +20,15 @@ def short_sighted(text):
     return {"content": needle(text) if len(text) < 2500 else "no"}
 
 
+@pytest.fixture(autouse=True)
+def tokenizer_loaded_once(monkeypatch):
+    monkeypatch.setattr(model, "load_tokenizer", lambda name, _: tokenizer(name))
+
+
 @pytest.fixture
 def hosted(monkeypatch):
     """`hosted(label, flags, ...)` starts a mock. Its `entry` is the quoted model."""
     monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(model, "load_tokenizer", lambda name, _: tokenizer(name))
     with ExitStack() as stack:
 
         def start(label, flags="", **settings):
