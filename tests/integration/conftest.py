@@ -7,8 +7,9 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -124,6 +125,22 @@ def restart(converted, tmp_path):
         return launch([LLAMA / "llama-server", "-m", link, *flags.split()], port, "/health", tmp_path)
 
     return start
+
+
+@pytest.fixture
+def quantised(converted, tmp_path):
+    """`quantised("Q2_K")` starts one more llama-server, and gives its address."""
+
+    def start(quantisation):
+        port, home = free_port(), Path(tempfile.mkdtemp(dir=tmp_path))
+        call(LLAMA / "llama-quantize", converted, home / "smol.gguf", quantisation, 1)
+        flags = f"--host 127.0.0.1 --port {port} -t 1 -c 1024 -np 1"
+        return stack.enter_context(
+            launch([LLAMA / "llama-server", "-m", home / "smol.gguf", *flags.split()], port, "/health", home)
+        )
+
+    with ExitStack() as stack:
+        yield start
 
 
 @pytest.fixture(scope="session")

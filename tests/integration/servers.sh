@@ -29,4 +29,5 @@ if ! ready .servers/python "${PACKAGES[*]}"; then
     echo "${PACKAGES[*]}" >.servers/python/.pins
 fi
 
-OMP_NUM_THREADS=1 exec "$BIN/pytest" -q tests/integration/test_real_servers.py tests/integration/test_restarts.py "$@"
+OMP_NUM_THREADS=1 exec "$BIN/pytest" -q tests/integration/test_real_servers.py tests/integration/test_restarts.py \
+    tests/integration/test_real_gate.py "$@"
