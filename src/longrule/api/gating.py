@@ -100,6 +100,8 @@ def gate(
             stack.callback(_close, first)
             live = [_at(entrant, first.session.plan.lengths) for entrant in live]
         sides, failed = _connect(baseline, live, settings, limits, events, stack)
+        folder = home(shared, sides[0].folder)
+        (folder / GATE_FILE).unlink(missing_ok=True)  # an error must not leave an old verdict to be read
         pairing = Pairing(baseline, sides, settings, options.lengths, events)
         stopped = _conduct(pairing, limits, events)
         for contest in pairing.contests:
@@ -107,7 +109,6 @@ def gate(
         if isinstance(baseline, LiveSide):
             baseline.close()
     result = conclude(pairing, stopped, failed, [entrant.label for entrant in live])
-    folder = home(shared, sides[0].folder)
     write_text(folder / GATE_FILE, result.model_dump_json(indent=2) + "\n")
     if not options.no_report:
         try:
