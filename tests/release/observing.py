@@ -107,7 +107,7 @@ def python_surface():
             if module is plugins and any({"__init__", "_fields"} & vars(b).keys() for b in _own_bases(value)):
                 signatures[path] = parameters(value)
             for member in members[path]:
-                if inspect.isroutine(method := getattr(value, member, None)):
+                if inspect.isroutine(method := getattr(value, member, None)) and callable(method):
                     signatures[f"{path}.{member}"] = parameters(method)
     return {"members": members, "signatures": signatures}
 
