@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from longrule.api.library import compare, find, gate, generate, load, niah, report, run, score, sweep
-    from longrule.api.values import Comparison, Example, GateResult, Ranking, Result
+    from longrule.api.values import Comparison, DriftResult, Example, GateResult, Ranking, Result
     from longrule.core.errors import LongruleError, UsageError
 else:  # unseen by type checkers, which would otherwise accept any misspelt name
 
@@ -19,7 +19,7 @@ else:  # unseen by type checkers, which would otherwise accept any misspelt name
 
 
 __all__ = [
-    "Comparison", "Example", "GateResult", "LongruleError", "Ranking", "Result", "UsageError",
+    "Comparison", "DriftResult", "Example", "GateResult", "LongruleError", "Ranking", "Result", "UsageError",
     "compare", "find", "gate", "generate", "load", "niah", "report", "run", "score", "sweep",
 ]  # fmt: skip
 

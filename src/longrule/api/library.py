@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from itertools import product
 from pathlib import Path
-from typing import Any, Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
 from longrule import store
 from longrule.analysis.summary import Run
-from longrule.api import comparing, gating, prompts, reporting, running
+from longrule.api import comparing, gating, prompts, reporting, running, screening
 from longrule.api.entrants import SeveralModels, entrants, entries_of
 from longrule.api.keywords import (
     GateKeywords,
@@ -21,7 +21,7 @@ from longrule.api.keywords import (
 )
 from longrule.api.models import AnyModel, AnyTokenizer, as_model, as_tokenizer
 from longrule.api.several import Contest
-from longrule.api.values import Comparison, Example, GateResult, Ranking, Result
+from longrule.api.values import Comparison, DriftResult, Example, GateResult, Ranking, Result
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
 from longrule.core.options import GateOptions, GenerateOptions, Rule, RuleOptions, RunOptions
@@ -195,18 +195,46 @@ def sweep(
     return _measure(SettingSweep, model, tokenizer, progress, options)
 
 
+@overload
 def gate(
     *models: AnyModel | Result | Mapping[str, Any],
     tokenizer: AnyTokenizer | None = None,
     progress: bool = True,
+    quick: Literal[False] = False,
     **options: Unpack[GateKeywords],
-) -> GateResult:
+) -> GateResult: ...
+@overload
+def gate(
+    *models: AnyModel | Result | Mapping[str, Any],
+    tokenizer: AnyTokenizer | None = None,
+    progress: bool = True,
+    quick: Literal[True],
+    **options: Unpack[GateKeywords],
+) -> DriftResult: ...
+@overload
+def gate(
+    *models: AnyModel | Result | Mapping[str, Any],
+    tokenizer: AnyTokenizer | None = None,
+    progress: bool = True,
+    quick: bool,
+    **options: Unpack[GateKeywords],
+) -> GateResult | DriftResult: ...
+def gate(
+    *models: AnyModel | Result | Mapping[str, Any],
+    tokenizer: AnyTokenizer | None = None,
+    progress: bool = True,
+    quick: bool = False,
+    **options: Unpack[GateKeywords],
+) -> GateResult | DriftResult:
     """Is each variant no worse than the baseline, and up to which length? The first model is the baseline.
 
     Each is what `run` takes, or a dict from labels to those. The baseline may be a stored run.
+    `quick` only ranks the variants, by how far their token probabilities drift.
     """
     own = GateOptions.model_fields
-    settings = GateOptions.parse(**{name: value for name, value in options.items() if name in own})
+    settings = GateOptions.parse(
+        quick=quick, **{name: value for name, value in options.items() if name in own}
+    )
     shared = {name: value for name, value in options.items() if name not in own} | {"tokenizer": tokenizer}
     RunOptions.parse(**shared | {"tokenizer": None}).refuse(
         ("dry_run",), "dry_run belongs to the command line."
@@ -214,6 +242,11 @@ def gate(
     entries = [{**entry, "model": _saved(entry["model"])} for entry in entries_of(models)]
     with ExitStack() as stack:
         events = stack.enter_context(ConsoleEvents()) if progress else Events()
+        if settings.quick:
+            drifts = DriftResult(**dict(screening.screen(entrants(entries, shared), events, settings)))
+            for warning in drifts.warnings:
+                events.warn(warning)
+            return drifts
         kept = shared.get("out") or all(isinstance(entry["model"], str | Path) for entry in entries)
         if not kept:
             # A patch or a changed function cannot be seen, so old replies must not be resumed unasked.

@@ -11,6 +11,7 @@ from pydantic import PrivateAttr
 from rich.console import Console, RenderableType
 
 from longrule import scoring
+from longrule.analysis import drift
 from longrule.analysis.comparison import result as compared
 from longrule.analysis.gate import result as gated
 from longrule.analysis.ranking import result as ranked
@@ -22,7 +23,15 @@ from longrule.core.errors import LongruleError
 from longrule.core.records import Record
 from longrule.core.samples import Metric, Sample
 from longrule.interop.results import open_results
-from longrule.reports import comparison_text, gate_text, phrases, ranking, terminal, terminal_comparison
+from longrule.reports import (
+    comparison_text,
+    gate_text,
+    phrases,
+    ranking,
+    terminal,
+    terminal_comparison,
+    terminal_drift,
+)
 from longrule.scoring.answer import Asked, read_reply
 from longrule.scoring.markers import KNOWN, Markers
 
@@ -66,6 +75,19 @@ class GateResult(gated.GateResult):
     def __repr__(self) -> str:
         mark = "SIMULATED: " if self.simulated else ""
         return f"<GateResult: {mark}{' '.join(gate_text.sentence(each, self) for each in self.variants)}>"
+
+
+class DriftResult(drift.DriftResult):
+    """A screen's ranking. Its attributes are the keys of `gate --quick --json`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def __str__(self) -> str:
+        return _printed(terminal_drift.render(self, _TEXT_WIDTH), self.warnings)
+
+    def __repr__(self) -> str:
+        return f"<DriftResult: {terminal_drift.finding(self)}>"
 
 
 class Result(Summary):

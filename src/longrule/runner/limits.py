@@ -15,6 +15,7 @@ _TIME_MARGIN = 1.25
 class LimitError(LongruleError):
     def __init__(self, limit: str) -> None:
         super().__init__(f"Stopped before {limit}. Repeat the command to go on.")
+        self.limit = limit
 
 
 class Budget(NamedTuple):

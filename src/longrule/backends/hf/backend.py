@@ -90,11 +90,15 @@ class HuggingFaceBackend(Backend):
                 self.start(len(ids) + request.max_tokens)
             self._check_ids(ids)
             self._vocabulary.check_prompt(request.text, ids)
-        new, first, cached = self._write(ids, request.max_tokens, request.message[: request.shared])
+        seen: list[Any] | None = [] if request.top_logprobs else None
+        new, first, cached = self._write(ids, request.max_tokens, request.message[: request.shared], seen)
         with self._lock, hushed():
             text = self._vocabulary.reply_text(new)
+            steps = self._vocabulary.choices(new, seen or [], request.top_logprobs)
         finish: Finish = "stop" if new[-1] in self._vocabulary.end_ids else "length"
-        return Reply(text, finish, len(ids), len(new), cached_tokens=cached, first_token_seconds=first)
+        return Reply(
+            text, finish, len(ids), len(new), cached_tokens=cached, first_token_seconds=first, logprobs=steps
+        )
 
     def close(self) -> None:
         with self._lock:
@@ -111,15 +115,16 @@ class HuggingFaceBackend(Backend):
         del self._prefixes
         device.free_memory()
 
-    def _write(self, ids: list[int], budget: int, haystack: str) -> Written:
-        plain = partial(self._generate, ids, budget, haystack)
+    def _write(self, ids: list[int], budget: int, haystack: str, seen: list[Any] | None) -> Written:
+        """`seen` gets each step's logits, which only the plain path keeps."""
+        plain = partial(self._generate, ids, budget, haystack, seen)
         if not self._recipe.info.threads:
             return plain()
         from longrule.backends.hf.batcher import Generation
 
         if (worker := self._worker) is None:
             raise LongruleError(f"{self.name} is closed.")
-        return worker.run(Generation(ids, budget, plain, alone=bool(haystack)))
+        return worker.run(Generation(ids, budget, plain, alone=bool(haystack) or seen is not None))
 
     def _check_length(self, prompt: int, budget: int) -> None:
         info = self._recipe.info
@@ -142,10 +147,10 @@ class HuggingFaceBackend(Backend):
                 f"({size:,} tokens). Use the tokenizer that the model was trained with."
             )
 
-    def _generate(self, ids: list[int], budget: int, haystack: str) -> Written:
+    def _generate(self, ids: list[int], budget: int, haystack: str, seen: list[Any] | None) -> Written:
         try:
             with quiet():
-                return self._prefixes.generate(ids, budget, haystack)
+                return self._prefixes.generate(ids, budget, haystack, seen)
         except LongruleError:
             raise
         except Exception as error:

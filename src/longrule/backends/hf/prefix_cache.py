@@ -25,7 +25,7 @@ class PrefixCache:
         self._allowed = allowed
         self._kept: _Kept | None = None
 
-    def generate(self, ids: list[int], budget: int, haystack: str) -> Written:
+    def generate(self, ids: list[int], budget: int, haystack: str, seen: list[Any] | None = None) -> Written:
         """As `generate`, and the tokens that were not read again. `haystack` is empty if none is shared."""
         # Nothing is held here during the call, so a failure leaves no half-written cache behind.
         kept, self._kept = self._kept, None
@@ -34,12 +34,12 @@ class PrefixCache:
         if kept and kept.haystack != haystack:
             kept = None
         if not (haystack and self._allowed and self._is_safe):
-            return *generate(self._model, ids, budget, self._end_ids), None
+            return *generate(self._model, ids, budget, self._end_ids, seen=seen), None
         # The last token must be read in any case, for its logits.
         reused = _common_length(kept.ids, ids[:-1]) if kept else 0
         cache = _cropped(kept.cache, reused) if kept and reused else _empty_cache(self._model)
         del kept
-        new, first = generate(self._model, ids, budget, self._end_ids, cache)
+        new, first = generate(self._model, ids, budget, self._end_ids, cache, seen)
         # A hook may compress only prompts that are longer than the trial's.
         if _holds(cache, len(ids) + len(new) - 1):
             self._kept = _Kept(haystack, ids, cache)

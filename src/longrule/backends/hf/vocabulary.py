@@ -1,10 +1,12 @@
 """The model's own tokenizer, used to read its replies."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 from longrule.backends.hf.checkpoint import Checkpoint
 from longrule.backends.hf.failures import needs_remote_code
+from longrule.core.backend import TokenChoice
 from longrule.core.errors import UsageError, first_line
 
 _TAIL = 400
@@ -24,6 +26,21 @@ class Vocabulary:
         # SentencePiece drops a space at the very start, so decode behind a token and cut that off.
         text = self._decode(self._anchor + [token for token in ids if token not in self._hidden])
         return text.removeprefix(self._decode(self._anchor))
+
+    def choices(self, ids: list[int], logits: list[Any], count: int) -> tuple[TokenChoice, ...]:
+        """The `count` likeliest tokens at each step that has logits, spelled as in the vocabulary."""
+        steps = []
+        for token, row in zip(ids, logits, strict=False):
+            logprobs = row.flatten().float().log_softmax(-1)
+            values, likeliest = logprobs.topk(min(count, len(logprobs)))
+            top = dict(zip(map(self._spelling, likeliest.tolist()), values.tolist(), strict=True))
+            top = {spelling: value for spelling, value in top.items() if math.isfinite(value)}
+            steps.append(TokenChoice(self._spelling(token), logprobs[token].item(), top))
+        return tuple(steps)
+
+    def _spelling(self, token: int) -> str:
+        """A model's output layer may have more rows than its tokenizer has tokens."""
+        return str(self._tokenizer.convert_ids_to_tokens(token) or f"<{token}>")
 
     def check_prompt(self, text: str, ids: list[int]) -> None:
         """Another model's ids are often within range, and would be scored as a very bad model."""
