@@ -100,5 +100,5 @@ def _name(model: Any) -> str:
 
 def _folder_name(label: str) -> str:
     """It depends on no other label, so a model keeps its folder in any company."""
-    plain = re.sub(r"[^\w.-]+", "-", label).strip("-.")[-80:]
+    plain = re.sub(r"[^\w.=-]+", "-", label).strip("-.")[-80:]
     return plain if plain == label else f"{plain}-{digest(label)[:6]}".lstrip("-")
