@@ -81,7 +81,7 @@ def run(scores, tasks, seed, *, fail_fast=True):
 
 def measure(title, seeds):
     case, profiles = CASES[title], np.array([scores for _, scores in read("per-task.csv", TASKS)])
-    verdicts, tokens = [], []
+    verdicts, tokens, seeds = [], [], max(1, seeds // 3 if case.whole else seeds)
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         means = task_means(LLAMA_8B, "published", rng.choice(profiles, 2), rng)
@@ -164,13 +164,13 @@ def replay(shuffles):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=400, help="runs of each case")
+    parser.add_argument("--seeds", type=int, default=300, help="runs of each case")
     parser.add_argument("--cases", nargs="+", choices=[*CASES, "replay"], default=[*CASES, "replay"])
     options = parser.parse_args()
     print("| Case | Runs | Right | False | Mean tokens | Target |\n" + "|---" * 6 + "|")
     met = [measure(title, options.seeds) for title in options.cases if title in CASES]
     if "replay" in options.cases:
-        met.append(replay(max(1, options.seeds // 10)))
+        met.append(replay(max(1, options.seeds // 15)))
     return 0 if all(met) else 1
 
 

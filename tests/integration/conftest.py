@@ -129,7 +129,7 @@ def restart(converted, tmp_path):
 
 @pytest.fixture
 def quantised(converted, tmp_path):
-    """`quantised("Q2_K")` starts one more llama-server, and gives its address."""
+    """`quantised("F16")` starts one more llama-server, and gives its address."""
 
     def start(quantisation):
         port, home = free_port(), Path(tempfile.mkdtemp(dir=tmp_path))

@@ -304,3 +304,10 @@ def test_a_gate_notices_that_the_baselines_server_was_not_restarted(cli, served,
     server.set(shift=shift)
     ran = cli(f"gate r openai:m --base-url {server.url} --tokenizer {SMOLLM2} --samples 2 --json")
     assert any("Was the server restarted?" in each for each in ran.json["warnings"]) == (not shift)
+
+
+def test_a_replaced_key_in_the_extra_body_can_be_vouched_for(cli):
+    line = "run sim:perfect --tasks niah_single_1 --lengths 256 --samples 1 --extra-body"
+    assert cli(line, '{"auth": "the-old-key"}').code == 0
+    assert "pass --same-model" in cli(line, '{"auth": "the-new-key"}').err
+    assert cli(line, '{"auth": "the-new-key"}', "--same-model").code == 0

@@ -135,3 +135,13 @@ def test_the_real_replies_of_llama_on_vt_were_cut_off(shared):
     )
     assert len(talk) > 400
     assert {diagnose(record, entry) for record in records} == {"cut_off"}
+
+
+def test_shards_that_found_different_rooms_can_be_merged_as_advised(cli, fake):
+    shard = RUN.replace("--out out", "--lengths 1k --shard {0}/2 --out parts/{0}")
+    for number, talk in enumerate(["", TALK]):
+        fake(talker(lambda request, talk=talk: talk))
+        cli(shard.format(number))
+    advice = re.search(r"repeat each shard with (--reply-room \d+)", cli("merge parts --out all").err)[1]
+    assert cli(f"{shard.format(0)} {advice}").code == 0
+    assert scores(cli("merge parts --out all --no-report --json")) == [100, 100]

@@ -1,38 +1,15 @@
 """A command line for the user to run next. Secrets in it are hidden, as in run.json."""
 
-import json
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from longrule.api.entrants import Entrant
-from longrule.core.lengths import format_length
-from longrule.core.options import PER_MODEL, GateOptions, flag
+from longrule.core.flag_words import flag_words
+from longrule.core.options import PER_MODEL, GateOptions
 from longrule.core.secrets import public_options
 
-_REPEATED = ("base_url", "header", "option", "set")
 _SCREEN_ONLY = ("samples", "max_cost", "max_tokens", "max_time", "yes", "quick")
-
-
-def _flags(values: Mapping[str, Any], without: Collection[str] = ()) -> Iterator[str]:
-    for name, value in values.items():
-        if name in without or value is None or value is False:
-            continue
-        if value is True:
-            yield flag(name)
-        elif name in _REPEATED:
-            for each in value:
-                yield from (flag(name), each)
-        elif name == "lengths":
-            yield from (flag(name), ",".join(map(format_length, value)))
-        elif isinstance(value, dict):
-            yield from (flag(name), json.dumps(value))
-        else:
-            parts = value if isinstance(value, list) else [value]
-            yield from (
-                flag(name),
-                ",".join(f"{part:g}" if isinstance(part, float) else str(part) for part in parts),
-            )
 
 
 def _given(entrant: Entrant) -> dict[str, Any]:
@@ -53,10 +30,10 @@ def gate_command(entrants: Sequence[Entrant], settings: GateOptions) -> str | No
         if name not in PER_MODEL or all(own.get(name) == value for own in given)
     }
     models = [
-        f"{entrant.model} {shlex.join(_flags(own, shared))}".strip()
+        f"{entrant.model} {shlex.join(flag_words(own, shared))}".strip()
         for entrant, own in zip(entrants, given, strict=True)
     ]
     if out := entrants[0].options.out:
         shared["out"] = out.parent
     shared |= settings.model_dump(exclude_unset=True)
-    return shlex.join(["longrule", "gate", *models, *_flags(shared, _SCREEN_ONLY)])
+    return shlex.join(["longrule", "gate", *models, *flag_words(shared, _SCREEN_ONLY)])

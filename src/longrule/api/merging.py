@@ -33,6 +33,12 @@ def _whole(folders: Sequence[Path], *, same_model: bool) -> Manifest:
         if fixed or (identity and not same_model):
             conflict = "; ".join(map(str, [*identity, *fixed]))
             overrule = "" if fixed else " If they are one model, pass --same-model."
+            if (room := max(whole.protocol.reply_room, part.protocol.reply_room)) > min(
+                whole.protocol.reply_room, part.protocol.reply_room
+            ):
+                overrule = (
+                    f" Or repeat each shard with --reply-room {room}, which asks again only what was cut off."
+                )
             raise UsageError(
                 f"{folder} is no part of the same run as {folders[0]}: {conflict}. Leave one out.{overrule}"
             )

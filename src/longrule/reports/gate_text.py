@@ -26,7 +26,7 @@ def sentence(variant: GatedVariant, result: GateResult) -> str:
     if variant.verdict == "no worse":
         return (
             f"{name} is safe up to {safe}, the longest length tested: it is no worse than {result.baseline}, "
-            f"with a margin of {result.margin:g} points."
+            f"and any fall is under {result.margin + result.tolerance:g} points."
         )
     if variant.error and not any(row.pairs for row in variant.lengths):
         return f"{name} could not be tested. {variant.error}"

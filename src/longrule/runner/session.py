@@ -73,9 +73,10 @@ class RunSession:
     def rest(self, schedule: Schedule) -> None:
         """In place of `work`, when the folder has every sample. A search may have drawn those of a new grid."""
         schedule.close()
-        if self.done and (
-            self.plan.same_model or store.read_manifest(self.plan.folder).grid != self.manifest.grid
-        ):
+        if not self.done:
+            return
+        stored, whole = store.read_manifest(self.plan.folder), self.manifest
+        if self.plan.same_model or (stored.grid, stored.protocol) != (whole.grid, whole.protocol):
             self.save()
 
     @contextmanager

@@ -6,6 +6,7 @@ from statistics import fmean
 from urllib.parse import urlsplit
 
 from longrule.core.records import Fingerprint, Manifest, ProbeReply
+from longrule.core.secrets import is_hidden
 from longrule.store.settings import Difference, differences
 
 # In nats. docs/guards.md has the distances that these lie between.
@@ -100,7 +101,12 @@ def conflicts(old: Manifest, new: Manifest) -> tuple[list[Difference], list[Diff
     # A server's build is what it tells, such as a path. A local model's is what we loaded, and is known.
     if old.addresses or new.addresses:
         protocol.build, protocol.model = new.protocol.build, new.protocol.model
-    settings = differences(protocol, new.protocol)
+    # A hidden value may be a key that was replaced, and only the user knows.
+    settings = [
+        each
+        for each in differences(protocol, new.protocol)
+        if not (is_hidden(str(each.old)) and is_hidden(str(each.new)))
+    ]
     return settings, [*(each for each in every if each not in settings), *identity_differences(old, new)]
 
 

@@ -1,6 +1,5 @@
 """A baseline that is a run folder. It is only read."""
 
-import json
 import shlex
 from collections.abc import Mapping, Sequence
 from functools import reduce
@@ -9,8 +8,8 @@ from typing import Any
 
 from longrule import store
 from longrule.core.errors import UsageError
-from longrule.core.lengths import format_length
-from longrule.core.options import PER_MODEL, RunOptions, TaskOptions, flag
+from longrule.core.flag_words import flag_words
+from longrule.core.options import PER_MODEL, RunOptions, TaskOptions
 from longrule.core.records import Manifest
 from longrule.core.samples import Key
 from longrule.core.secrets import is_hidden
@@ -61,7 +60,7 @@ def same_problems(manifest: Manifest, given: Mapping[str, Any]) -> dict[str, Any
 
 def how_to_extend(folder: Path, manifest: Manifest, wanted: Sequence[Key]) -> str:
     samples = max(key.number for key in wanted) + 1
-    lengths = ",".join(map(format_length, sorted({key.length for key in wanted}))).lower()
+    lengths = sorted({key.length for key in wanted})
     model, values = manifest.protocol.model, _changed(manifest, _PROBLEMS)
     # --set is refused without its task.
     changed = [change.partition(".")[0] for change in values.get("set", ())]
@@ -73,17 +72,7 @@ def how_to_extend(folder: Path, manifest: Manifest, wanted: Sequence[Key]) -> st
         )
     values |= _changed(manifest, [name for name in PER_MODEL if name != "same_model"])
     values |= {"tasks": tasks, "lengths": lengths, "samples": samples, "out": folder}
-    words = ["longrule", "run", model]
-    for name, value in values.items():
-        for item in value if isinstance(value, list) and name != "price" else [value]:
-            words += [flag(name)] if item is True else [flag(name), _typed(item)]
-    command = shlex.join(words)
+    command = shlex.join(["longrule", "run", model, *flag_words(values)])
     fill = " Put your own values in place of those that are hidden." if is_hidden(command) else ""
     advice = "The baseline needs more samples. Add them with the baseline running, and repeat this command."
     return f"{advice}{fill}\n  {command}"
-
-
-def _typed(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return json.dumps(value) if isinstance(value, dict) else str(value)
