@@ -160,7 +160,7 @@ class Backend(ABC):
     """
 
     accepts: tuple[str, ...] | None = None
-    """Which of the loading and server options it applies. The others are refused; None refuses none."""
+    """Which of the loading and server options it applies. The others are refused. None: the usual ones."""
     elsewhere: ClassVar[str] = "Set it where the model is loaded"
     """What to do about a refused option."""
     settings_type: type[BackendSettings] = BackendSettings

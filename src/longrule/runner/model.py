@@ -18,6 +18,7 @@ from longrule.runner.prices import Pricer, find_pricer
 from longrule.runner.retries import with_retries
 from longrule.tokenizers import load_tokenizer
 
+_USUALLY_ACCEPTED = ("dtype", "device_map", "attention", *SERVER_OPTIONS)
 _SETUP_RETRIES = 3
 """Few, so that a wrong address is reported in seconds."""
 # A null removes the field. A server then uses no additive penalty, but may sample or penalise repeats.
@@ -86,12 +87,12 @@ def named_model(model: str, options: RunOptions) -> ModelSpec:
 def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelInfo] | None = None) -> Model:
     """`describe` asks another process, whose back end is the one that will answer."""
     backend, retries = spec.backend, min(options.retries, _SETUP_RETRIES)
-    if backend.accepts is not None:
-        # A user who passes --yarn to a server must not believe that it was applied.
-        options.refuse(
-            (name for name in (*LOADING_OPTIONS, *SERVER_OPTIONS) if name not in backend.accepts),
-            f"{{flag}} has no effect on {spec.scheme}: models. {backend.elsewhere}, or drop it.",
-        )
+    accepted = _USUALLY_ACCEPTED if backend.accepts is None else backend.accepts
+    # A user who passes --yarn to a server must not believe that it was applied.
+    options.refuse(
+        (name for name in (*LOADING_OPTIONS, *SERVER_OPTIONS) if name not in accepted),
+        f"{{flag}} has no effect on {spec.scheme}: models. {backend.elsewhere}, or drop it.",
+    )
     own = parse_settings(backend.settings_type, options).model_dump(mode="json", exclude_defaults=True)
     info = _with_options(with_retries(describe or backend.describe, retries), spec, options, own)
 
