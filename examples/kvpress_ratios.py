@@ -9,12 +9,11 @@ from longrule.integrations.kvpress import Pressed
 model = AutoModelForCausalLM.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct", dtype="float32")
 variants = {f"ratio={ratio}": Pressed(model, ExpectedAttentionPress(ratio)) for ratio in (0.25, 0.5, 0.75)}
 
-# Small enough for one core. Without `samples`, the gate goes on until it knows.
+# Short lengths, so that one core does it in minutes.
 result = longrule.gate(
     {"full": model, **variants},
     tasks="niah_single_1,niah_single_2",
     lengths="384,640",
-    samples=6,
     corpus="builtin",
     out="runs/kvpress",
 )

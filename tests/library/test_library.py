@@ -246,5 +246,6 @@ def test_a_wrong_call_names_its_cause(arguments, options, message):
 def test_the_docs_list_every_public_name():
     page = (DOCS / "python.md").read_text()
     members = [*longrule.Example.__annotations__, *(n for n in vars(longrule.Result) if n.startswith("to_"))]
-    assert not [name for name in (*longrule.__all__, *members) if f"`{name}" not in page]
+    public = [name for name in (*longrule.__all__, *members) if not name.startswith("_")]
+    assert not [name for name in public if f"`{name}" not in page]
     assert not [name for name in plugins.__all__ if name not in (DOCS / "plugins.md").read_text()]

@@ -70,7 +70,7 @@ class GateResult(gated.GateResult):
         return reporting.write_gate(self, path, export)
 
     def __str__(self) -> str:
-        return _printed(gate_text.render(self), self.warnings)
+        return _printed([], self.warnings) + _printed(gate_text.render(self), [])  # the verdicts come last
 
     def __repr__(self) -> str:
         mark = "SIMULATED: " if self.simulated else ""
