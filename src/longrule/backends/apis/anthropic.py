@@ -76,11 +76,13 @@ class AnthropicBackend(ChatApi):
         data = self.client.post("messages/count_tokens", body, request.timeout, optional=True)
         return count_at(data, "input_tokens")
 
-    def _complete(self, request: Request) -> Reply:
+    def _encode(self, request: Request) -> tuple[str, dict[str, Any]]:
         # The limit must be above the budget, even for a request that only measures the prompt.
         limit = max(request.max_tokens, (count_at(self.setup.fields, "thinking", "budget_tokens") or 0) + 1)
-        body = self._prompt(request) | self.setup.fields | {"max_tokens": limit}
-        return _read(self.client.generate("messages", body, request.timeout))
+        return "messages", self._prompt(request) | self.setup.fields | {"max_tokens": limit}
+
+    def _decode(self, data: dict[str, Any]) -> Reply:
+        return _read(data)
 
     def _sort(self, fault: Fault) -> LongruleError | None:
         # Anthropic's own rate limits always name a wait. A gateway's may not.

@@ -70,7 +70,10 @@ class ChatApi(Backend):
         """Asks through `_get`, which stays silent without a key."""
 
     @abstractmethod
-    def _complete(self, request: Request) -> Reply: ...
+    def _encode(self, request: Request) -> tuple[str, dict[str, Any]]: ...
+
+    @abstractmethod
+    def _decode(self, data: dict[str, Any]) -> Reply: ...
 
     def _count(self, request: Request) -> int | None:
         return None
@@ -108,7 +111,17 @@ class ChatApi(Backend):
         self.client.require_key()
 
     def complete(self, request: Request) -> Reply:
-        reply = self._complete(request)
+        path, body = self.encode(request)
+        return self.decode(self.client.post(path, body, request.timeout))
+
+    def encode(self, request: Request) -> tuple[str, dict[str, Any]]:
+        """The path and the whole body of an ordinary request, with the user's extra fields."""
+        path, body = self._encode(request)
+        return path, merge(body, self.client.extra)
+
+    def decode(self, data: dict[str, Any]) -> Reply:
+        """Reads and checks the body of an ordinary reply."""
+        reply = self._decode(data)
         thought = reply.thinking.strip() or (reply.thinking_tokens or 0) > _EMPTY_THOUGHT_TOKENS
         if self.thinking.mode == "off" and thought:
             raise SampleError(

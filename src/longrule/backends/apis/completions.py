@@ -28,10 +28,10 @@ class ChatCompletions(ChatApi):
         """None where caching needs no mark: some servers put a line break between blocks of text."""
         return None
 
-    def _complete(self, request: Request) -> Reply:
-        return read_reply(self._generate(request))
+    def _decode(self, data: dict[str, Any]) -> Reply:
+        return read_reply(data)
 
-    def _generate(self, request: Request) -> dict[str, Any]:
+    def _encode(self, request: Request) -> tuple[str, dict[str, Any]]:
         limit = self._limit_name()
         if limit in self.client.extra and self.client.extra[limit] is None:
             # The limit differs by task, so --extra-body could not give it under the other name.
@@ -41,7 +41,7 @@ class ChatCompletions(ChatApi):
         if request.top_logprobs and self.offers_logprobs:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         messages = [user_turn(request, self._cache_mark())]
-        return self.client.generate("chat/completions", body | {"messages": messages}, request.timeout)
+        return "chat/completions", body | {"messages": messages}
 
 
 def read_reply(data: dict[str, Any]) -> Reply:

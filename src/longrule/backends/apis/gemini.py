@@ -65,10 +65,12 @@ class GeminiBackend(ChatApi):
         )
         return count_at(data, "totalTokens")
 
-    def _complete(self, request: Request) -> Reply:
+    def _encode(self, request: Request) -> tuple[str, dict[str, Any]]:
         config = self.setup.fields["generationConfig"] | {"maxOutputTokens": request.max_tokens}
-        body = _prompt(request) | {"generationConfig": config}
-        return _read(self.client.generate(f"{self._route}:generateContent", body, request.timeout))
+        return f"{self._route}:generateContent", _prompt(request) | {"generationConfig": config}
+
+    def _decode(self, data: dict[str, Any]) -> Reply:
+        return _read(data)
 
 
 def _prompt(request: Request) -> dict[str, Any]:

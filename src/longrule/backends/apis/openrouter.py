@@ -98,8 +98,7 @@ class OpenRouterBackend(ChatCompletions):
             return CACHE_CONTROL
         return None
 
-    def _complete(self, request: Request) -> Reply:
-        data = self._generate(request)
+    def _decode(self, data: dict[str, Any]) -> Reply:
         reply, usage = read_reply(data), data.get("usage")
         cost = _dollars(at(usage, "cost"))
         if cost is not None and at(usage, "is_byok"):
