@@ -11,7 +11,7 @@ from longrule.backends.apis.caching import BREAKPOINT, CACHE_CONTROL
 from longrule.backends.apis.completions import ChatCompletions, read_reply
 from longrule.backends.apis.refusals import extra_body
 from longrule.backends.http import Fault, Service
-from longrule.core.backend import Reply, Request
+from longrule.core.backend import Reply
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.shapes import at, count_at, known, objects_at, text_at
 
