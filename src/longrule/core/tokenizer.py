@@ -42,6 +42,11 @@ class Tokenizer(ABC):
         """One user turn and the opening of the assistant's. Called only if there is a `template`."""
         raise NotImplementedError
 
-    def render_answered(self, message: str, turn: dict[str, str]) -> str | None:
-        """One user turn and a finished one of the assistant, with these fields; None if that cannot be had."""
+    def render_answered(
+        self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
+    ) -> str | None:
+        """One user turn, a finished one of the assistant with these fields, and perhaps the user's next.
+
+        None if that cannot be had. It shows where an answer starts, and what marks thinking.
+        """
         return None

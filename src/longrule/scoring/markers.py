@@ -69,7 +69,7 @@ def learn_markers(tokenizer: Tokenizer) -> Markers:
 def _around_a_thought(tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
     """What the template writes around the thinking of a finished turn."""
     turn = dict.fromkeys(("reasoning_content", "reasoning", "thinking"), _THOUGHT) | {"content": _ANSWER}
-    text = tokenizer.render_answered(_QUESTION, turn) or ""
+    text = tokenizer.render_answered(_QUESTION, turn, enable_thinking=True) or ""
     if shape := re.fullmatch("(.*)".join(map(re.escape, ("", _QUESTION, _THOUGHT, _ANSWER, ""))), text, re.S):
         _, before, between, after = shape.groups()
         if closing := _distinct_end(between, before + after):

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from longrule.core.tokenizer import PROBE, TOKENIZER_ONLY, Tokenizer
 from longrule.tokenizers.audited import AuditedEncoder
 
 # Some templates print today's date, which would change every prompt at midnight.
-_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
+_TODAY = date(2024, 7, 26)
+_WORD = "{prompt}"
 # Tags such as <think> and [INST] are often added tokens without being marked special.
 _MARKUP = re.compile(r"[<\[].+[>\]]", re.DOTALL)
 
@@ -73,30 +75,45 @@ class HuggingFaceTokenizer(Tokenizer):
 
     def render(self, message: str, **variables: Any) -> str:
         try:
-            text: str = self.inner.apply_chat_template(
-                [{"role": "user", "content": message}],
-                tokenize=False,
-                add_generation_prompt=True,
-                chat_template=_TODAY.sub(_fixed_date, self.template or ""),
-                **variables,
-            )
+            return self._apply([{"role": "user", "content": message}], variables, prompting=True)
         except Exception as error:  # a template is a program, and can fail in any way
             raise UsageError(
                 f"The chat template of {self.name} failed on one user message: {first_line(error)}. "
                 "Name another with --tokenizer, or use --prompt base."
             ) from error
-        return text
 
-    def render_answered(self, message: str, turn: dict[str, str]) -> str | None:
+    def render_answered(
+        self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
+    ) -> str | None:
         messages = [{"role": "user", "content": message}, {"role": "assistant", **turn}]
+        if follow_up:
+            messages.append({"role": "user", "content": follow_up})
         try:
-            return str(self.inner.apply_chat_template(messages, tokenize=False, enable_thinking=True))
+            return self._apply(messages, variables, prompting=False)
         except Exception:  # a template may refuse a field, and still serve for prompts
             return None
 
+    @cached_property
+    def _takes_parts(self) -> bool:
+        """Some vision models' templates drop a message unless it is a list of parts."""
+        plain = self._jinja([{"role": "user", "content": _WORD}], {}, prompting=True)
+        return _WORD not in plain and "text" in (self.template or "")
 
-def _fixed_date(call: re.Match[str]) -> str:
-    return json.dumps(date(2024, 7, 26).strftime(call[2]), ensure_ascii=False)
+    def _apply(self, messages: list[dict[str, Any]], variables: dict[str, Any], *, prompting: bool) -> str:
+        if self._takes_parts:
+            messages = [each | {"content": [{"type": "text", "text": each["content"]}]} for each in messages]
+        return self._jinja(messages, variables, prompting=prompting)
+
+    def _jinja(self, messages: list[dict[str, Any]], variables: dict[str, Any], *, prompting: bool) -> str:
+        text: str = self.inner.apply_chat_template(
+            messages,
+            tokenize=False,
+            add_generation_prompt=prompting,
+            chat_template=self.template,
+            strftime_now=_TODAY.strftime,
+            **variables,
+        )
+        return text
 
 
 def _import_transformers_without_torch() -> None:
@@ -132,6 +149,8 @@ def _load(name: str, options: HubOptions) -> Any:
             path if path.exists() else name,
             revision=options.revision,
             trust_remote_code=options.trust_remote_code,
+            # Where mistral_common is installed, a folder with tekken.json loads as a class that has no template.
+            mistral_format=False,
         )
     except Exception as error:  # the Rust parser raises a bare Exception
         fix = (
