@@ -19,7 +19,7 @@ from longrule.core.tokenizer import PROBE, TOKENIZER_ONLY, Tokenizer
 from longrule.tokenizers.audited import AuditedEncoder
 
 # Some templates print today's date, which would change every prompt at midnight.
-_TODAY = date(2024, 7, 26)
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _WORD = "{prompt}"
 # Tags such as <think> and [INST] are often added tokens without being marked special.
 _MARKUP = re.compile(r"[<\[].+[>\]]", re.DOTALL)
@@ -109,11 +109,14 @@ class HuggingFaceTokenizer(Tokenizer):
             messages,
             tokenize=False,
             add_generation_prompt=prompting,
-            chat_template=self.template,
-            strftime_now=_TODAY.strftime,
+            chat_template=_TODAY.sub(_fixed_date, self.template or ""),
             **variables,
         )
         return text
+
+
+def _fixed_date(call: re.Match[str]) -> str:
+    return json.dumps(date(2024, 7, 26).strftime(call[2]), ensure_ascii=False)
 
 
 def _import_transformers_without_torch() -> None:
