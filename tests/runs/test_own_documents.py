@@ -40,6 +40,9 @@ def test_questions_run_with_and_without_their_documents(cli, more):
     assert shown["prompt"].count(shown["answers"][0]) == 1 or more
     records = [json.loads(line) for line in Path("out/records.jsonl").read_text().splitlines()]
     assert sum(record["length"] == 0 for record in records) == 6
+    for record in records:
+        mill = int(record["answers"][0][6])
+        assert record["question"] == {"number": mill + 1, "text": f"Who keeps mill {mill}?"}
     assert len({record.get("haystack") for record in records if record["length"]}) == (2 if more else 1)
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from longrule.core.backend import Finish
 from longrule.core.errors import Cause, SampleError
 from longrule.core.options import PrefixMode, PromptStyle, Rule
-from longrule.core.samples import Key, Metric
+from longrule.core.samples import Key, Metric, OwnQuestion
 from longrule.core.text import storable
 
 FORMAT = 1
@@ -50,6 +50,8 @@ class Record(BaseModel):
     index: int = Field(ge=0, lt=2**24)
     haystack: int | None = None
     """Records of one task and length that have the same one share a context, and are one observation."""
+    question: OwnQuestion | None = None
+    """With `--qa`. Release 1bc4391 did not keep it, and asked each question once."""
     answers: tuple[str, ...] = ()
     reply: str = ""
     finish: Finish | None = None

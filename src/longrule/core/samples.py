@@ -26,6 +26,17 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
+class OwnQuestion:
+    """Which question of `--qa` a sample asks. Samples that have the same number are one observation."""
+
+    number: int
+    """In the file's order, from 1."""
+    text: str
+    answerable: bool = True
+    """False if it is marked as having no answer in the documents. Its one answer is then `NONE`."""
+
+
+@dataclass(frozen=True)
 class Context:
     text: str
     spans: tuple[Span, ...] = ()
@@ -53,6 +64,7 @@ class Draft:
     example: tuple[str, ...] = ()
     """The names or words of the worked example, if there is one."""
     facts: Facts = "all"
+    question: OwnQuestion | None = None
 
     def __post_init__(self) -> None:
         # A bare string would be scored letter by letter, and an empty answer is in every reply.
@@ -108,6 +120,7 @@ class Sample:
     """Set if other samples of its task and length ask about the same context."""
     scale: float | None = None
     """The model's tokens for one of ours, if it was fitted with a stand-in tokenizer."""
+    question: OwnQuestion | None = None
 
     @property
     def context_text(self) -> str:

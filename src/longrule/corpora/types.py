@@ -36,7 +36,7 @@ class Prose:
 class Question:
     text: str
     answers: tuple[str, ...]
-    """Any one of them is right."""
+    """Any one of them is right. Empty if the user marked it as having no answer."""
     support: tuple[int, ...]
     """The documents without which it cannot be answered."""
     related: tuple[int, ...]

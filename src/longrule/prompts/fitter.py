@@ -73,6 +73,7 @@ def _sample(key: Key, draft: Draft, best: _Probe, budget: int, framing: Framing)
         example=draft.example,
         facts=draft.facts,
         repeats=best.context.repeats,
+        question=draft.question,
     )
 
 
@@ -80,8 +81,9 @@ def without_context(key: Key, draft: Draft, budget: int, framing: Framing) -> Sa
     draft = _as_text(draft, framing)
     body, at = draft.head + draft.tail, len(draft.head)
     prompt = framing.prompt(body, draft.prefix)
+    tokens = framing.count(prompt)
     return Sample(
-        key, body, (at, at), prompt, framing.count(prompt), budget, draft.answers, (), (), repeats=False
+        key, body, (at, at), prompt, tokens, budget, draft.answers, (), (), False, question=draft.question
     )
 
 

@@ -36,6 +36,7 @@ def attempt(
         length=key.length,
         index=key.number,
         haystack=sample.haystack,
+        question=sample.question,
         answers=sample.answers,
         depths=tuple(needle.depth for needle in sample.needles),
         prompt_sha256=digest(sample.prompt.text),

@@ -7,7 +7,7 @@ from itertools import accumulate, cycle, islice
 from typing import Literal
 
 from longrule.core.errors import UsageError
-from longrule.core.samples import Draft
+from longrule.core.samples import NONE, Draft, OwnQuestion
 from longrule.core.seeds import Rng
 from longrule.corpora.types import QaSet, Question
 from longrule.tasks import wording
@@ -130,11 +130,17 @@ class QuestionAnswering(Task[QaSettings]):
                 haystack=Picked(documents, [support.index(i) for i in question.support]),
                 tail=wording.QA_TAIL.format(question=question.text),
                 prefix=wording.QA_PREFIX,
-                answers=question.answers,
+                answers=question.answers or (NONE,),
                 needles=len(question.support),
+                question=self._own(question),
             )
             for question in questions
         ]
+
+    def _own(self, question: Question) -> OwnQuestion | None:
+        if self.settings.dataset != "own":
+            return None
+        return OwnQuestion(self.data.questions.index(question) + 1, question.text, bool(question.answers))
 
     def solve(self, body: str) -> list[str] | None:
         if self.data.solve is None:
