@@ -1,5 +1,6 @@
 """What a reader must know before trusting a result."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -148,6 +149,13 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         yield (
             "The prompts came from files and were sent unchanged. Their tasks are known by name, "
             "and are not checked against the prompts."
+        )
+    # Earlier releases put the prefix straight after a bare role, such as gpt-oss's `<|start|>assistant`.
+    bare = re.search(r"(<\|\w+\|>assistant|<\|message_model\|>)\Z", protocol.template or "")
+    if bare and protocol.prefix == "assistant" and manifest.markers is None:
+        yield (
+            f"The answer prefix stood in the header of the assistant's turn, after {bare[0]}, and not in its answer. "
+            "These scores may be too low. Run again with another --out."
         )
     if protocol.prefix != "assistant":
         where = "in the user's turn" if protocol.prefix == "user" else "left out"

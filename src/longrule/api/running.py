@@ -22,8 +22,7 @@ from longrule.runner.forecast import Forecast, confirm_cost
 from longrule.runner.limits import Limits
 from longrule.runner.model import Model, ModelSpec, connect, named_model, split_model
 from longrule.runner.plan import Plan
-from longrule.runner.reply_room import stored_room
-from longrule.runner.resume import Done, resume
+from longrule.runner.resume import Done, begun_as, resume
 from longrule.runner.session import RunSession
 
 
@@ -40,13 +39,15 @@ def _planned(
     spec = named_model(given, options) if isinstance(given, str) else given
     with ExitStack() as stack:
         stack.enter_context(closing(spec.backend))
+        folder = folder or run_folder(experiment, given)
+        begun = begun_as(folder)
         workers = None
         if options.uses_workers and not options.dry_run:
-            workers = stack.enter_context(closing(RayExecutor(spec, options, specs, events)))
-        model = connect(spec, options, workers.describe if workers else None)
-        source, folder = open_source(model.framing), folder or run_folder(experiment, given)
+            workers = stack.enter_context(closing(RayExecutor(spec, options, specs, events, begun)))
+        model = connect(spec, options, workers.describe if workers else None, begun=begun)
+        source = open_source(model.framing)
         if not model.room_is_set:
-            model = replace(model, reply_room=stored_room(folder))
+            model = replace(model, reply_room=begun.reply_room if begun else 0)
         plan = experiment.plan(model, source, folder)
         yield plan, model, source, workers.serve(model, source) if workers else LocalExecutor(model, source)
 

@@ -253,6 +253,8 @@ class Manifest(BaseModel):
     calibration: Calibration | None = None
     tokenizer: str
     tokenizer_revision: str | None = None
+    markers: list[tuple[str, str]] | None = None
+    """What opens and closes thinking in the chat template, beyond the known pairs. None in an older folder."""
     window: int | None
     """The claimed length."""
     options: dict[str, Any]

@@ -26,6 +26,7 @@ from longrule.runner.resume import Done
 from longrule.runner.retries import with_retries
 from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
+from longrule.scoring.markers import KNOWN
 from longrule.tasks.suites import TaskSpec
 
 NO_FILES = {("from_dir",): "Only `run` can send prompt files; this command makes its own. Drop --from."}
@@ -140,6 +141,7 @@ class Experiment(ABC):
             addresses=list(map(public_url, model.backend.addresses)),
             tokenizer=str(local.resolve()) if local.exists() else tokenizer.name,
             tokenizer_revision=tokenizer.revision,
+            markers=[pair for pair in model.framing.markers if pair not in KNOWN],
             window=model.info.window,
             options=public_options(options) | paths,
             grid={

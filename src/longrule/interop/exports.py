@@ -22,6 +22,7 @@ from longrule.interop.predictions import prediction_rows
 from longrule.readers.json_values import read_json
 from longrule.readers.rows import Row
 from longrule.scoring.answer import Asked, read_reply
+from longrule.scoring.markers import Markers, with_known
 from longrule.store.redaction import redact, redact_records
 
 SIDECAR = "longrule.json"
@@ -162,7 +163,7 @@ def read_export(root: Path, files: Sequence[Path], *, whole: bool) -> Results:
     """The replies and references are those of the rows. Unless `whole`, the run is only that of these files."""
     sidecar = _read_sidecar(root)
     records = list(redact_records(sidecar.records, sidecar.manifest.options))
-    manifest = redact(sidecar.manifest)
+    manifest, markers = redact(sidecar.manifest), with_known(sidecar.manifest.markers)
     grid: dict[str, dict[int, int]] = {}
     seen: dict[Key, Record] = {}
     for file in files:
@@ -173,7 +174,7 @@ def read_export(root: Path, files: Sequence[Path], *, whole: bool) -> Results:
             )
         grid.setdefault(task, {})[length] = planned
         for row in prediction_rows(file, manifest.warnings):
-            record = _record(row, task, length, planned)
+            record = _record(row, task, length, planned, markers)
             if seen.setdefault(record.key, record) != record:
                 raise row.error(f"an earlier row has sample {_id(record)} too, and they differ. Keep one.")
     records += seen.values()
@@ -185,7 +186,7 @@ def read_export(root: Path, files: Sequence[Path], *, whole: bool) -> Results:
     return Results(manifest, records)
 
 
-def _record(row: Row, task: str, length: int, planned: int) -> Record:
+def _record(row: Row, task: str, length: int, planned: int, markers: Markers) -> Record:
     values = row.values
     given = {
         "task": task,
@@ -204,8 +205,9 @@ def _record(row: Row, task: str, length: int, planned: int) -> Record:
         raise row.error(
             f"the row is not as it was exported. To score other replies, remove {SIDECAR} from the export."
         )
+    asked = Asked(str(values.get("input")), markers=markers)
     if values.get("pred") is None:
         record.problem = missing(f"{row.path}, line {row.line} has no prediction.")
-    elif (answer := read_reply(Reply(record.reply), Asked(str(values.get("input"))))).text != record.reply:
+    elif (answer := read_reply(Reply(record.reply), asked)).text != record.reply:
         answer.write_to(record)  # someone has put another reply in the row
     return record

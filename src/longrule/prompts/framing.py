@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from longrule.core.errors import UsageError
 from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.samples import Prompt
 from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
-from longrule.scoring.markers import learn_markers, open_thinking
+from longrule.prompts.turn import Turn, resumed_turn, start_turn
+from longrule.scoring.markers import QUESTION, learn_markers, open_thinking
 
 UNSEEN_TEMPLATE_TOKENS = 16
 """Room left for a chat template that only the server knows."""
@@ -45,7 +47,9 @@ class Framing:
         thinking: Thinking | None = None,
         *,
         server_template: bool = False,
+        recorded: str | None = None,
     ) -> None:
+        """`recorded` is the `template` of a run that goes on, or whose prompts are made again. Its framing stays."""
         self.tokenizer = tokenizer
         self.style = style
         self.prefix = prefix
@@ -53,7 +57,11 @@ class Framing:
         self.markers = learn_markers(tokenizer)
         self._control = _spellings(tokenizer.control_tokens)
         self._server_template = style == "chat" and (server_template or tokenizer.server_side_template)
-        known = self._render("{prompt}") if style == "chat" and tokenizer.template is not None else None
+        self._turn = Turn(self.thinking.template_variables)
+        if style == "chat" and not self._server_template:
+            self._turn = self._own_turn(recorded)
+        self.warnings = self._turn.warnings
+        known = self._turn.render(tokenizer, QUESTION) if style == "chat" and tokenizer.template else None
         self.opens_thinking = known is not None and open_thinking(known, self.markers) is not None
         """The template ends inside a thinking block, so a reply has no opening tag."""
         self.template = None if self._server_template else known
@@ -62,30 +70,23 @@ class Framing:
         """Tokens of a template that the server applies."""
         if self._server_template:
             self.overhead = tokenizer.count(known) if known else UNSEEN_TEMPLATE_TOKENS
-        elif style == "chat":
-            self._check_template()
 
-    def _check_template(self) -> None:
-        if "{prompt}" not in (self.template or ""):
+    def _own_turn(self, recorded: str | None) -> Turn:
+        tokenizer = self.tokenizer
+        if not tokenizer.template or QUESTION not in tokenizer.render(QUESTION):
             fault = (
-                "a chat template that leaves out the user's message" if self.template else "no chat template"
+                "a chat template that leaves out the user's message"
+                if tokenizer.template
+                else "no chat template"
             )
             raise UsageError(
-                f"{self.tokenizer.name} has {fault}. For a base model, pass --prompt base; "
+                f"{tokenizer.name} has {fault}. For a base model, pass --prompt base; "
                 "for a chat model, name a tokenizer that has its template with --tokenizer."
             )
-        if self.opens_thinking and self.thinking.mode == "default":
-            raise UsageError(
-                f"The chat template of {self.tokenizer.name} makes the model think first, which RULER's reply "
-                "budget has no room for. Pass --reasoning with a budget, or --no-reasoning."
-            )
-
-    def _render(self, message: str) -> str:
-        text = self.tokenizer.render(message, **self.thinking.template_variables)
-        # Some templates have no switch. An empty block is how those with one turn thinking off.
-        if self.thinking.mode == "off" and (closing := open_thinking(text, self.markers)):
-            return f"{text}\n{closing}\n\n"
-        return text
+        start = partial(
+            start_turn, tokenizer, self.thinking, self.markers, prefixed=self.prefix == "assistant"
+        )
+        return resumed_turn(tokenizer, self.thinking, recorded, start) if recorded else start()
 
     def as_text(self, text: str) -> str:
         """Break each control token's spelling with a space, so that no reader of the prompt obeys it."""
@@ -96,7 +97,8 @@ class Framing:
     def prompt(self, body: str, answer_prefix: str) -> Prompt:
         message = body + answer_prefix if self.prefix == "user" else body
         prefix = answer_prefix if self.prefix == "assistant" else ""
-        return Prompt(message, prefix, (self._render(message) if self.template else message) + prefix)
+        text = self._turn.render(self.tokenizer, message) if self.template else message
+        return Prompt(message, prefix, text + prefix)
 
     def _bos(self, text: str) -> list[int]:
         bos = self.tokenizer.bos

@@ -115,7 +115,7 @@ class GeneratedSamples(SampleSource):
         return self.task(sample.key.task, sample.key.length).solve(sample.body)
 
     def warnings(self) -> list[str]:
-        return [*self.corpora.warnings, *self._cautions]
+        return [*self.corpora.warnings, *self.framing.warnings, *self._cautions]
 
     def corpus_entries(self, names: Sequence[str]) -> dict[str, CorpusEntry]:
         sources = filter(None, (self.task(name).source() for name in names))

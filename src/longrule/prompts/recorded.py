@@ -73,6 +73,7 @@ def _recorded_framing(
         load_tokenizer(given.tokenizer or manifest.tokenizer, hub),
         style,
         prefix,
-        Thinking(reasoning.get("mode", "default"), reasoning.get("effort")),
+        Thinking(reasoning.get("mode", "default"), reasoning.get("effort"), reasoning.get("budget", 0)),
         server_template=manifest.protocol.template is None,
+        recorded=manifest.protocol.template,
     )

@@ -11,6 +11,7 @@ from longrule.core import registry
 from longrule.core.backend import LOADING_OPTIONS, SERVER_OPTIONS, Backend, ModelInfo, parse_settings
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import HubOptions, RunOptions, flag
+from longrule.core.records import Protocol
 from longrule.core.secrets import public_fields
 from longrule.core.tokenizer import Tokenizer
 from longrule.prompts.framing import Framing, choose_prefix
@@ -84,8 +85,14 @@ def named_model(model: str, options: RunOptions) -> ModelSpec:
     return ModelSpec(scheme, BalancedBackend(kind, name, options) if several else kind(name, options))
 
 
-def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelInfo] | None = None) -> Model:
-    """`describe` asks another process, whose back end is the one that will answer."""
+def connect(
+    spec: ModelSpec,
+    options: RunOptions,
+    describe: Callable[[], ModelInfo] | None = None,
+    *,
+    begun: Protocol | None = None,
+) -> Model:
+    """`describe` asks another process, whose back end will answer. `begun` is of the run that goes on."""
     backend, retries = spec.backend, min(options.retries, _SETUP_RETRIES)
     accepted = _USUALLY_ACCEPTED if backend.accepts is None else backend.accepts
     # A user who passes --yarn to a server must not believe that it was applied.
@@ -104,7 +111,8 @@ def connect(spec: ModelSpec, options: RunOptions, describe: Callable[[], ModelIn
         served = info.takes == "messages"
         # Prompt files are sent as they are, wherever that is possible.
         style = "base" if options.from_dir and not served else options.prompt
-        return Framing(tokenizer, style, prefix, options.thinking, server_template=served)
+        recorded = begun.template if begun else None
+        return Framing(tokenizer, style, prefix, options.thinking, server_template=served, recorded=recorded)
 
     framing, pricer = with_retries(frame, retries), find_pricer(backend.name, info.provider, options.price)
     limit = None if options.beyond_window else info.window

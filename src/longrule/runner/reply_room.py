@@ -4,9 +4,7 @@ RULER's 30 to 128 reply tokens suit a model that continues the answer prefix. Wh
 short samples show whether the model needs more.
 """
 
-from pathlib import Path
-
-from longrule import scoring, store
+from longrule import scoring
 from longrule.core.samples import Sample
 from longrule.prompts.source import SampleSource
 from longrule.runner.caller import Caller
@@ -18,13 +16,6 @@ MOST_ROOM = 2 * _TRIED_ROOMS[-1]
 _LEAST_ROOM = 256
 _AMPLE_BUDGET = 128
 """Of the needle tasks, whose replies are one value. They are tried only before a long run."""
-
-
-def stored_room(folder: Path) -> int:
-    """The room with which the folder's replies were written, if it has any."""
-    if store.is_run(folder) and any(not record.problem for record in store.read_records(folder)):
-        return store.read_manifest(folder).protocol.reply_room
-    return 0
 
 
 def may_talk(model: Model, source: SampleSource) -> bool:

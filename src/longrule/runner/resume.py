@@ -10,7 +10,7 @@ from pathlib import Path
 from longrule import store
 from longrule.core.backend import ModelInfo
 from longrule.core.errors import UsageError
-from longrule.core.records import Manifest, Record, Session
+from longrule.core.records import Manifest, Protocol, Record, Session
 from longrule.core.samples import Key
 from longrule.runner.plan import Plan
 
@@ -72,6 +72,13 @@ def _refuse_other_files(folder: Path, old: dict[str, str], new: dict[str, str]) 
             f"{folder} holds a run of other prompts: the file for {changed[0]} has changed. "
             "Use the old files to go on, or choose another --out."
         )
+
+
+def begun_as(folder: Path) -> Protocol | None:
+    """How the folder's replies were written, if it has any."""
+    if store.is_run(folder) and any(not record.problem for record in store.read_records(folder)):
+        return store.read_manifest(folder).protocol
+    return None
 
 
 def resume(plan: Plan) -> tuple[Manifest, Done]:

@@ -55,6 +55,12 @@ def read_reply(reply: Reply, asked: Asked) -> Answer:
     return Answer("", fault=fault) if fault else Answer(parts.answer, parts.thinking, parts.unfinished)
 
 
+def read_again(record: Record, markers: Markers) -> None:
+    """Take out thinking whose markers were not known when the reply was stored."""
+    if not (record.problem or record.thinking) and split_thinking(record.reply, markers).thinking:
+        read_reply(Reply(record.reply, record.finish or "stop"), Asked(markers=markers)).write_to(record)
+
+
 def _parts(reply: Reply, asked: Asked) -> Parts:
     text, cut, apart = reply.text, reply.finish == "length", bool(reply.thinking or reply.thinking_tokens)
     if not reply.thinking and reply.thinking_tokens and reply.thinking_tokens == reply.output_tokens and cut:

@@ -12,6 +12,8 @@ from longrule.core.records import FORMAT, Manifest, Problem, Record
 from longrule.core.shapes import at
 from longrule.readers.json_values import read_json
 from longrule.readers.text import read_text
+from longrule.scoring.answer import read_again
+from longrule.scoring.markers import with_known
 from longrule.store.redaction import redact, redact_records
 
 MANIFEST = "run.json"
@@ -73,7 +75,9 @@ def read_records(folder: Path, manifest: Manifest | None = None) -> Iterator[Rec
     stored = _stored_manifest(folder) if is_run(folder) else None
     manifest = manifest or stored
     room = manifest.protocol.reply_room if manifest and manifest.room_raised else 0
+    markers = with_known(manifest.markers if manifest else None)
     for record in redact_records(_attempts(folder / RECORDS), stored.options if stored else {}):
+        read_again(record, markers)
         if record.finish == "length" and record.reply_room < room and not record.problem:
             record.problem = _OUTGROWN
         yield record

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from longrule.core.records import Protocol
@@ -13,6 +14,7 @@ _NAMES = {
     "prompt": "--prompt",
     "prefix": "--prefix",
     "tokenizer_sha256": "the tokenizer",
+    "template": "the framing",
     "template_sha256": "the chat template",
     "share": "--share",
     "reply_room": "--reply-room",
@@ -36,6 +38,11 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 60 else text[:12] + "..."
 
 
+def _where_they_part(text: str, other: str) -> str:
+    start = max(0, len(commonprefix([text, other])) - 12)  # noqa: RUF071
+    return ("..." if start else "") + json.dumps(text[start:], ensure_ascii=False)[1:-1][:56]
+
+
 def _may_be_same(old: Any, new: Any) -> bool:
     """Release 1bc4391 kept no hash of a hidden value, so any value may be the one that it was given."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -54,6 +61,8 @@ def _walk(path: str, old: Any, new: Any) -> Iterator[Difference]:
             yield from _walk(f"{path}.{key}" if path else key, old.get(key, absent), new.get(key, absent))
     elif old != new:
         name = _NAMES.get(path, path)
+        if path == "template" and old and new:
+            old, new = _where_they_part(old, new), _where_they_part(new, old)
         if path.startswith("corpora."):
             name = f"the {path.split('.')[1]} corpus (--corpus, --data-dir, --haystack or --qa)"
         elif path.startswith("reasoning."):

@@ -13,6 +13,7 @@ from longrule.core.errors import LongruleError, UsageError
 from longrule.core.events import Events
 from longrule.core.options import RunOptions
 from longrule.core.pool import Pool
+from longrule.core.records import Protocol
 from longrule.core.samples import Key
 from longrule.prompts.source import SampleSource
 from longrule.runner.attempt import Try
@@ -33,13 +34,19 @@ class RayExecutor(Executor):
     """It starts before the model is connected, as only a worker can `describe` it. `serve` comes after."""
 
     def __init__(
-        self, spec: ModelSpec, options: RunOptions, specs: Sequence[TaskSpec] | None, events: Events
+        self,
+        spec: ModelSpec,
+        options: RunOptions,
+        specs: Sequence[TaskSpec] | None,
+        events: Events,
+        begun: Protocol | None,
     ) -> None:
         if spec.tokenizer:
             raise UsageError(
                 "Workers load their own model and tokenizer. Give both by name, or drop workers=."
             )
         self._spec, self._options, self._specs, self._events = spec, options, specs, events
+        self._begun = begun
         self._cluster: Cluster | None = None
         self._crew: Crew | None = None
         self._actors: list[Any] = []
@@ -49,7 +56,7 @@ class RayExecutor(Executor):
         options = self._options
         if self._spec.scheme == "hf" and self._cluster.gpus_each > 1 and options.device_map is None:
             options = options.model_copy(update={"device_map": "auto"})
-        arguments = self._spec.name, options, self._specs, str(Path.cwd())
+        arguments = self._spec.name, options, self._specs, str(Path.cwd()), self._begun
         self._actors.append(actor := self._cluster.spawn(Replica, threads, *arguments))
         return actor
 

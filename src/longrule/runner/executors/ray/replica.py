@@ -23,9 +23,14 @@ from longrule.tasks.suites import TaskSpec
 
 class Replica:
     def __init__(
-        self, model: str, options: RunOptions, specs: Sequence[TaskSpec] | None, folder: str
+        self,
+        model: str,
+        options: RunOptions,
+        specs: Sequence[TaskSpec] | None,
+        folder: str,
+        begun: Protocol | None,
     ) -> None:
-        self._model, self._options, self._specs = model, options, specs
+        self._model, self._options, self._specs, self._begun = model, options, specs, begun
         self._making = threading.Lock()
         with suppress(OSError):
             os.chdir(folder)  # relative paths then mean what they mean to the driver
@@ -43,7 +48,7 @@ class Replica:
 
     @cached_property
     def _local(self) -> LocalExecutor:
-        model = connect(self._spec, self._options)
+        model = connect(self._spec, self._options, begun=self._begun)
         return LocalExecutor(model, choose_source(self._options, Events(), self._specs)(model.framing))
 
     def placed(self) -> None:
