@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 from longrule import scoring
 from longrule.analysis.modes import Mode
 from longrule.core.records import Record, TaskEntry
-from longrule.core.samples import NONE
+from longrule.core.samples import NONE, WORDS
 from longrule.scoring.offers import offered
+from longrule.scoring.whole_words import declines
 
 _REFUSAL = re.compile(
     r"\b(I('m| am) (sorry|unable|not able)|I (cannot|can't|can not|could not|couldn't|do not|don't) "
@@ -22,7 +23,7 @@ _ITEM_BREAK = re.compile(r"\d+\.|[,\n]")
 
 def diagnose(record: Record, task: TaskEntry) -> Mode:
     reply, seen = record.reply.replace("\u2019", "'"), record.evidence
-    given = scoring.found(reply, record.answers)
+    given = [] if task.metric == WORDS else scoring.found(reply, record.answers)
     missing = [answer for answer in record.answers if answer not in given]
     if record.cut_thinking:
         return "cut_off"
@@ -32,6 +33,10 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
         return "empty"
     if scoring.is_strict(task.metric):
         return _strict_miss(record, task, reply)
+    if task.metric == WORDS and record.answers == (NONE,):
+        return "invented"
+    if task.metric == WORDS and declines(reply):
+        return "refused"
     if not given and not seen.decoys and _REFUSAL.search(reply):
         return "refused"
     if len(seen.example) >= max(1, len(given)) and len(seen.example) >= len(seen.decoys):

@@ -1,4 +1,4 @@
-"""The ways in which a reply misses. All but the last four are from section 5 of RULER's paper."""
+"""The ways in which a reply misses. All but the last five are from section 5 of RULER's paper."""
 
 from typing import Literal
 
@@ -9,6 +9,7 @@ Mode = Literal[
     "copied",
     "other_chain",
     "own_knowledge",
+    "invented",
     "refused",
     "empty",
     "cut_off",
@@ -22,6 +23,7 @@ LABELS: dict[Mode, str] = {
     "copied": "copied the example or context",
     "other_chain": "followed another chain",
     "own_knowledge": "answered from its own knowledge",
+    "invented": "invented an answer where there is none",
     "refused": "refused or gave up",
     "empty": "empty",
     "cut_off": "cut off",

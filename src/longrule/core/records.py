@@ -2,12 +2,12 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from longrule.core.backend import Finish
 from longrule.core.errors import Cause, SampleError
 from longrule.core.options import PrefixMode, PromptStyle, Rule
-from longrule.core.samples import Key, Metric, OwnQuestion
+from longrule.core.samples import WORDS, Key, Metric, OwnQuestion
 from longrule.core.text import storable
 
 FORMAT = 1
@@ -99,6 +99,17 @@ class TaskEntry(BaseModel):
     reply_budget: int
     examples: int
     chance: float | None = None
+
+    # Release 1bc4391 stores `any` for own questions, and programs read that. Its replies are scored anew.
+    @model_validator(mode="after")
+    def _read_metric(self) -> Self:
+        if self.metric == "any" and self.settings.get("dataset") == "own":
+            self.metric = WORDS
+        return self
+
+    @model_serializer(mode="wrap")
+    def _write_metric(self, usual: SerializerFunctionWrapHandler) -> Any:
+        return usual(self) | {"metric": "any", "match": WORDS} if self.metric == WORDS else usual(self)
 
 
 class CorpusEntry(BaseModel):

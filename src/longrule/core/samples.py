@@ -8,6 +8,8 @@ from longrule.core.errors import UsageError
 Span = tuple[int, int]
 Metric = str
 """`all` and `any` look for substrings; `number`, `code`, `place` and `nodes` are strict; any other is a plugin's."""
+WORDS = "words"
+"""The metric of `--qa`: any one answer, as whole words."""
 Facts = Literal["each", "chain", "all", "optional"]
 """How answers rest on needles: one each, each also on those before it, all on all, or on one that may be absent."""
 NONE = "none"

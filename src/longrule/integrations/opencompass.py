@@ -19,6 +19,7 @@ from longrule.prompts.source import SampleSource
 
 NAME = "longrule_gen"
 _EVALUATORS = {"all": "ruler_niah.RulerNiahEvaluator", "any": "ruler_qa.RulerQaEvaluator"}
+_EVALUATORS["words"] = _EVALUATORS["any"]  # the nearest that it has
 # OpenCompass replaces {COLUMN} wherever it stands, in a haystack too, so the names are unusual.
 _PROMPT, _ANSWERS = "longrule_prompt", "longrule_answers"
 

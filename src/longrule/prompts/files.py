@@ -8,7 +8,7 @@ from longrule.core.errors import UsageError
 from longrule.core.lengths import format_length
 from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.records import CorpusEntry, TaskEntry
-from longrule.core.samples import Key, Needle, Sample, Span
+from longrule.core.samples import WORDS, Key, Needle, Sample, Span
 from longrule.interop import fields
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import no_corpora
@@ -59,7 +59,9 @@ class FileSamples(SampleSource):
 
     def solve(self, sample: Sample) -> list[str] | None:
         """A solver knows only our own prompts, so a simulated model gets the file's answers."""
-        return list(sample.answers[:1] if self.task(sample.key.task).metric == "any" else sample.answers)
+        return list(
+            sample.answers[:1] if self.task(sample.key.task).metric in ("any", WORDS) else sample.answers
+        )
 
     def count(self, name: str, length: int, asked: int | None, usual: int) -> int:
         file = self.files.cells.get((name, length))

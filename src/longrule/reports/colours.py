@@ -21,6 +21,7 @@ MODES: dict[Mode, str] = {
     "copied": "#ddcc77",
     "other_chain": "#882255",
     "own_knowledge": "#44aa99",
+    "invented": "#661100",
     "refused": "#aa4499",
     "empty": "#999933",
     "cut_off": "#cc6677",

@@ -1,10 +1,10 @@
-"""The metrics: RULER's two, the strict ones of the hard tasks, and plugins'. They read an `Answer`'s text."""
+"""The metrics: RULER's two, the hard tasks' strict ones, whole words, and plugins'. They read an `Answer`'s text."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-from longrule.core.samples import Metric
-from longrule.scoring import offers, plugged
+from longrule.core.samples import WORDS, Metric
+from longrule.scoring import offers, plugged, whole_words
 from longrule.scoring.values import PATTERNS
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
@@ -27,7 +27,7 @@ def is_strict(metric: Metric) -> bool:
 
 
 def is_built_in(metric: Metric) -> bool:
-    return metric in ("all", "any", *PATTERNS)
+    return metric in ("all", "any", WORDS, *PATTERNS)
 
 
 def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
@@ -35,6 +35,8 @@ def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
     if not is_built_in(metric):
         whole = score(metric, reply, answers) == 1
         return [answer for answer in answers if whole or score(metric, reply, [answer]) == 1]
+    if metric == WORDS:
+        return whole_words.given(reply, answers)
     if not is_strict(metric):
         return found(reply, answers)
     values = offers.offered(metric, reply)
@@ -47,8 +49,8 @@ def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
         return plugged.score(metric, reply, answers)
     if is_strict(metric):
         return float(set(offers.offered(metric, reply)) == set(answers))
-    hits = len(found(reply, answers))
-    return float(hits > 0) if metric == "any" else hits / len(answers)
+    hits = len(given(metric, reply, answers))
+    return hits / len(answers) if metric == "all" else float(hits > 0)
 
 
 def folded_score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
@@ -58,6 +60,8 @@ def folded_score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
 
 def strict(metric: Metric, reply: str, answers: Sequence[str], decoys: Sequence[str]) -> bool:
     """Every answer and no wrong candidate. For `any`: one of the answers and nothing else, as SQuAD compares."""
+    if metric == WORDS:
+        return whole_words.is_exact(reply, answers)
     if metric == "any":
         return _bare(reply) in [_bare(answer) for answer in answers] and bool(found(reply, answers))
     return not decoys and score(metric, reply, answers) == 1

@@ -29,7 +29,7 @@ class Task(ABC, Generic[S]):
     category: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it with any change to the prompts, so that old and new samples never mix."""
-    metric: ClassVar[Metric] = "all"
+    metric: Metric = "all"
     """A built-in one, or the name of an entry point in `longrule.metrics`."""
     few_words: ClassVar[bool] = False
     """A few random words fill the prompt, so two tokenizers differ by another ratio on every sample."""

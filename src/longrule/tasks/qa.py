@@ -7,8 +7,9 @@ from itertools import accumulate, cycle, islice
 from typing import Literal
 
 from longrule.core.errors import UsageError
-from longrule.core.samples import NONE, Draft, OwnQuestion
+from longrule.core.samples import NONE, WORDS, Draft, OwnQuestion
 from longrule.core.seeds import Rng
+from longrule.corpora import Corpora
 from longrule.corpora.types import QaSet, Question
 from longrule.tasks import wording
 from longrule.tasks.base import CorpusName, Task, TaskSettings
@@ -66,7 +67,10 @@ def _of_one_article(data: QaSet, first: int, count: int, rng: Rng) -> list[Quest
 class QuestionAnswering(Task[QaSettings]):
     settings_type = QaSettings
     category = "qa"
-    metric = "any"
+
+    def __init__(self, name: str, settings: QaSettings, corpora: Corpora) -> None:
+        self.metric = WORDS if settings.dataset == "own" else "any"
+        super().__init__(name, settings, corpora)
 
     @property
     def reply_budget(self) -> int:

@@ -8,7 +8,7 @@ from longrule.analysis.modes import LABELS
 from longrule.analysis.result import Miss
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
-from longrule.core.samples import NO_CONTEXT
+from longrule.core.samples import NO_CONTEXT, WORDS
 from longrule.reports import colours, plots
 from longrule.reports.blocks import Chart, FailedSample, FailedSamples, LegendEntry, Section, Table, Value
 from longrule.reports.literal import clipped
@@ -76,7 +76,8 @@ def varied(misses: Sequence[Miss], limit: int) -> list[Miss]:
 
 
 def _example(miss: Miss, run: Run) -> FailedSample:
-    given = scoring.found(miss.reply, miss.answers)
+    metric = run.manifest.protocol.tasks[miss.task].metric
+    given = [] if metric == WORDS else scoring.found(miss.reply, miss.answers)
     answers = [(clipped(answer, _AROUND), answer in given) for answer in dict.fromkeys(miss.answers)]
     if len(answers) > _ANSWERS:
         answers[_ANSWERS:] = [(f"and {len(answers) - _ANSWERS:,} more", False)]
@@ -85,7 +86,7 @@ def _example(miss: Miss, run: Run) -> FailedSample:
     if miss.surroundings:
         before, needle, after = miss.surroundings
         surroundings = before[-_AROUND:], clipped(needle, 2 * _CHARACTERS), after[:_AROUND]
-    any_will_do = run.manifest.protocol.tasks[miss.task].metric == "any" and len(answers) > 1
+    any_will_do = metric in ("any", WORDS) and len(answers) > 1
     return FailedSample(
         mode=LABELS[miss.mode],
         where=f"{miss.task} at {format_length(miss.length)}, sample {miss.index}{depth}, scored {miss.score:.0f}",
