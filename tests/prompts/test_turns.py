@@ -10,9 +10,13 @@ from transformers import AutoTokenizer
 
 import longrule
 from longrule.core.backend import Reply
-from longrule.core.errors import UsageError
+from longrule.core.errors import RetryError, UsageError
+from longrule.core.options import HubOptions
+from longrule.core.thinking import Thinking
+from longrule.core.tokenizer import Tokenizer
 from longrule.prompts import framing
 from longrule.prompts.turn import Turn
+from longrule.tokenizers.huggingface import HuggingFaceTokenizer
 
 RUN = "run fake:m --out out --tasks niah_single_1 --lengths 512 --json --tokenizer t --samples"
 
@@ -87,6 +91,38 @@ def test_what_a_template_cannot_do_is_refused(inner, source, options, cause, fix
     with pytest.raises(UsageError, match=cause):
         generate(inner, source, **options)
     assert generate(inner, source, **fix).answer_prefix
+
+
+class Served(HuggingFaceTokenizer):
+    """As a server's may be: it shows no finished turn, and a template's refusal is a fault of the server."""
+
+    render_answered = Tokenizer.render_answered
+
+    def render(self, message, **variables):
+        try:
+            return super().render(message, **variables)
+        except UsageError as error:
+            raise RetryError("500") from error
+
+
+def served(inner, source, thinking):
+    inner.chat_template = source
+    return framing.Framing(Served("m", HubOptions(), inner), "chat", "assistant", thinking)
+
+
+def test_a_header_is_refused_where_no_finished_answer_can_be_seen(inner):
+    with pytest.raises(UsageError, match=r"inside the header.*--tokenizer"):
+        served(inner, CHANNELS.replace("<|sep|>", ""), Thinking())
+    assert served(inner, template(), Thinking()).template.endswith("assistant<|sep|>")
+
+
+def test_a_served_template_may_reject_the_efforts_that_are_tried(inner):
+    strict = (
+        "{{ raise_exception('no') if reasoning_effort not in [undefined, 'high'] else reasoning_effort }}"
+    )
+    assert served(inner, template(before=strict), Thinking.parse("high")).template.startswith("high")
+    with pytest.raises(UsageError, match="one of its own: high"):
+        served(inner, template(before=strict), Thinking.parse("low"))
 
 
 def save(inner, source):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from longrule.core.errors import UsageError
+from longrule.core.errors import LongruleError, UsageError
 from longrule.core.thinking import EFFORT_TOKENS, Thinking
 from longrule.core.tokenizer import Tokenizer
 from longrule.scoring.markers import QUESTION
@@ -40,7 +40,10 @@ def _effort(effort: str) -> dict[str, Any]:
 def _render(tokenizer: Tokenizer, variables: dict[str, Any]) -> str | None:
     try:
         return tokenizer.render(QUESTION, **variables)
-    except UsageError:
+    except LongruleError:
+        tokenizer.render(
+            QUESTION
+        )  # a server gives a template's refusal as a fault; its own fault raises again
         return None
 
 

@@ -1,5 +1,6 @@
 """How a chat template starts the assistant's turn, found by rendering it. No family of models is named."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,8 @@ from longrule.scoring.markers import (
     open_thinking,
     shows_thinking,
 )
+
+_BARE_ROLE = re.compile(rf"(?:{TAG.pattern})\w+\Z")
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,21 @@ def start_turn(tokenizer: Tokenizer, thinking: Thinking, markers: Markers, *, pr
     header = _header(tokenizer, variables)
     if thinking.mode == "on":
         return Turn(variables, warnings=_check_thinks(tokenizer, variables, header, markers))
+    leads = _leads(tokenizer, variables, header)
+    if (prefixed or thinking.mode == "off") and not leads and _BARE_ROLE.search(header):
+        raise UsageError(
+            f"The prompts of {tokenizer.name} end inside the header of a turn, in {header[-30:]!r}, and where an "
+            "answer starts cannot be seen. Pass --tokenizer with the model's Hugging Face name or folder."
+        )
     if thinking.mode == "off":
-        return Turn(variables, _without_thinking(tokenizer, variables, header, markers))
+        return Turn(variables, _without_thinking(tokenizer, variables, header, leads, markers))
     if open_thinking(header, markers):
         raise UsageError(
             f"The chat template of {tokenizer.name} makes the model think first, which RULER's reply "
             "budget has no room for. Pass --reasoning with a budget, or --no-reasoning."
         )
-    leads = _leads(tokenizer, variables, header) if prefixed else []
     # Qwen3 writes an empty thought before its last answer only, so an answer may also follow the header at once.
-    return Turn(variables, leads[0] if leads and all(leads) else "")
+    return Turn(variables, leads[0] if prefixed and leads and all(leads) else "")
 
 
 def resumed_turn(tokenizer: Tokenizer, thinking: Thinking, recorded: str, start: Callable[[], Turn]) -> Turn:
@@ -87,8 +95,10 @@ def _leads(tokenizer: Tokenizer, variables: dict[str, Any], header: str) -> list
     return leads
 
 
-def _without_thinking(tokenizer: Tokenizer, variables: dict[str, Any], header: str, markers: Markers) -> str:
-    lead = next(iter(_leads(tokenizer, variables, header)), "")
+def _without_thinking(
+    tokenizer: Tokenizer, variables: dict[str, Any], header: str, leads: list[str], markers: Markers
+) -> str:
+    lead = leads[0] if leads else ""
     if closing := open_thinking(header, markers):
         if closing in lead:
             return lead
