@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import RunOptions
+from longrule.core.rates import RateLimit
 from longrule.core.samples import Sample
 from longrule.core.tokenizer import Tokenizer
 
@@ -126,6 +127,8 @@ class Reply:
     """For each generated token, if `top_logprobs` asked for them and the server offers them."""
     system_fingerprint: str | None = None
     """What the server calls its configuration."""
+    rate_limits: tuple[RateLimit, ...] = ()
+    """Where the service tells them with its reply."""
 
     def with_known_count(self) -> "Reply":
         """A count of 0 is a server's way to give none."""

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args
 
+from longrule.core.rates import RateLimit
+
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
@@ -55,6 +57,8 @@ class RetryError(SampleError):
 
 class ThrottledError(RetryError):
     """The server is up, and asks for fewer requests."""
+
+    rate_limits: tuple[RateLimit, ...] = ()
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:

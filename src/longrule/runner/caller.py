@@ -14,9 +14,11 @@ from longrule.runner.attempt import Try, make_request
 from longrule.runner.executors.base import Executor
 from longrule.runner.limits import Limits
 from longrule.runner.model import Model
+from longrule.runner.pace import Pace
+from longrule.runner.pacer import Pacer
 from longrule.runner.plan import Load
 from longrule.runner.prices import Tokens
-from longrule.runner.retries import Pacer, with_retries
+from longrule.runner.retries import with_retries
 
 Send = Callable[[float], tuple[Reply, float]]
 """One try, from its timeout to the reply and the seconds that it took."""
@@ -28,17 +30,27 @@ class Caller:
         self.stopping = threading.Event()
         self.setup_tokens, self.setup_cost = 0, 0.0
         """Spent on requests that leave no record."""
-        self._pacer = Pacer(load.requests_per_minute, load.tokens_per_minute)
+        self.on_slowed: Callable[[str], None] = lambda note: None
+        # Each of several addresses has limits of its own, so one's refusal must not hold up the others.
+        learns = model.info.takes == "messages" and len(model.backend.addresses) < 2
+        self.pacer = self._pacer(
+            Pace(load.requests_per_minute, load.tokens_per_minute, learns=learns)
+        )
+        self._count_pacer = self._pacer(Pace(learns=False))
         self.on_reply: Callable[[Reply, float], None] = lambda reply, sent: None
         self.on_outage: Callable[[float], None] = lambda sent: None
         """Each is told when the request left."""
+
+    def _pacer(self, pace: Pace) -> Pacer:
+        return Pacer(pace, self.load.retries, self.stopping, lambda note: self.on_slowed(note))
 
     def reserve(self, most: Tokens) -> None:
         self.limits.reserve(most, self._price(most))
 
     def count(self, prompt: Prompt, most: Tokens) -> int | None:
         request = make_request(self.model, prompt, most.reply, self._timeout(most))
-        return with_retries(partial(self.executor.count, request), self.load.retries, self.stopping)
+        paced = partial(self._count_pacer.call, partial(self.executor.count, request), Tokens(0, 0))
+        return with_retries(paced, self.load.retries, self.stopping)
 
     def ask(
         self,
@@ -86,7 +98,7 @@ class Caller:
         if aside:
             self.reserve(most)
         try:
-            reply, seconds = with_retries(partial(self._try, send, most), retries, self.stopping)
+            reply, seconds = with_retries(partial(self._paced, send, most), retries, self.stopping)
         except BaseException:
             self.limits.settle(most, self._price(most))
             raise
@@ -104,8 +116,10 @@ class Caller:
         self.on_reply(reply, time.monotonic() - seconds)
         return reply, cost
 
+    def _paced(self, send: Send, most: Tokens) -> tuple[Reply, float]:
+        return self.pacer.call(partial(self._try, send, most), most, lambda answer: answer[0].rate_limits)
+
     def _try(self, send: Send, most: Tokens) -> tuple[Reply, float]:
-        self._pacer.wait(most.prompt + most.reply, self.stopping)
         sent = time.monotonic()
         try:
             return send(min(self._timeout(most), self.limits.before_a_try()))

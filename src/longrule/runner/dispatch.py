@@ -110,7 +110,7 @@ class Dispatcher:
     def _fly(self, key: Key, one_try: Try, most: Tokens, in_flight: int) -> None:
         try:
             record = self._caller.answer(key, one_try, most)
-            record.in_flight = in_flight
+            record.in_flight = min(in_flight, self._caller.pacer.in_flight or in_flight)
             self._save(record)
             self._landed.put((key, record))
         except BaseException as error:
