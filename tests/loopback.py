@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,7 +18,7 @@ class Call:
 
 @dataclass
 class Answer:
-    """A `body` of bytes is sent as it is, and one of None drops the connection."""
+    """A `body` of bytes is sent as it is, an iterator piece by piece, and None drops the connection."""
 
     body: object
     status: int = 200
@@ -41,16 +42,17 @@ class _Handler(BaseHTTPRequestHandler):
         if answer.body is None:
             self.close_connection = True
             return
-        body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+        if isinstance(answer.body, Iterator):
+            pieces, framing = answer.body, {"Connection": "close"}
+        else:
+            body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+            pieces, framing = [body], {"Content-Length": len(body)}
         self.send_response(answer.status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(body),
-            **answer.headers,
-        }.items():
+        for name, value in {"Content-Type": "application/json", **framing, **answer.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        for piece in pieces:
+            self.wfile.write(piece)
 
     do_GET = do_POST = respond
 

@@ -2,9 +2,12 @@
 
 import math
 import threading
+import time
 from dataclasses import dataclass
 
+from chat_server import needle
 from loopback import Answer
+from streaming import chat_events, claude_events, gemini_events, sse
 
 
 @dataclass
@@ -41,7 +44,7 @@ class Limiter:
             return self._refusal(math.ceil(self._wait(tokens, now))), self._headers()
 
     def use(self):
-        """The share of the limit used from the first request to the last, leaving out the first minute's burst."""
+        """The share of what the limit allows from the first request to the last, with its first minute in full."""
         minutes = (self.passed[-1][0] - self.passed[0][0]) / 60
         return sum(tokens for _, tokens in self.passed) / (self.limit * (minutes + 1))
 
@@ -55,7 +58,9 @@ class Limiter:
         return 60
 
     def _headers(self):
-        name = {"openai": "x-ratelimit-{}-tokens", "anthropic": "anthropic-ratelimit-input-tokens-{}"}.get(self.style)
+        name = {"openai": "x-ratelimit-{}-tokens", "anthropic": "anthropic-ratelimit-input-tokens-{}"}.get(
+            self.style
+        )
         left = str(max(0, int(self.level)))
         return {name.format("limit"): str(self.limit), name.format("remaining"): left} if name else {}
 
@@ -77,3 +82,38 @@ SERVICES = {
     "no headers, and no Retry-After": {"style": "bare", "names_wait": False},
     "Gemini, by a strict 60 s window": {"style": "gemini", "window": True},
 }
+
+
+class LimitedService:
+    """A handler for `loopback.serve` in the vendors' three formats, streamed or not. Its "model" reads the needle."""
+
+    def __init__(self, limiter, count, clock, seconds=0):
+        self.limiter, self.count, self.clock, self.seconds = limiter, count, clock, seconds
+
+    def __call__(self, call):
+        gemini, claude = "enerateContent" in call.path, call.path.endswith("/messages")
+        if not (gemini or claude or call.path.endswith("/chat/completions")):
+            return Answer({}, 404)
+        text = call.body["contents"][0]["parts"][0]["text"] if gemini else call.body["messages"][0]["content"]
+        tokens = self.count(text)
+        refusal, headers = self.limiter.admit(tokens, self.clock())
+        if refusal:
+            return refusal
+        time.sleep(self.seconds * tokens / 131_072)
+        if gemini:
+            candidate = {"content": {"parts": [{"text": needle(text)}]}, "finishReason": "STOP"}
+            body = {"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}
+        elif claude:
+            usage = {"input_tokens": tokens, "output_tokens": 5}
+            body = {
+                "content": [{"type": "text", "text": needle(text)}],
+                "stop_reason": "end_turn",
+                "usage": usage,
+            }
+        else:
+            choice = {"message": {"content": needle(text)}, "finish_reason": "stop"}
+            body = {"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 5}}
+        events = gemini_events if gemini else claude_events if claude else chat_events
+        answer = sse(events(body)) if call.body.get("stream") or ":stream" in call.path else Answer(body)
+        answer.headers |= headers
+        return answer

@@ -9,7 +9,7 @@ from loopback import Answer, serve
 
 from longrule.backends.http import HttpClient, Service
 from longrule.backends.http.client import merge
-from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
+from longrule.core.errors import LongruleError, RetryError, SampleError, ThrottledError, UsageError
 from longrule.core.options import RunOptions
 
 KEY = "sk-test/0123456789abcdefghij"
@@ -79,6 +79,12 @@ def error(message, **more):
         (402, error("Pay"), LongruleError, "spent"),
         (429, error("Quota", type="insufficient_quota"), LongruleError, "spent"),
         (429, error("Cap", code="project_spend_limit_exceeded"), LongruleError, "spent"),
+        (403, error("Budget limit exceeded (monthly limit)"), LongruleError, "budget that is set"),
+        (403, error("Key limit exceeded (total limit)"), LongruleError, "budget that is set"),
+        (403, error("No access to model `x`", code="model_not_found"), UsageError, "`x`. Check the model's"),
+        (429, error("Your project has exceeded its monthly spending cap."), LongruleError, "spent"),
+        (429, error("Your prepayment credits are depleted."), LongruleError, "spent"),
+        (429, error("No", details={"error_code": "enforced_spend_limit_reached"}), LongruleError, "spent"),
         (404, {"detail": "Not Found"}, UsageError, "--base-url"),
         (400, error("x/y is not a valid model ID"), UsageError, "model's name"),
     ],
@@ -103,6 +109,17 @@ def test_a_fault_is_sorted(connect, status, body, kind, words):
 )
 def test_the_wait_is_read(connect, headers, body, wait):
     assert failure(connect(Answer(body, 429, headers))[0]).wait == wait
+
+
+def test_a_402_that_names_a_wait_passes(connect):
+    body = error("In-flight budget exceeded", metadata={"limit_source": "openrouter_in_flight_budget"})
+    found = failure(connect(Answer(body, 402, {"Retry-After": "7"}))[0])
+    assert (type(found), found.wait, found.unbilled) == (ThrottledError, 7, True)
+
+
+@pytest.mark.parametrize("limit", ["-1", "0", "nan", "1e9", "9" * 5000])
+def test_a_limit_that_is_no_count_is_not_read(connect, limit):
+    assert failure(connect(Answer({}, 429, {"x-ratelimit-limit-tokens": limit}))[0]).rate_limits == ()
 
 
 def test_the_wait_may_be_a_date(connect):

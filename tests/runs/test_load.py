@@ -5,8 +5,6 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from loopback import Answer
 
 from longrule.core.errors import LongruleError, RetryError, SampleError
@@ -79,19 +77,6 @@ def test_a_bad_key_or_spent_quota_stops_at_once_and_resumes(chat, cli, refusal):
     assert scored(cli("score out --json")) == 4
     server.fault = lambda call: None
     assert (scored(server.run("--samples 15 --json")), len(server.prompts)) == (15, 18)
-
-
-@given(st.lists(st.tuples(st.integers(1, 1000), st.floats(0, 20)), min_size=1, max_size=60))
-def test_no_minute_is_over_the_rate_limits(requests):
-    pacer, now, sent = retries.Pacer(10, 1000), 0.0, []
-    for tokens, gap in requests:
-        now += gap
-        sent.append((pacer.book(tokens, now), tokens))
-        assert sent[-1][0] >= now
-    for start, _ in sent:
-        minute = [tokens for at, tokens in sent if start <= at < start + 60 - 1e-6]
-        assert len(minute) <= 10
-        assert sum(minute) <= 1000
 
 
 def test_a_dry_run_is_priced_by_length(chat):

@@ -94,6 +94,7 @@ def opened(
         ahead = _forecast(experiment, plan, model, done, events)
         limits = limits or Limits(experiment.budget(model, ahead), started)
         session = RunSession(plan, model, source, executor, limits, writer, manifest, done)
+        session.caller.on_slowed = events.note
         session.check_model(events)
         yield session, ahead
 

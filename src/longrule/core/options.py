@@ -223,7 +223,7 @@ class LoadOptions(Options):
     tokens_per_minute: Count | None = None
     """Pace by prompt and reply tokens."""
     retries: Whole = Field(6, ge=0, le=100)
-    """How often a failed request is tried again."""
+    """How often a failed request is tried again. One that meets a rate limit waits instead."""
     timeout: Seconds | None = None
     """For one request, as 90s or 5m. Default: 10 minutes, and more for long prompts and replies."""
     price: Price | None = None

@@ -33,9 +33,7 @@ class Caller:
         self.on_slowed: Callable[[str], None] = lambda note: None
         # Each of several addresses has limits of its own, so one's refusal must not hold up the others.
         learns = model.info.takes == "messages" and len(model.backend.addresses) < 2
-        self.pacer = self._pacer(
-            Pace(load.requests_per_minute, load.tokens_per_minute, learns=learns)
-        )
+        self.pacer = self._pacer(Pace(load.requests_per_minute, load.tokens_per_minute, learns=learns))
         self._count_pacer = self._pacer(Pace(learns=False))
         self.on_reply: Callable[[Reply, float], None] = lambda reply, sent: None
         self.on_outage: Callable[[float], None] = lambda sent: None

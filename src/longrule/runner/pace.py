@@ -14,9 +14,11 @@ from longrule.core.rates import RateLimit
 MINUTE = 60
 _RESERVE = 0.25
 """Of a told limit. It is waited for once, and then absorbs miscounts and others' use of the key."""
-_LONG_PROMPT = 32_000
-_AFTER_REFUSAL, _CREEP, _MOST = 0.95, 0.01, 10
+_LONG_PROMPT, _SHORT_WAIT = 32_000, 2
+_AFTER_REFUSAL, _AFTER_REPLY = 0.95, 1.03
 """The learnt rate starts below what got through, and creeps up until it is refused again."""
+_MEMORY = 4 * MINUTE
+"""After so long without a refusal, it is forgotten."""
 
 
 @dataclass(eq=False)
@@ -35,22 +37,27 @@ class _Bucket:
 
     def ready(self, tokens: int) -> float:
         full = self.limit.per_minute
-        needed = min(full, self._cost(tokens) + _RESERVE * full)
+        needed = min(full, _cost(self.limit, tokens) + _RESERVE * full)
         return self._at + (needed - self._level) * MINUTE / full
 
     def take(self, sent: Sent) -> None:
         full = self.limit.per_minute
-        self._level = min(full, self._level + (sent.at - self._at) * full / MINUTE) - self._cost(sent.tokens)
+        self._level = min(full, self._level + (sent.at - self._at) * full / MINUTE) - _cost(
+            self.limit, sent.tokens
+        )
         self._at = sent.at
 
-    def _cost(self, tokens: int) -> int:
-        return tokens if self.limit.unit == "tokens" else 1
+
+def _cost(limit: RateLimit, tokens: int) -> int:
+    return tokens if limit.unit == "tokens" else 1
 
 
 class Pace:
-    def __init__(self, requests: float | None = None, tokens: int | None = None, *, learns: bool = True) -> None:
-        """No 60 seconds will hold more than these."""
-        self.learns = learns
+    def __init__(
+        self, requests: float | None = None, tokens: int | None = None, *, learns: bool = True
+    ) -> None:
+        """No 60 seconds will hold more than `requests` and `tokens`. Unless it `learns`, that is all."""
+        self._learns = learns
         self._most_requests, self._most_tokens = requests or math.inf, tokens or math.inf
         self.flying: list[Sent] = []
         self._log: deque[Sent] = deque()
@@ -58,10 +65,10 @@ class Pace:
         self._limits: dict[int, list[tuple[str, int]]] = {}
         """By the size of request, as long prompts may have a limit of their own."""
         self._replies: Counter[int] = Counter()
-        self._streak = 0
         self._slots = self._rate = math.inf
         self._resume = -math.inf
         self._longest_wait = 0.0
+        self._last_was_refused = False
 
     def ready(self, tokens: int) -> float:
         """The earliest time. Infinity means that a reply must come first."""
@@ -85,24 +92,33 @@ class Pace:
 
     def answered(self, sent: Sent, limits: Sequence[RateLimit]) -> None:
         self.flying.remove(sent)
-        self._learn(sent, limits if self.learns else ())
+        self._learn(sent, limits if self._learns else ())
         self._slots += 1 / self._slots
         self._replies[sent.tokens.bit_length()] += 1
-        self._streak += 1
-        self._rate *= 1 + _CREEP * min(self._streak, _MOST)
+        self._rate = self._rate * _AFTER_REPLY if sent.at < self._resume + _MEMORY else math.inf
+        self._last_was_refused = False
 
-    def refused(self, sent: Sent, limits: Sequence[RateLimit], wait: float, now: float) -> None:
+    def refused(self, sent: Sent, limits: Sequence[RateLimit], wait: float, now: float) -> bool:
+        """Whether every request now waits. Otherwise this one must, alone."""
         self.flying.remove(sent)
+        sent.refused = True
+        if not self._learns:
+            return False
         self._learn(sent, limits)
-        sent.refused, self._streak = True, 0
-        self._resume = max(self._resume, now + wait)
-        self._longest_wait = max(self._longest_wait, wait)
-        if any(each.left is not None and each.left < (sent.tokens if each.unit == "tokens" else 1) for each in limits):
-            return  # the bucket now knows better
+        foreseeable = any(each.left is not None and each.left < _cost(each, sent.tokens) for each in limits)
+        in_a_row, self._last_was_refused = self._last_was_refused, True
+        if not (foreseeable or in_a_row or sent.tokens >= _LONG_PROMPT or wait > _SHORT_WAIT):
+            return False  # a busy service refuses a few by chance
+        earlier, self._resume = self._resume, max(self._resume, now + wait)
+        if foreseeable:
+            return True  # the bucket now knows better
         self._slots = max(1, min(self._slots, len(self.flying)))
-        passed = sum(each.tokens for each in self._log if not each.refused)
-        if passed:
-            self._rate = _AFTER_REFUSAL * passed / max(1e-3, self._resume - self._log[0].at)
+        self._longest_wait = max(self._longest_wait, wait)
+        # One refusal says nothing of the rate, as another program may have used up the minute.
+        if now - earlier < _MEMORY and any(each.at >= earlier and not each.refused for each in self._log):
+            passed = sum(each.tokens for each in self._log if not each.refused)
+            self._rate = _AFTER_REFUSAL * passed / (self._resume - self._log[0].at)
+        return True
 
     def _learn(self, sent: Sent, limits: Sequence[RateLimit]) -> None:
         counted = {(each.unit, each.per_minute): each for each in limits if each.left is not None}
@@ -126,7 +142,7 @@ class Pace:
     def _starts_slowly(self, tokens: int) -> bool:
         """Until a limit is told, each reply lets one more long prompt out. A refused burst can use up minutes."""
         size = tokens.bit_length()
-        if not self.learns or tokens < _LONG_PROMPT or self._limits.get(size):
+        if not self._learns or tokens < _LONG_PROMPT or self._limits.get(size):
             return False
         return sum(each.tokens.bit_length() == size for each in self.flying) > self._replies[size]
 
@@ -136,7 +152,7 @@ class Pace:
             return -math.inf
         last = self._log[-1]
         # Refusals that come by chance must not slow the run further and further.
-        learnt = 0 if last.refused else min(last.tokens / self._rate, 2 * self._longest_wait)
+        learnt = 0 if last.refused else min(last.tokens / self._rate, 2 * self._longest_wait, MINUTE)
         return last.at + max(learnt, MINUTE / self._most_requests, MINUTE * last.tokens / self._most_tokens)
 
     def _minute_has_room(self, tokens: int) -> float:

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from longrule.core.errors import LongruleError, SampleError, ThrottledError
 from longrule.core.rates import RateLimit
-from longrule.core.text import format_tokens
 from longrule.runner.pace import MINUTE, Pace, Sent
 from longrule.runner.prices import Tokens
 from longrule.runner.retries import StoppedError, pause, wait_after
@@ -23,7 +22,9 @@ _LOOK_UP = 0.2
 
 
 class Pacer:
-    def __init__(self, pace: Pace, retries: int, stopping: threading.Event, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, pace: Pace, retries: int, stopping: threading.Event, tell: Callable[[str], None]
+    ) -> None:
         self._pace, self._retries, self._stopping, self._tell = pace, retries, stopping, tell
         self._places = itertools.count()
         self._waiting: set[int] = set()
@@ -50,11 +51,9 @@ class Pacer:
                     self._changed.notify_all()
                     refusals.append(time.monotonic())
                     wait = self._wait_after(sent, error, most, refusals)
-                    if self._pace.learns:
-                        self._pace.refused(sent, error.rate_limits, wait, refusals[-1])
+                    if self._pace.refused(sent, error.rate_limits, wait, refusals[-1]):
                         self._waiting.add(place)
                         continue
-                    self._pace.failed(sent)
                 pause(wait, self._stopping)
                 continue
             except BaseException:
@@ -120,7 +119,9 @@ class Pacer:
     def _tell_once(self) -> None:
         if not self._told:
             self._told = True
-            limit = f" The service allows {format_tokens(self._limit)} tokens a minute." if self._limit else ""
+            limit = (
+                f" The service allows {self._limit:,} tokens a minute." if self._limit else ""
+            )
             self._tell(f"Slowing down to keep within the rate limit.{limit}")
 
 

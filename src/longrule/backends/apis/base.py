@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from longrule.backends.apis import models, refusals
 from longrule.backends.http import Fault, HttpClient, Service
 from longrule.backends.http.client import merge
+from longrule.backends.http.streams import Streamer
 from longrule.core.backend import SERVER_OPTIONS, Backend, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.options import RunOptions
@@ -55,6 +56,7 @@ class ChatApi(Backend):
             self.service, options.model_copy(update={"base_url": address and (address,)}), self._sort
         )
         self.client.url = self.client.url.copy_with(path=self._base_path(self.client.url.path.rstrip("/")))
+        self._streamer = Streamer(self.client)
         self._sent: dict[str, Any] = {}
 
     @property
@@ -112,7 +114,8 @@ class ChatApi(Backend):
 
     def complete(self, request: Request) -> Reply:
         path, body = self.encode(request)
-        return self.decode(self.client.post(path, body, request.timeout))
+        data, rate_limits = self._streamer.post(path, body, request)
+        return replace(self.decode(data), rate_limits=rate_limits)
 
     def encode(self, request: Request) -> tuple[str, dict[str, Any]]:
         """The path and the whole body of an ordinary request, with the user's extra fields."""

@@ -10,12 +10,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from pydantic_core import to_json
 
+from longrule.backends.http.events import Fold, fold_stream
 from longrule.backends.http.faults import Fault
+from longrule.backends.http.rates import rate_limits
+from longrule.core.rates import RateLimit
 from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError, first_line
 from longrule.core.options import RunOptions
 from longrule.core.secrets import HASH, private_texts, public_url, scrub
@@ -45,6 +48,11 @@ class Service:
     window_fix: str = ""
     """Which setting to change when a prompt does not fit."""
     address_advice: str = "Give the server's address with --base-url, such as http://localhost:8000/v1."
+
+
+class Body(NamedTuple):
+    data: dict[str, Any]
+    rate_limits: tuple[RateLimit, ...]
 
 
 def merge(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
@@ -136,29 +144,49 @@ class HttpClient:
         self._http.close()
 
     def _send(self, method: str, path: str, body: Any, timeout: float, optional: bool) -> dict[str, Any]:
-        """`path` is added to the base address; each leading `../` takes a part of that away."""
+        answer = self.ask(method, path, body, timeout)
+        if isinstance(answer, Body):
+            return answer.data
+        if optional and answer.lacks_route:
+            return {}
+        raise self.error(answer)
+
+    def ask(
+        self, method: str, path: str, body: Any, timeout: float, fold: Fold | None = None
+    ) -> Body | Fault:
+        """`path` is added to the base address; each leading `../` takes a part of that away.
+
+        `fold` makes one body of a stream's events, if the server answers with those.
+        """
         self.require_key()
         route, _, query = path.partition("?")
         url = self.url.copy_with(path=self.url.path.rstrip("/") + "/", query=None).join(route.lstrip("/"))
         params = httpx.QueryParams(query).merge(self.url.params)
         where = public_url(str(url))
-        response, text = self._exchange(
+        response, content = self._exchange(
             method, url.copy_merge_params(params) if params else url, body, timeout
+        )
+        if fold and response.is_success:
+            content = fold_stream(content, fold)
+        text = scrub(
+            content.decode("utf-8", "replace"),
+            (each for each in self._credentials if len(each) >= _WORD_LENGTH),
         )
         try:
             data = json.loads(text)
         except (ValueError, RecursionError):
             data = None
         fault = Fault.read(response, data, text, where, self.scrub)
-        if fault is None:
-            return dict(data)
-        if optional and fault.lacks_route:
-            return {}
-        error = self._sort(fault) or fault.error(self._key_advice, self.service.window_fix)
-        error.unbilled = not response.is_success
-        raise error
+        return fault or Body(dict(data), rate_limits(response.headers))
 
-    def _exchange(self, method: str, url: httpx.URL, body: Any, timeout: float) -> tuple[httpx.Response, str]:
+    def error(self, fault: Fault) -> LongruleError:
+        error = self._sort(fault) or fault.error(self._key_advice, self.service.window_fix)
+        error.unbilled = not fault.accepted
+        return error
+
+    def _exchange(
+        self, method: str, url: httpx.URL, body: Any, timeout: float
+    ) -> tuple[httpx.Response, bytes]:
         where = public_url(str(url))
         deadline = time.monotonic() + timeout
         content = bytearray()
@@ -169,15 +197,18 @@ class HttpClient:
                 (None, {}) if body is None else (to_json(body), {"Content-Type": "application/json"})
             )
             with self._http.stream(method, url, content=sent, headers=headers, timeout=limits) as response:
+                # A stream spends some 300 bytes on each token.
+                streams = "event-stream" in response.headers.get("content-type", "")
+                most = _MAX_REPLY_BYTES * (4 if streams else 1)
                 for chunk in response.iter_bytes():
                     content += chunk
                     # httpx's limit is for each read, so a server that trickles would never reach it.
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("too slow")
-                    if len(content) > _MAX_REPLY_BYTES + 4 * len(sent or b""):
+                    if len(content) > most + 4 * len(sent or b""):
                         raise SampleError(
                             "rejected",
-                            f"{where} sent over 32 MB. Check --base-url, and that it obeys max_tokens.",
+                            f"{where} sent over {most // 2**20} MB. Check --base-url, and that it obeys max_tokens.",
                         )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             cause = self.scrub(first_line(error))
@@ -192,8 +223,7 @@ class HttpClient:
             ) from None
         except httpx.HTTPError as error:
             raise RetryError(f"The connection to {where} broke: {self.scrub(first_line(error))}.") from None
-        text = content.decode("utf-8", "replace")
-        return response, scrub(text, (each for each in self._credentials if len(each) >= _WORD_LENGTH))
+        return response, bytes(content)
 
     def scrub(self, text: str) -> str:
         """Servers quote a request in their errors, with the cookies that they set."""
@@ -247,7 +277,7 @@ def _extra(text: str | None) -> dict[str, Any]:
             f"{placeholder[1]} in --extra-body stands for a value of yours. Put that in its place."
         )
     if extra.get("stream"):
-        raise UsageError("Replies are read whole. Take `stream` out of --extra-body.")
+        raise UsageError("Long requests are streamed as it is. Take `stream` out of --extra-body.")
     for name in extra.keys() & {"messages", "prompt", "contents", "input_ids"}:
         raise UsageError(f"`{name}` in --extra-body would replace the prompt. Take it out.")
     if limit := _REPLY_LIMIT.search(text or ""):
