@@ -33,7 +33,9 @@ def measure(name):
     lost = SAMPLES - json.loads(done.stdout)["cells"][0]["scored"]
     # Only three such prompts fit in a strict window.
     enough = limiter.window or limiter.use() >= 0.8
-    return target(f"{name}: {lost} lost, {limiter.refusals} refusals, {limiter.use():.0%} used", enough and not lost)
+    return target(
+        f"{name}: {lost} lost, {limiter.refusals} refusals, {limiter.use():.0%} used", enough and not lost
+    )
 
 
 def main():

@@ -119,9 +119,7 @@ class Pacer:
     def _tell_once(self) -> None:
         if not self._told:
             self._told = True
-            limit = (
-                f" The service allows {self._limit:,} tokens a minute." if self._limit else ""
-            )
+            limit = f" The service allows {self._limit:,} tokens a minute." if self._limit else ""
             self._tell(f"Slowing down to keep within the rate limit.{limit}")
 
 

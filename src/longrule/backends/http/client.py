@@ -18,9 +18,9 @@ from pydantic_core import to_json
 from longrule.backends.http.events import Fold, fold_stream
 from longrule.backends.http.faults import Fault
 from longrule.backends.http.rates import rate_limits
-from longrule.core.rates import RateLimit
 from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError, first_line
 from longrule.core.options import RunOptions
+from longrule.core.rates import RateLimit
 from longrule.core.secrets import HASH, private_texts, public_url, scrub
 
 _ASK_SECONDS = 30
