@@ -277,7 +277,7 @@ def _extra(text: str | None) -> dict[str, Any]:
             f"{placeholder[1]} in --extra-body stands for a value of yours. Put that in its place."
         )
     if extra.get("stream"):
-        raise UsageError("Long requests are streamed as it is. Take `stream` out of --extra-body.")
+        raise UsageError("Long requests are streamed without it. Take `stream` out of --extra-body.")
     for name in extra.keys() & {"messages", "prompt", "contents", "input_ids"}:
         raise UsageError(f"`{name}` in --extra-body would replace the prompt. Take it out.")
     if limit := _REPLY_LIMIT.search(text or ""):
