@@ -252,8 +252,9 @@ def test_the_decoding_on_record_is_what_is_sent(api, model, reasoning, fields):
     info, body = backend.describe(), sent(backend, calls, max_tokens=99999)
     body, recorded = (part.get("generationConfig", part) for part in (body, info.decoding))
     assert [body.pop(name) for name in list(body) if re.match("max.*okens", name)] == [99999]
+    others = {"model", "messages", "greedy", "stream", "stream_options"}
     for part in (body, recorded):
-        assert {name: part[name] for name in part.keys() - {"model", "messages", "greedy"}} == fields
+        assert {name: part[name] for name in part.keys() - others} == fields
     assert info.decoding["greedy"] == ("temperature" in fields) != ("not greedy" in str(info.warnings))
 
 
