@@ -140,7 +140,7 @@ def asking(limiter, counted=lambda tokens: tokens):
     return admit
 
 
-@pytest.mark.parametrize("seconds", [3, 20, 90])
+@pytest.mark.parametrize("seconds", [3, 10, 20, 90])
 @pytest.mark.parametrize("style", ["openai", "bare"])
 def test_the_limit_is_used_although_refusals_count_and_replies_are_slow(style, seconds):
     limiter = Limiter(style, counts_refusals=True)

@@ -15,10 +15,10 @@ MINUTE = 60
 _RESERVE = 0.25
 """Of a told limit. It is waited for once, and then absorbs miscounts and others' use of the key."""
 _LONG_PROMPT, _SHORT_WAIT = 32_000, 2
-_AFTER_REFUSAL, _AFTER_REPLY = 0.95, 1.03
+_AFTER_REFUSAL, _AFTER_REPLY, _AFTER_CALM = 0.95, 1.01, 1.1
 """The learnt rate starts below what got through, and creeps up until it is refused again."""
 _MEMORY = 4 * MINUTE
-"""After so long without a refusal, it is forgotten."""
+"""After so long without a refusal, it climbs fast. Dropping it at once would let out a burst."""
 
 
 @dataclass(eq=False)
@@ -95,7 +95,7 @@ class Pace:
         self._learn(sent, limits if self._learns else ())
         self._slots += 1 / self._slots
         self._replies[sent.tokens.bit_length()] += 1
-        self._rate = self._rate * _AFTER_REPLY if sent.at < self._resume + _MEMORY else math.inf
+        self._rate *= _AFTER_REPLY if sent.at < self._resume + _MEMORY else _AFTER_CALM
         self._last_was_refused = False
 
     def refused(self, sent: Sent, limits: Sequence[RateLimit], wait: float, now: float) -> bool:
@@ -115,7 +115,8 @@ class Pace:
         self._slots = max(1, min(self._slots, len(self.flying)))
         self._longest_wait = max(self._longest_wait, wait)
         # One refusal says nothing of the rate, as another program may have used up the minute.
-        if now - earlier < _MEMORY and any(each.at >= earlier and not each.refused for each in self._log):
+        repeated = now - earlier < _MEMORY or self._rate < math.inf
+        if repeated and any(each.at >= earlier and not each.refused for each in self._log):
             passed = sum(each.tokens for each in self._log if not each.refused)
             self._rate = _AFTER_REFUSAL * passed / (self._resume - self._log[0].at)
         return True
