@@ -29,6 +29,8 @@ class ChatServer:
         self.finish, self.window, self.seconds, self.snapshot = finish, window, seconds, "m-2026-01"
         self.prompts, self.busy, self.most_busy = [], 0, 0
         self.written = 10
+        self.holds = lambda: False
+        """While it does, a needle's reply waits, so that requests overlap on a slow machine too."""
         self.probes = []
         """The fingerprint's prompts, which are not among `prompts`."""
         self._lock = threading.Lock()
@@ -46,6 +48,9 @@ class ChatServer:
             self.busy += 1
             if text not in PROMPTS:
                 self.most_busy = max(self.most_busy, self.busy)
+        until = time.monotonic() + 20
+        while "hidden within" in text and self.holds() and time.monotonic() < until:
+            time.sleep(0.01)
         time.sleep(self.seconds)
         with self._lock:
             self.busy -= 1

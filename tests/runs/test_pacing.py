@@ -96,7 +96,8 @@ def test_a_budget_for_requests_in_flight_lowers_the_concurrency(chat, clock):
         return None
 
     server = chat(fault=too_many, seconds=0.02)
-    assert server.run("--samples 30 --retries 0 --json").json["cells"][0]["scored"] == 30
+    server.holds = lambda: not refusals
+    assert server.run("--samples 30 --retries 0 --no-first-check --json").json["cells"][0]["scored"] == 30
     assert 0 < len(refusals) < 45
 
 

@@ -21,6 +21,7 @@ def pair(chat):
 
 def test_each_server_gets_its_own_concurrency(pair):
     a, b, run = pair({"seconds": 0.2}, {"seconds": 0.2})
+    a.holds = b.holds = lambda: min(a.most_busy, b.most_busy) < 3
     result = run("--samples 18 --concurrency 3")
     assert (result.code, result.json["avg"]) == (0, 100)
     assert (a.most_busy, b.most_busy) == (3, 3)
