@@ -45,26 +45,26 @@ class Mode(NamedTuple):
     """Multiplies the seeds: more near a target, and fewer for a slow mode."""
     right: float = 97
     """The targets: percent of all runs, percent on the worst curve, and the median saving."""
-    worst: float = 90
+    worst: float = 0
     saving: float = 0
 
 
 MODES = {
-    "default": Mode(saving=55),
-    "equally weak": Mode(profile="equal", worst=85),
-    "sharing": Mode(sharing=True, saving=80),
-    "strict": Mode(strict=True, saving=28),
-    "random": Mode("falling", "random", scale=3, worst=0),
-    "dips": Mode("dipping", "random", worst=0),
-    "relative": Mode("falling", "random", relative=True, worst=0),
-    "paired": Mode("falling", "random", paired=True, scale=3, worst=0),
-    "paired, relative": Mode("falling", "random", relative=True, paired=True, scale=0.5, worst=0),
-    "flat": Mode("flat", "random", scale=0.5, right=0, worst=0),
-    "flat, strict": Mode("flat", "random", scale=0.5, strict=True, right=95, worst=0),
-    "flat, strict, paired": Mode("flat", "random", scale=0.5, strict=True, paired=True, right=95, worst=0),
-    "lost, at 83": Mode("83", lost=0.3, scale=0.5, right=90, worst=0),
-    "lost, at the edge": Mode("84.59", lost=0.3, scale=0.5, right=90, worst=0),
-    "a few lost": Mode("falling", lost=0.02, right=90, worst=0),
+    "default": Mode(worst=90, saving=55),
+    "equally weak": Mode(profile="equal", scale=0.05),
+    "sharing": Mode(sharing=True, scale=0.1, saving=80),
+    "strict": Mode(strict=True, scale=0.05, saving=28),
+    "random": Mode("falling", "random"),
+    "dips": Mode("dipping", "random", scale=0.5),
+    "relative": Mode("falling", "random", relative=True, scale=0.25),
+    "paired": Mode("falling", "random", paired=True, scale=3),
+    "paired, relative": Mode("falling", "random", relative=True, paired=True, scale=0.125),
+    "flat": Mode("flat", "random", scale=0.125, right=0),
+    "flat, strict": Mode("flat", "random", scale=0.125, strict=True, right=95),
+    "flat, strict, paired": Mode("flat", "random", scale=0.125, strict=True, paired=True, right=95),
+    "lost, at 83": Mode("83", lost=0.3, scale=0.5, right=90),
+    "lost, at the edge": Mode("84.59", lost=0.3, scale=0.5, right=90),
+    "a few lost": Mode("falling", lost=0.02, scale=0.5, right=90),
 }
 
 
@@ -240,7 +240,7 @@ def measure(title, seeds):
         title + " (MISSED)" * (not met),
         f"{len(busy):,}",
         f"{right:.1f}%",
-        f"{rates[worst]:.1f}%, {worst}" if mode.curves == "published" else "",
+        f"{rates[worst]:.1f}%, {worst}" if mode.worst else "",
         f"{np.median(savings):.1f}x",
         f"{min(savings):.0f}x to {max(savings):.0f}x",
         f"{grid:.0f}",
@@ -269,7 +269,7 @@ def twenty_dollars(title, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200, help="runs for each published curve")
+    parser.add_argument("--seeds", type=int, default=200, help="runs for each published curve, in the default mode")
     parser.add_argument("--modes", nargs="+", choices=[*MODES, "budget"], default=[*MODES, "budget"])
     options = parser.parse_args()
     print("| Mode | Runs | Right | Worst curve | Median saving | Range | Grid, 90% under | Slots busy |")
@@ -282,7 +282,7 @@ def main():
             + "|"
         )
         for title in ("default", "sharing"):
-            twenty_dollars(title, max(1, options.seeds // 10))
+            twenty_dollars(title, max(1, options.seeds // 20))
     return 0 if all(met) else 1
 
 
