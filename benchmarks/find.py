@@ -148,10 +148,10 @@ class PairedModel(Model):
     def score(self, task, length, number):
         if (luck := self.stock.get((task, number))) is None:
             own, copies = self.rng.random((2, ANSWERS[task]))
-            luck = self.stock[task, number] = np.where(
-                copies < ANSWER_CORRELATION**0.5, self.rng.random(), own
-            )
-        return float((luck < self.means[LENGTHS.index(length), TASKS.index(task)]).mean())
+            shared = copies < ANSWER_CORRELATION**0.5
+            luck = self.stock[task, number] = np.where(shared, self.rng.random(), own).tolist()
+        mean = self.means.item(LENGTHS.index(length), TASKS.index(task))
+        return sum(each < mean for each in luck) / len(luck)
 
 
 class Run(NamedTuple):

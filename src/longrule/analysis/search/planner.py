@@ -25,6 +25,10 @@ _USUAL_FALL = 0.08
 _FIRST_WAVE = 16
 _RECOVERY_CAUTION = 4
 """A pass just after a length that seems to fail is more often luck, so it needs this much more evidence."""
+_SEEMS = 0.5
+"""Standard errors below the threshold. A length with few samples often dips under it by chance."""
+_PLANNED_AHEAD = 0.5
+"""Of the draws that a length is likely to need yet. Those in flight when it is settled are wasted."""
 _HOPELESS = 2
 """Standard errors by which lost samples must put both verdicts out of reach, before a length is given up."""
 
@@ -218,8 +222,8 @@ class Search:
         side = 0 if passing else 1
         risk = self._risks[trial.length][side]
         if passing and not self._strict and (place := self._trials.index(trial)):
-            before = self._trials[place - 1].score
-            if before is not None and before < self._rule.threshold:
+            before = self._trials[place - 1]
+            if before.score is not None and before.score + _SEEMS * before.guess.error < self._rule.threshold:
                 risk /= _RECOVERY_CAUTION
         return -math.log(max(self._rule.evidence(trial)[side] * risk, 1e-300))
 
@@ -227,12 +231,12 @@ class Search:
         return abs(trial.guess.mean - self._rule.threshold) + self._tolerance
 
     def _wants_more(self, trial: Trial) -> bool:
-        """False if the draws already planned are likely to settle it."""
+        """False if the draws already planned may well settle it."""
         if not trial.pending:
             return True
         if trial.pending >= max(2 * len(self._tasks), _FIRST_WAVE, trial.observations):
             return False
-        return trial.pending < self._draws_to_go(trial)
+        return trial.pending < _PLANNED_AHEAD * self._draws_to_go(trial)
 
     def _draws_to_go(self, trial: Trial) -> float:
         gain = (self._gap(trial) / trial.guess.deviation) ** 2 / 2
