@@ -55,7 +55,9 @@ def belief(own: Floats, likely: Floats, draws: Floats) -> Belief:
     means = trust * (sums / _PROFILE_PRIOR + likely[min(level, len(likely) - 1)])
     # Partial credit varies less than right-or-wrong scores with the same mean.
     spread = means * (1 - means)
-    variances = np.maximum(spread - partial / (counts + 1), 0.05 * spread) + 1e-4
+    variances = np.maximum(spread - partial / (counts + 1), 0.05 * spread)
+    # So does the mean of a haystack's questions, even before a miss has shown it.
+    variances = np.minimum(variances, spread * (np.maximum(draws, 1) / np.maximum(counts, 1))) + 1e-4
     return Belief(
         means,
         variances,
