@@ -7,7 +7,6 @@ import argparse
 import csv
 import heapq
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from longrule.analysis.search.ease import EASE
 from longrule.core.lengths import STANDARD_LENGTHS as LENGTHS
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
-THRESHOLD, TOLERANCE, CONCURRENCY = 85.6, 1.0, 16
+THRESHOLD, CONCURRENCY = 85.6, 16
 # How many answers a sample of each task has. More than one gives partial credit.
 ANSWERS = {f"niah_{kind}_{number}": 1 for kind in ("single", "multikey") for number in (1, 2, 3)}
 ANSWERS |= {"niah_multivalue": 4, "niah_multiquery": 4, "vt": 5, "cwe": 10, "fwe": 3, "qa_1": 1, "qa_2": 1}
@@ -29,7 +28,6 @@ FULL_PROTOCOL = 500 * len(TASKS) * sum(LENGTHS)
 ANSWER_CORRELATION = 0.3
 """Between the answers of one sample: a model that loses one is likelier to lose the others."""
 HAYSTACK_CORRELATION, CACHED_PRICE = 0.1, 0.1
-TWENTY_DOLLARS = 8_000_000
 
 
 class Mode(NamedTuple):
@@ -38,6 +36,11 @@ class Mode(NamedTuple):
     sharing: bool = False
     strict: bool = False
     relative: bool = False
+    monotone: bool = False
+    up_to: bool = False
+    tolerance: float = 1
+    write_price: float = 1
+    """Of a shared haystack, the first time."""
     paired: bool = False
     lost: float = 0
     """The share of the wrong replies that get no score."""
@@ -47,14 +50,26 @@ class Mode(NamedTuple):
     """The targets: percent of all runs, percent on the worst curve, and the median saving."""
     worst: float = 0
     saving: float = 0
+    millions: float = float("inf")
+    """The most tokens, for the median curve."""
 
 
+SHARED = {"monotone": True, "sharing": True, "write_price": 1.25}
 MODES = {
     "default": Mode(worst=90, saving=55),
     "equally weak": Mode(profile="equal", scale=0.05),
     "sharing": Mode(sharing=True, scale=0.1, saving=80),
     "strict": Mode(strict=True, scale=0.05, saving=28),
+    "monotone": Mode(monotone=True, scale=0.25, millions=26),
+    "monotone, sharing": Mode(**SHARED, scale=0.1, millions=21),
+    "monotone, sharing, tolerance 3": Mode(**SHARED, tolerance=3, scale=0.1, millions=9),
+    "up to 128K": Mode(up_to=True, scale=0.05),
     "random": Mode("falling", "random"),
+    "random, monotone": Mode("falling", "random", monotone=True, millions=26),
+    "random, monotone, sharing": Mode("falling", "random", **SHARED, millions=21),
+    "random, monotone, sharing, tolerance 3": Mode("falling", "random", **SHARED, tolerance=3, millions=9),
+    "paired, monotone": Mode("falling", "random", paired=True, monotone=True),
+    "dips, monotone": Mode("dipping", "random", monotone=True, scale=0.25, right=0),
     "dips": Mode("dipping", "random", scale=0.5),
     "relative": Mode("falling", "random", relative=True, scale=0.25),
     "paired": Mode("falling", "random", paired=True, scale=3),
@@ -77,7 +92,7 @@ def read(name, columns):
 def random_curve(kind, rng):
     if kind == "flat":
         # The worst case: every length is just outside the tolerance, and each is a chance to err.
-        return np.full(len(LENGTHS), THRESHOLD - TOLERANCE - 0.01)
+        return np.full(len(LENGTHS), THRESHOLD - 1.01)
     if kind[0].isdigit():
         return np.array([float(kind)] + [0.0] * (len(LENGTHS) - 1))
     falls = rng.exponential(rng.uniform(0.3, 3), len(LENGTHS)) * 1.6 ** np.arange(len(LENGTHS))
@@ -167,7 +182,9 @@ def run(model, mode, seed, budget=float("inf")):
         TASKS,
         LENGTHS,
         threshold=None if mode.relative else THRESHOLD,
-        tolerance=TOLERANCE,
+        tolerance=mode.tolerance,
+        monotone=mode.monotone,
+        only_longest=mode.up_to,
         strict=mode.strict,
         seed=seed,
         concurrency=CONCURRENCY,
@@ -180,6 +197,7 @@ def run(model, mode, seed, budget=float("inf")):
     while True:
         while not stopped and len(flying) < CONCURRENCY and (draw := search.next()):
             cost = model.cost(draw.task, draw.length)
+            cost += (mode.write_price - 1) * draw.length * (model.questions(draw.task, draw.length) > 1)
             if not (stopped := tokens + cost > budget):
                 paces.append(paces.pop(0))
                 tokens, work = tokens + cost, work + cost * paces[0]
@@ -191,11 +209,11 @@ def run(model, mode, seed, budget=float("inf")):
         search.add(draw, None if mode.lost and score < 1 and model.rng.random() < mode.lost else score)
 
 
-def right_answers(curve, relative):
-    threshold = RELATIVE_SHARE * curve[0] if relative else THRESHOLD
+def right_answers(curve, mode):
+    threshold = RELATIVE_SHARE * curve[0] if mode.relative else THRESHOLD
     return [
         max((length for length, score in zip(LENGTHS, curve, strict=True) if above(score, edge)), default=0)
-        for edge in (threshold + TOLERANCE, threshold - TOLERANCE)
+        for edge in (threshold + mode.tolerance, threshold - mode.tolerance)
     ]
 
 
@@ -224,10 +242,12 @@ def measure(title, seeds):
     mode, rights, tokens, busy = MODES[title], {}, {}, []
     for name, curve, seed, model in cases(mode, max(1, int(seeds * mode.scale))):
         done = run(model, mode, seed)
-        shortest, longest = right_answers(curve, mode.relative)
+        shortest, longest = right_answers(curve, mode)
         found = done.search.effective_length
         # Where the lost replies could change the answer, none is the right one.
         good = mode.lost > 0.1 if found is None else shortest <= found <= longest
+        if mode.up_to:
+            good = done.search.result().holds in (shortest == LENGTHS[-1], longest == LENGTHS[-1])
         rights.setdefault(name, []).append(good)
         tokens.setdefault(name, []).append(done.tokens)
         busy.append(done.busy)
@@ -235,12 +255,15 @@ def measure(title, seeds):
     right, worst = np.mean(list(rates.values())), min(rates, key=rates.get)
     savings = [FULL_PROTOCOL / np.mean(runs) for runs in tokens.values()]
     grid = np.quantile(np.concatenate(list(tokens.values())), 0.9) / (len(TASKS) * sum(LENGTHS))
-    met = right >= mode.right and rates[worst] >= mode.worst and np.median(savings) >= mode.saving
+    millions = FULL_PROTOCOL / np.median(savings) / 1e6
+    met = right >= mode.right and rates[worst] >= mode.worst
+    met = met and np.median(savings) >= mode.saving and millions <= mode.millions
     cells = [
         title + " (MISSED)" * (not met),
         f"{len(busy):,}",
         f"{right:.1f}%",
         f"{rates[worst]:.1f}%, {worst}" if mode.worst else "",
+        f"{millions:.1f}M",
         f"{np.median(savings):.1f}x",
         f"{min(savings):.0f}x to {max(savings):.0f}x",
         f"{grid:.0f}",
@@ -250,39 +273,14 @@ def measure(title, seeds):
     return met
 
 
-def twenty_dollars(title, seeds):
-    mode, counts = MODES[title], Counter()
-    steps = [0, *LENGTHS]
-    for _, curve, seed, model in cases(mode, seeds):
-        result = run(model, mode, seed, TWENTY_DOLLARS).search.result()
-        low, high = result.effective_range[0], result.effective_range[1]
-        high = LENGTHS[-1] if high is None else high
-        shortest, longest = right_answers(curve, mode.relative)
-        counts["runs"] += 1
-        counts["answer"] += result.effective_length is not None
-        counts["two"] += steps.index(high) - steps.index(low) <= 1
-        counts["three"] += steps.index(high) - steps.index(low) <= 2
-        counts["right"] += low <= longest and high >= shortest
-    shares = [f"{counts[key] / counts['runs']:.1%}" for key in ("answer", "two", "three", "right")]
-    print("| " + " | ".join([title, f"{counts['runs']:,}", *shares]) + " |", flush=True)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200, help="runs for each published curve, in the default mode")
-    parser.add_argument("--modes", nargs="+", choices=[*MODES, "budget"], default=[*MODES, "budget"])
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     options = parser.parse_args()
-    print("| Mode | Runs | Right | Worst curve | Median saving | Range | Grid, 90% under | Slots busy |")
-    print("|---" * 8 + "|")
-    met = [measure(title, options.seeds) for title in options.modes if title in MODES]
-    if "budget" in options.modes:
-        print(
-            "\n| $20 | Runs | An answer | At most 2 lengths left | At most 3 | Range right |\n"
-            + "|---" * 6
-            + "|"
-        )
-        for title in ("default", "sharing"):
-            twenty_dollars(title, max(1, options.seeds // 20))
+    print("| Mode | Runs | Right | Worst curve | Median tokens | Saving | Range | Grid, 90% under | Slots busy |")
+    print("|---" * 9 + "|")
+    met = [measure(title, options.seeds) for title in options.modes]
     return 0 if all(met) else 1
 
 

@@ -358,6 +358,10 @@ class SearchOptions(Options):
     """95% confidence for the whole search, for about twice the tokens."""
     refine: Whole = Field(0, ge=0, le=8)
     """Halve the gap between the last length that passes and the first that fails so many times."""
+    monotone: bool = False
+    """Assume that scores do not recover with length, so that one length that fails settles all longer ones."""
+    up_to: Length | None = None
+    """Ask only whether the model holds at this length, such as 128k."""
 
 
 class GateOptions(Options):

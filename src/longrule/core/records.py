@@ -206,6 +206,20 @@ class SearchedLength(BaseModel):
     """It had no samples left before the bets could decide."""
 
 
+class Estimate(BaseModel):
+    """A best guess at where the score crosses the threshold, with a 90% range. It is no verdict."""
+
+    length: int
+    """0 if under the shortest length, as for `low`. Either is the longest length if it lies beyond."""
+    low: int
+    high: int | None
+    """None where it may lie beyond the longest length."""
+    model: str
+    """Of curves, in words."""
+    tokens_to_settle: int | None = None
+    """About how many more prompt tokens would certify an answer. None once the search has finished."""
+
+
 CACHED_SHARE = 0.1
 """What a cached token counts for, in a search's choices and in its saving."""
 
@@ -219,6 +233,11 @@ class Finding(BaseModel):
     threshold: float | None
     tolerance: float
     strict: bool
+    monotone: bool = False
+    up_to: int | None = None
+    holds: bool | None = None
+    """The verdict at `up_to`."""
+    estimate: Estimate | None = None
     guarantee: str
     finished: bool
     too_close: bool

@@ -5,16 +5,31 @@ from collections.abc import Callable, Sequence
 
 from longrule.analysis.headline import RELATIVE_SHARE
 from longrule.analysis.search.allocation import chance_above
+from longrule.analysis.search.estimate import Goal
 from longrule.analysis.search.trial import Trial
 
 _LEAST_CHANCE = 0.5
 """A length less likely than this to matter gets nothing, even if the server has room."""
+FLOOR=1
+_NEXT_FALL = 0.03
+_LIKELY_FAIL, _PATIENCE = 0.35, 3
+"""In a monotone search, a length waits while a shorter one may fail, as that would settle both for less."""
 
 
-def undecided(trials: Sequence[Trial], base: Trial | None) -> list[Trial]:
+def in_question(trials: Sequence[Trial], goal: Goal) -> Sequence[Trial]:
+    """Less those that are taken to fail, as they lie beyond a fail that no longer length contradicts."""
+    if goal.monotone:
+        passed = max((trial.length for trial in trials if trial.passed), default=0)
+        for place, trial in enumerate(trials):
+            if trial.length > passed and trial.outcome in ("fail", "too close"):
+                return trials[: place + 1]
+    return trials
+
+
+def undecided(trials: Sequence[Trial], base: Trial | None, goal: Goal) -> list[Trial]:
     """The open lengths that could still change the answer or its range, from the longest down."""
     found = []
-    for trial in reversed(trials):
+    for trial in reversed(trials[-1:] if goal.only_longest else in_question(trials, goal)):
         if trial.outcome == "pass":
             break
         if trial.outcome == "open" and trial is not base:
@@ -22,22 +37,42 @@ def undecided(trials: Sequence[Trial], base: Trial | None) -> list[Trial]:
     return found
 
 
-def choose(needed: Sequence[Trial], threshold: float, wants_more: Callable[[Trial], bool]) -> Trial | None:
+def _outlook(needed: Sequence[Trial], threshold: float) -> list[tuple[float, float]]:
+    """For each length, the chance that the shorter ones pass, and that it does.
+
+    A length without samples is judged by the one before it.
+    """
+    rows, reached, next_passes = [], 1.0, 0.0
+    for trial in reversed(needed):
+        if not trial.observations:
+            rows.append((reached, next_passes))
+            next_passes = 0
+            continue
+        passes = chance_above(trial.guess, threshold)
+        rows.append((reached, passes))
+        next_passes = chance_above(trial.guess, threshold + _NEXT_FALL)
+        if not trial.exhausted:
+            reached = min(reached, passes) if reached < _LIKELY_FAIL else passes
+    return rows[::-1]
+
+
+def choose(
+    needed: Sequence[Trial], threshold: float, wants_more: Callable[[Trial], bool], goal: Goal
+) -> Trial | None:
     """Spend evenly on the lengths, each in proportion to the chance that no longer one passes.
 
     So the search climbs from the cheap end, and a budget that stops it early still buys a bracket.
     """
     best, least, matters = None, math.inf, 1.0
-    for trial in needed:
+    for trial, (reached, passes) in zip(needed, _outlook(needed, threshold), strict=True):
         if matters < _LEAST_CHANCE:
             break
         if trial.exhausted:
             continue
-        spent = trial.spent / matters
-        if spent <= least and wants_more(trial):
+        patience = (reached >= _LIKELY_FAIL) * reached**_PATIENCE if goal.monotone else max(reached**_PATIENCE, FLOOR)
+        if patience and (spent := trial.spent / matters / patience) <= least and wants_more(trial):
             best, least = trial, spent
-        if trial.observations:
-            matters *= 1 - chance_above(trial.guess, threshold)
+        matters *= 1 - passes
     return best
 
 

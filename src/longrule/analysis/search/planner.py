@@ -13,7 +13,8 @@ from longrule.analysis.headline import above
 from longrule.analysis.search import focus
 from longrule.analysis.search.betting import Bets
 from longrule.analysis.search.ease import EASE
-from longrule.analysis.search.result import SearchResult, answer, conclude, row
+from longrule.analysis.search.estimate import Goal
+from longrule.analysis.search.result import SearchResult, answer, conclude, estimate, row
 from longrule.analysis.search.risks import guarantee, risks
 from longrule.analysis.search.rules import FixedRule, RelativeRule
 from longrule.analysis.search.trial import Batch, Draw, Trial
@@ -54,6 +55,8 @@ class Search:
         tolerance: float = 1.0,
         strict: bool = False,
         refine: int = 0,
+        monotone: bool = False,
+        only_longest: bool = False,
         seed: int = 0,
         concurrency: int = 1,
         cost: Callable[[str, int], float] = lambda task, length: length,
@@ -71,8 +74,9 @@ class Search:
         self._tasks, self._candidates = list(dict.fromkeys(tasks)), sorted(set(lengths))
         if not self._tasks or not self._candidates or min(concurrency, most_per_cell) < 1 or tolerance < 0:
             raise ValueError("A search needs tasks, lengths, room for a sample and a tolerance of 0 or more.")
-        self.guarantee = guarantee(tolerance, strict=strict)
-        self._tolerance, self._strict, self._refine = tolerance / 100, strict, refine
+        self._tolerance, self._refine = tolerance / 100, refine
+        self._goal = Goal(threshold and threshold / 100, self._tolerance, strict, monotone, only_longest)
+        self.guarantee = guarantee(self._goal)
         self._seed, self._concurrency, self._cost, self._most = seed, concurrency, cost, most_per_cell
         self._questions, self._ease = questions, [ease.get(task, 0.0) for task in self._tasks]
         self._trials: list[Trial] = []
@@ -130,7 +134,7 @@ class Search:
     @property
     def effective_length(self) -> int | None:
         """As in `result`, without the work of its intervals."""
-        return answer(self._trials)
+        return answer(self._trials, self._goal)
 
     def result(self) -> SearchResult:
         base = self._rule.base
@@ -140,7 +144,11 @@ class Search:
             if trial.observations or trial.outcome == "unmeasured"
         ]
         threshold = None if base and base.score is None else self._rule.threshold
-        return conclude(self._trials, rows, threshold, finished=not self._batches)
+        found = conclude(self._trials, rows, threshold, self._goal, finished=not self._batches)
+        if not self._rule.is_baseless:
+            left = [] if found.finished else self._needed()
+            found.estimate = estimate(self._trials, left, self._goal)
+        return found
 
     def _open(self, length: int, bets: Bets) -> Trial:
         costs = [self._cost(task, length) for task in self._tasks]
@@ -148,7 +156,7 @@ class Search:
         rng = Rng(self._seed, "search", length)
         trial = Trial(length, self._tasks, costs, questions, self._ease, bets, rng, self._most)
         insort(self._trials, trial, key=lambda each: each.length)
-        self._risks[length] = risks(length, self._candidates, strict=self._strict, refine=self._refine)
+        self._risks[length] = risks(length, self._candidates, self._goal, self._refine)
         return trial
 
     def _advance(self) -> None:
@@ -183,7 +191,7 @@ class Search:
         self._unsent = deque(entry for entry in self._unsent if entry[1].trial is not trial)
 
     def _needed(self) -> list[Trial]:
-        return [] if self._rule.is_baseless else focus.undecided(self._trials, self._rule.base)
+        return [] if self._rule.is_baseless else focus.undecided(self._trials, self._rule.base, self._goal)
 
     def _judge(self) -> None:
         for trial in self._trials:
@@ -221,7 +229,7 @@ class Search:
         """The logarithm of the wealth still to be won for that verdict."""
         side = 0 if passing else 1
         risk = self._risks[trial.length][side]
-        if passing and not self._strict and (place := self._trials.index(trial)):
+        if passing and not self._goal.strict and (place := self._trials.index(trial)):
             before = self._trials[place - 1]
             if before.score is not None and before.score + _SEEMS * before.guess.error < self._rule.threshold:
                 risk /= _RECOVERY_CAUTION
@@ -272,11 +280,11 @@ class Search:
         base = self._rule.base
         if base and not base.planned and not base.exhausted:
             return base
-        trial = focus.choose(self._needed(), self._rule.threshold, self._wants_more)
+        trial = focus.choose(self._needed(), self._rule.threshold, self._wants_more, self._goal)
         return base if trial and base and focus.base_lags(base, trial) else trial
 
     def _bisect(self) -> bool:
-        middle = midpoint(answer(self._trials), (trial.length for trial in self._trials))
+        middle = midpoint(self.effective_length, (trial.length for trial in self._trials))
         if middle is None or len(self._trials) >= len(self._candidates) + self._refine:
             return False
         self._open(middle, self._rule.bets())

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from pydantic import BaseModel
 
+from longrule.analysis.search.estimate import Goal, best_guess, draws_to_settle
+from longrule.analysis.search.focus import in_question
 from longrule.analysis.search.trial import Trial
-from longrule.core.records import SearchedLength
+from longrule.core.records import Estimate, SearchedLength
 
 
 class SearchResult(BaseModel):
@@ -19,11 +22,14 @@ class SearchResult(BaseModel):
     """The answer rests on a length that is too close to call, or that ran out of samples."""
     threshold: float | None
     lengths: list[SearchedLength]
+    holds: bool | None
+    """At the longest length, if only that was asked."""
+    estimate: Estimate | None = None
 
 
-def answer(trials: Sequence[Trial]) -> int | None:
+def answer(trials: Sequence[Trial], goal: Goal) -> int | None:
     """The longest length that counts as a pass, once every longer one counts as a fail."""
-    for trial in reversed(trials):
+    for trial in reversed(in_question(trials, goal)):
         if trial.passed:
             return trial.length
         if trial.outcome in ("open", "unmeasured"):
@@ -46,12 +52,31 @@ def row(trial: Trial, risks: tuple[float, float]) -> SearchedLength:
     return found
 
 
+def estimate(trials: Sequence[Trial], needed: Sequence[Trial], goal: Goal) -> Estimate | None:
+    """None before the first score. `needed` are the lengths that an unfinished search may still sample."""
+    seen = {trial.length: trial.seen for trial in trials if trial.score is not None}
+    if not seen:
+        return None
+    guess, curves = best_guess([trial.length for trial in trials], seen, goal)
+    if needed:
+        draws = draws_to_settle(curves, goal, *trials[0].draws_allowed)
+        # A length that is still open needs more, however many it has had.
+        done = np.array([trial.observations for trial in trials])
+        left = np.where(draws > 0, np.maximum(draws - done, draws / 4), 0)
+        guess.tokens_to_settle = round(np.median(left @ [trial.price * (trial in needed) for trial in trials]))
+    return guess
+
+
 def conclude(
-    trials: Sequence[Trial], rows: list[SearchedLength], threshold: float | None, *, finished: bool
+    trials: Sequence[Trial], rows: list[SearchedLength], threshold: float | None, goal: Goal, *, finished: bool
 ) -> SearchResult:
     shortest = max((trial.length for trial in trials if trial.outcome == "pass"), default=0)
-    longest = max((trial.length for trial in trials if trial.outcome != "fail"), default=0)
-    length, last = answer(trials), trials[-1].length
+    unsettled = in_question(trials, goal)
+    # Beyond a length that is too close, the next may be as close.
+    reach = trials[: len(unsettled) + (unsettled[-1].outcome != "fail")]
+    longest = max((trial.length for trial in reach if trial.outcome != "fail"), default=0)
+    length, last = answer(trials, goal), trials[-1].length
+    decided = goal.only_longest and trials[-1].outcome not in ("open", "unmeasured")
     return SearchResult(
         effective_length=length,
         effective_range=(shortest, None if longest == last else longest),
@@ -62,4 +87,5 @@ def conclude(
         ),
         threshold=None if threshold is None else round(100 * threshold, 2),
         lengths=rows,
+        holds=trials[-1].passed if decided else None,
     )

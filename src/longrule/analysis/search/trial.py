@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from longrule.analysis.search.allocation import belief, even_picks, profiles, shares, worth
 from longrule.analysis.search.betting import Bets, Floats, Round
+from longrule.analysis.search.curves import Seen
 from longrule.core.seeds import Rng
 
 Outcome = Literal["pass", "fail", "too close", "open", "unmeasured"]
@@ -77,6 +78,15 @@ class Trial:
     @property
     def planned(self) -> int:
         return self.observations + self.pending
+
+    @property
+    def draws_allowed(self) -> tuple[int, int]:
+        return len(self._tasks), len(self._tasks) * self._most
+
+    @property
+    def seen(self) -> Seen:
+        mean, doubt = self.guess.mean, (self.most - self.least) / 2
+        return Seen(mean - doubt, mean + doubt, mean * (1 - mean) / self.guess.error**2)
 
     @property
     def spent(self) -> float:
