@@ -275,10 +275,14 @@ def measure(title, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200, help="runs for each published curve, in the default mode")
+    parser.add_argument(
+        "--seeds", type=int, default=200, help="runs for each published curve, in the default mode"
+    )
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     options = parser.parse_args()
-    print("| Mode | Runs | Right | Worst curve | Median tokens | Saving | Range | Grid, 90% under | Slots busy |")
+    print(
+        "| Mode | Runs | Right | Worst curve | Median tokens | Saving | Range | Grid, 90% under | Slots busy |"
+    )
     print("|---" * 9 + "|")
     met = [measure(title, options.seeds) for title in options.modes]
     return 0 if all(met) else 1

@@ -7,6 +7,7 @@ import pytest
 from longrule.analysis.search import Draw, Search
 from longrule.analysis.search.allocation import belief, profiles
 from longrule.analysis.search.betting import ABOVE, BELOW, Bets, Round
+from longrule.analysis.search.estimate import Goal
 from longrule.analysis.search.risks import risks
 from longrule.analysis.search.rules import FixedRule
 from longrule.analysis.search.trial import Trial
@@ -114,11 +115,12 @@ def test_the_relative_rule_allows_for_the_noise_of_its_base():
 
 
 @pytest.mark.parametrize("refine", [0, 1, 8])
-def test_a_strict_search_risks_a_twentieth_in_all(refine):
-    lengths = list(FALLING)
-    passes, fails = np.array([risks(n, lengths, strict=True, refine=refine) for n in lengths]).T
-    between = sum(sum(risks(3000 + n, lengths, strict=True, refine=refine)) for n in range(refine))
-    assert passes.sum() + fails.max() + between == pytest.approx(0.05)
+@pytest.mark.parametrize("monotone", [False, True])
+def test_a_strict_search_risks_a_twentieth_in_all(refine, monotone):
+    lengths, goal = list(FALLING), Goal(0.8, 0.01, strict=True, monotone=monotone)
+    passes, fails = np.array([risks(n, lengths, goal, refine) for n in lengths]).T
+    between = sum(sum(risks(3000 + n, lengths, goal, refine)) for n in range(refine))
+    assert passes.sum() + (fails.sum() if monotone else fails.max()) + between == pytest.approx(0.05)
 
 
 def test_it_finds_the_bracket_and_strict_takes_more_samples():

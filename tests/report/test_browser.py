@@ -141,7 +141,7 @@ def test_hostile_replies_and_names_stay_text(browser, pages, runs):
     browser.open(pages["hostile"], DESKTOP)
     assert browser.value("document.querySelectorAll('script, img, [onerror]').length") == 0
     shown = runs.hostile.replace("\u202e", "\\u202e").replace("\x1b", "\\x1b")
-    for selector in ".reply", ".part h1", ".notices", ".answer .key":
+    for selector in ".reply", ".part h1", ".notices", ".answers tbody th":
         assert shown in browser.value(f"document.querySelector('{selector}').textContent")
     assert "</svg><script>" in browser.value("document.querySelector('.context').textContent")
     assert browser.value("document.querySelector('mark').textContent") == "The number is 9281736."

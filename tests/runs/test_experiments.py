@@ -65,7 +65,7 @@ from longrule.cli.measuring import Flags, ModelName, measure
 def ladder(model: ModelName = None, /, *, misses: int = 0, shared: Flags = None) -> int:
     from longrule.experiments.ladder import Ladder
 
-    return measure(Ladder, shared, model=model, misses=misses)
+    return measure(Ladder, [model], shared, misses=misses)
 """
 
 

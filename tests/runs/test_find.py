@@ -76,7 +76,7 @@ def test_another_concurrency_changes_no_step_already_taken(chat, cli):
 
 
 def test_a_priced_search_without_a_limit_stops_at_a_few_times_its_guess(chat, cli, monkeypatch):
-    monkeypatch.setattr("longrule.experiments.search.experiment._GUESSED_SAMPLES", 2)
+    monkeypatch.setattr("longrule.experiments.search.offers._GUESSED_SAMPLES", 2)
     server = chat(message=lambda text: {"content": needle(text) if crc32(text.encode()) % 5 else "no"})
     result = server.run("--lengths 1k --threshold 80 --price 1000,0 --yes --json", command="find")
     assert (result.code, "Stopped before --max-cost" in result.err) == (1, True)
@@ -168,7 +168,7 @@ def test_a_finished_search_answers_another_question_afresh(cli):
 
 def test_a_failing_shorter_length_is_named(cli):
     printed = cli(f"find sim:512=100,1k=0,2k=100,4k=100 {LINE}").out
-    assert "Search: at least 4K; the shorter 1K may fail (0.0" in printed
+    assert "Search: at least 4K; the shorter 1K fails (0.0" in printed
 
 
 def test_few_questions_are_asked_once_and_promise_no_saving(cli):

@@ -21,7 +21,7 @@ class Guess(Task):
     settings_type, category, reply_budget, metric = TaskSettings, "retrieval", 8, "closeness"
 
     def draft(self, seed, index):
-        return Draft("Read.\\n", Lines([Fact("It is 80.", 0.5)]), "\\nHow much?", " It is", ("80",), needles=1)
+        return Draft(f"{index}.\\n", Lines([Fact("It is 80.", 0.5)]), "\\nHow much?", " It is", ("80",), needles=1)
 
     def solve(self, body):
         return ["80"]

@@ -24,6 +24,8 @@ def unmet(summary: Summary | Place, options: RuleOptions) -> str | None:
                 reasons.append(f"Avg {found}, and --fail-under asks for {bar:g}.")
         elif (length := summary.effective_length) is None or length < bar:
             found = "cannot be told" if length is None else f"is {format_length(length) if length else 0}"
+            if length is None and (most := summary.effective_range[1]) is not None and most < bar:
+                found = f"is under {format_length(int(bar))}"
             found = f"was tested only up to {format_length(length)}" if length and summary.at_least else found
             reasons.append(
                 f"The effective length {found}, and --fail-under asks for {format_length(int(bar))}."

@@ -57,5 +57,5 @@ def credible_finding(manifest: Manifest) -> Finding | None:
     found = manifest.finding
     if found and guessing_passes(found.rule, found.threshold, chance_level(manifest, found.tasks)):
         untold = {"effective_length": None, "effective_range": (0, None), "at_least": False}
-        return found.model_copy(update=untold)
+        return found.model_copy(update=untold | {"estimate": None, "holds": None})
     return found

@@ -142,6 +142,8 @@ def find(
     tolerance: float = 1,
     strict: bool = False,
     refine: int = 0,
+    monotone: bool = False,
+    up_to: int | str | None = None,
     progress: bool = True,
     **options: Unpack[RunKeywords],
 ) -> Result: ...
@@ -153,6 +155,8 @@ def find(
     tolerance: float = 1,
     strict: bool = False,
     refine: int = 0,
+    monotone: bool = False,
+    up_to: int | str | None = None,
     progress: bool = True,
     **options: Unpack[RunKeywords],
 ) -> Ranking: ...
@@ -163,11 +167,13 @@ def find(
     tolerance: float = 1,
     strict: bool = False,
     refine: int = 0,
+    monotone: bool = False,
+    up_to: int | str | None = None,
     progress: bool = True,
     **options: Unpack[RunKeywords],
 ) -> Result | Ranking:
     """Find the effective length with as few tokens as possible. It takes what `run` takes."""
-    own = {"tolerance": tolerance, "strict": strict, "refine": refine}
+    own = {"tolerance": tolerance, "strict": strict, "refine": refine, "monotone": monotone, "up_to": up_to}
     if isinstance(model, Mapping | list | tuple):
         return _rank(LengthSearch, model, tokenizer, progress, {**options, **own})
     return _measure(LengthSearch, model, tokenizer, progress, {**options, **own})

@@ -206,8 +206,11 @@ class SearchedLength(BaseModel):
     """It had no samples left before the bets could decide."""
 
 
+GUESS_CONFIDENCE = 0.8
+
+
 class Estimate(BaseModel):
-    """A best guess at where the score crosses the threshold, with a 90% range. It is no verdict."""
+    """A best guess at where the score crosses the threshold, with a range. It is no verdict."""
 
     length: int
     """0 if under the shortest length, as for `low`. Either is the longest length if it lies beyond."""

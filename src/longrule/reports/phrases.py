@@ -1,7 +1,7 @@
 """The sentences of a result, shared by every format."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
@@ -9,7 +9,7 @@ from longrule.analysis.notes import listed
 from longrule.analysis.ranking.result import HeldSummary, Place
 from longrule.analysis.result import Scored, Summary, SweepCurve
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
-from longrule.core.records import CACHED_SHARE, Finding
+from longrule.core.records import CACHED_SHARE, Estimate, Finding
 from longrule.core.text import format_dollars, format_tokens
 
 
@@ -161,7 +161,10 @@ def search_answer(found: Finding) -> str:
     """As: 32K; 64K fails (79.1, 74.0 to 83.6); 24M tokens, 70 times fewer than the full protocol."""
     shortest, longest = found.effective_range
     first = f"under {format_length(found.candidates[0])}"
-    if (length := found.effective_length) is None and found.finished and not shortest and longest is None:
+    length = found.effective_length
+    if found.up_to and found.holds is False:
+        parts = [f"under {format_length(found.up_to)}"]
+    elif length is None and found.finished and not shortest and longest is None:
         parts = ["cannot be told"]
     elif length is None:
         low = format_length(shortest) if shortest else first
@@ -179,6 +182,39 @@ def search_answer(found: Finding) -> str:
     saving = found.full_tokens / spent if spent and length is not None and not found.too_close else 0
     fewer = f", {saving:.0f} times fewer than the full protocol" if saving >= 2 else ""
     return "; ".join([*parts, f"{format_tokens(found.tokens)} tokens{cached}{fewer}"])
+
+
+def _roughly(tokens: int) -> str:
+    return (
+        f"{float(f'{tokens / 1024:.2g}'):g}K"
+        if 1024 <= tokens < 100 * 1024
+        else (f"{tokens / 1024:.0f}K" if tokens >= 1024 else f"{round(tokens, -1)}")
+    )
+
+
+def guessed(estimate: Estimate, lengths: Sequence[int]) -> str:
+    """As: about 40K (26K to 61K)."""
+    under, longest = f"under {format_length(lengths[0])}", lengths[-1]
+
+    def place(tokens: int) -> str:
+        return under if not tokens else format_length(tokens) if tokens in lengths else _roughly(tokens)
+
+    if estimate.length == longest:
+        middle = f"{place(longest)} or more"
+    else:
+        middle = f"about {place(estimate.length)}" if estimate.length else under
+    if estimate.low == longest or estimate.high == 0:
+        return middle
+    high = f"over {place(longest)}" if estimate.high is None else place(estimate.high)
+    return f"{middle} ({place(estimate.low)} to {high})"
+
+
+def settling(summary: Summary, found: Finding) -> str | None:
+    if not (found.estimate and (tokens := found.estimate.tokens_to_settle)):
+        return None
+    spent = found.tokens - (1 - CACHED_SHARE) * found.cached_tokens
+    price = f" ({format_dollars(summary.cost * tokens / spent)})" if summary.cost and spent else ""
+    return f"To settle it, repeat the command with roughly {format_tokens(tokens)} more tokens{price}."
 
 
 def span(counts: Iterable[int], between: str = " to ") -> str:

@@ -17,6 +17,10 @@ _NOTABLE = 0.8
 
 
 def _effective(ranking: Ranking, place: Place) -> str:
+    if place.holds is False:
+        return f"under {format_length(place.lengths[-1].length)}"
+    if place.effective_length is None and place.estimate:
+        return f"best guess: {phrases.guessed(place.estimate, [row.length for row in place.lengths])}"
     if place.effective_length is None and place.effective_range[0]:
         return f"not settled: {format_length(place.effective_range[0])} or more"
     window = ranking.models[ranking.labels.index(place.label)].claimed_length
@@ -106,8 +110,13 @@ def advice(ranking: Ranking) -> str:
         return "Fewer than two models have scores, so there is nothing to choose between yet."
     if best.effective_length == 0:
         return f"Choose none of these: none is above the threshold, even at {format_length(best.lengths[0].length)}."
-    if not ranking.complete and any(place.effective_length is None for place in ranking.ranking):
-        return "It is too early to choose, as not every effective length is settled. The warnings say why."
+    if all(place.holds is False for place in ranking.ranking):
+        return f"Choose none of these: none holds at {format_length(best.lengths[-1].length)}."
+    if not ranking.complete and any(
+        place.effective_length is place.holds is None for place in ranking.ranking
+    ):
+        guess = f" By the best guesses, {best.label} reaches furthest." if best.estimate else ""
+        return f"It is too early to choose, as not every effective length is settled. The warnings say why.{guess}"
     if best.effective_length is None and best.avg is None:
         return "These runs give no ground to choose. Run the models in one command."
     ahead = {each.b: each.ahead for each in ranking.contrasts if each.a == best.label}

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from longrule.analysis.result import LengthScore, Summary
 from longrule.core.options import Rule
+from longrule.core.records import Estimate
 
 
 class Place(BaseModel):
@@ -18,6 +19,9 @@ class Place(BaseModel):
     at_least: bool
     fails_at: list[int] = []
     depends_on_unscored: list[int] = []
+    estimate: Estimate | None = None
+    holds: bool | None = None
+    """Both are a search's own, if it had the one threshold."""
     avg: float | None
     """Over the ranking's `avg_lengths`. A search has none."""
     avg_range: tuple[float, float] | None = None

@@ -32,7 +32,9 @@ def rank(runs: Mapping[str, Run], base: Base | None = None) -> Ranking:
     for label, run in runs.items():
         sure = base.length if base and base.label == label else 0
         effective = _effective(run, curves[label], threshold, sure) if threshold and telling else UNTOLD
-        places.append(_place(label, run, curves[label], effective, avg_lengths, request_length))
+        places.append(place := _place(label, run, curves[label], effective, avg_lengths, request_length))
+        if threshold and (found := run.summary.search) and _searched_for(run, curves[label], threshold):
+            place.estimate, place.holds = None if found.up_to else found.estimate, found.holds
     places.sort(key=_merit, reverse=True)
     return Ranking(
         models=[run.summary for run in every],
@@ -87,11 +89,16 @@ def _relative_threshold(curves: dict[str, Curve], length: int, chance: float) ->
     return base, None if guessing_passes("relative", threshold.least, chance) else threshold
 
 
+def _searched_for(run: Run, curve: Curve, threshold: Score) -> bool:
+    own = run.summary.threshold or 0
+    return run.summary.adaptive and any(curve.values()) and abs(own - threshold.mean) < 0.01
+
+
 def _effective(run: Run, curve: Curve, threshold: Score, sure: int) -> Effective:
     summary = run.summary
     if not summary.adaptive:
         return effective_length(curve, threshold, sure=sure)
-    if any(curve.values()) and abs((summary.threshold or 0) - threshold.mean) < 0.01:
+    if _searched_for(run, curve, threshold):
         return Effective(summary.effective_length, *summary.effective_range, summary.at_least)
     found = effective_length(curve, threshold, sure=sure)
     return Effective(found.length, found.shortest, found.longest, found.at_least)
@@ -131,8 +138,10 @@ def _place(
 
 
 def _merit(place: Place) -> tuple[float, ...]:
-    """An effective length that cannot be told counts as the least that it can be."""
+    """An effective length that cannot be told counts as its best guess, or else as the least that it can be."""
     scores = {row.length: row.score for row in place.lengths if row.score is not None}
-    length = place.effective_range[0] if place.effective_length is None else place.effective_length
+    length = place.effective_length
+    if length is None:
+        length = max(place.effective_range[0], place.estimate.length if place.estimate else 0)
     # Searches have no Avg, so the score at the effective length orders their ties.
     return bool(scores), length, place.avg or 0, scores.get(length, 0)

@@ -13,7 +13,7 @@ import numpy as np
 from longrule.analysis.search.betting import Floats
 from longrule.core.seeds import Rng
 
-MODEL = "a random walk of the score's log-odds, which mostly falls and sometimes collapses"
+MODEL = "a falling random walk in log-odds"
 
 _CURVES = 1000
 _EDGES = np.sin(np.linspace(0, math.pi / 2, 321)) ** 2
@@ -22,10 +22,10 @@ _SCORES = (_EDGES[1:] + _EDGES[:-1]) / 2
 _ODDS, _EDGE_ODDS = (np.log(each / (1 - each)) for each in (_SCORES, _EDGES[1:-1]))
 _START = ((0.9, 2.7, 0.45), (0.1, 1.0, 1.5))
 """The weight, centre and scale of logistic laws for the log-odds at the shortest length."""
-_STEPS = ((0.8, 0.25, 0.05), (0.17, 1.5, 0.05), (0.03, 1.0, 1.0))
+_STEPS = ((0.8, 0.35, 0.02), (0.19, 1.5, 0.02), (0.01, 1.0, 1.0))
 """The weight, mean fall and mean rise of a step: a decline, a collapse, and anything else."""
-_SUDDEN = 0.2
-"""The share of curves that cross anywhere between two lengths, whatever the scores at both."""
+_SUDDEN = ((0.1, 0.3), (0.1, 0.8))
+"""Falls between two lengths, and the share of curves that cross anywhere between them, as at a cliff."""
 
 
 class Seen(NamedTuple):
@@ -77,7 +77,8 @@ def likely_curves(lengths: Sequence[int], seen: Mapping[int, Seen]) -> Floats:
         onward = steps[place].T[states[place + 1]] if place < len(steps) else 1
         totals = np.atleast_2d(filtered[place] * onward).cumsum(axis=1)
         states[place] = (totals < _uniform(place)[:, None] * totals[:, -1:]).sum(axis=1)
-    return _SCORES[states.T]
+    curves: Floats = _SCORES[states.T]
+    return curves
 
 
 def crossings(lengths: Sequence[int], curves: Floats, thresholds: Floats) -> Floats:
@@ -86,10 +87,11 @@ def crossings(lengths: Sequence[int], curves: Floats, thresholds: Floats) -> Flo
     found = np.where(margins[:, -1] > 0, math.inf, 0)
     # The shape between two lengths is not seen, so a straight line is only the middle guess.
     shape = _uniform("shape")
-    bend, sudden = (shape / (1 - shape)) ** 0.3, _uniform("sudden") < _SUDDEN
+    bend, sudden = (shape / (1 - shape)) ** 0.3, _uniform("sudden")
     for place in reversed(range(len(lengths) - 1)):
         here = (found == 0) & (margins[:, place] > 0)
         before, after = margins[here, place], margins[here, place + 1]
-        way = np.where(sudden[here], shape[here], (before / (before - after)) ** bend[here])
+        cliff = sudden[here] < np.interp(before - after, *_SUDDEN)
+        way = np.where(cliff, shape[here], (before / (before - after)) ** bend[here])
         found[here] = lengths[place] * (lengths[place + 1] / lengths[place]) ** way
     return found

@@ -9,11 +9,13 @@ import numpy as np
 from longrule.analysis.headline import RELATIVE_SHARE
 from longrule.analysis.search.betting import Floats
 from longrule.analysis.search.curves import MODEL, Seen, crossings, likely_curves
-from longrule.core.records import Estimate
+from longrule.core.records import GUESS_CONFIDENCE, Estimate
 
-_RANGE = (0.05, 0.5, 0.95)
+_RANGE = (0.5 - GUESS_CONFIDENCE / 2, 0.5, 0.5 + GUESS_CONFIDENCE / 2)
 _EVIDENCE = 2.6
 """A length usually takes this times p(1 - p) / gap² draws. It is fitted to `make bench-budget`."""
+_LUCK, _CLIMB = 2.0, 35
+"""The most that luck changes the cost by, and prompts of the longest length that go to settled lengths."""
 _STRICT, _RELATIVE = 2.0, 2.2
 """What each multiplies the tokens by, in `make bench-find`."""
 
@@ -28,7 +30,9 @@ class Goal(NamedTuple):
     only_longest: bool = False
 
     def thresholds(self, curves: Floats) -> Floats:
-        return RELATIVE_SHARE * curves[:, 0] if self.threshold is None else np.full(len(curves), self.threshold)
+        return (
+            RELATIVE_SHARE * curves[:, 0] if self.threshold is None else np.full(len(curves), self.threshold)
+        )
 
 
 def best_guess(lengths: Sequence[int], seen: Mapping[int, Seen], goal: Goal) -> tuple[Estimate, Floats]:
@@ -36,7 +40,9 @@ def best_guess(lengths: Sequence[int], seen: Mapping[int, Seen], goal: Goal) -> 
     curves = likely_curves(lengths, seen)
     places = np.quantile(crossings(lengths, curves, goal.thresholds(curves)), _RANGE, method="nearest")
     low, length, high = (round(min(place, lengths[-1])) for place in places.tolist())
-    return Estimate(length=length, low=low, high=None if math.isinf(places[-1]) else high, model=MODEL), curves
+    return Estimate(
+        length=length, low=low, high=None if math.isinf(places[-1]) else high, model=MODEL
+    ), curves
 
 
 def draws_to_settle(curves: Floats, goal: Goal, least: int, most: int) -> Floats:
@@ -51,3 +57,11 @@ def draws_to_settle(curves: Floats, goal: Goal, least: int, most: int) -> Floats
         return np.where(places == places[-1], draws.clip(least, most), 0)
     needed = (places >= last_pass) & ~(goal.monotone & (places > last_pass + 1))
     return np.where(needed, draws.clip(least, most), least * (places < last_pass))
+
+
+def tokens_needed(lengths: Sequence[int], goal: Goal, least: int, most: int) -> Floats:
+    """By each of many likely models, before any sample. Luck makes one search dearer than another."""
+    tokens = draws_to_settle(likely_curves(lengths, {}), goal, least, most) @ np.array(lengths)
+    luck = np.resize(np.geomspace(1 / _LUCK, _LUCK, 7), len(tokens))
+    needed: Floats = tokens * luck + _CLIMB * (not goal.only_longest) * lengths[-1]
+    return needed

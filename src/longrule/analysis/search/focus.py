@@ -10,7 +10,8 @@ from longrule.analysis.search.trial import Trial
 
 _LEAST_CHANCE = 0.5
 """A length less likely than this to matter gets nothing, even if the server has room."""
-FLOOR=1
+_LEAST_SHARE = 0.15
+"""What a length gets while a shorter one seems to fail: the crossing comes first, as a budget may end there."""
 _NEXT_FALL = 0.03
 _LIKELY_FAIL, _PATIENCE = 0.35, 3
 """In a monotone search, a length waits while a shorter one may fail, as that would settle both for less."""
@@ -69,7 +70,11 @@ def choose(
             break
         if trial.exhausted:
             continue
-        patience = (reached >= _LIKELY_FAIL) * reached**_PATIENCE if goal.monotone else max(reached**_PATIENCE, FLOOR)
+        patience = (
+            (reached >= _LIKELY_FAIL) * reached**_PATIENCE
+            if goal.monotone
+            else max(reached**_PATIENCE, _LEAST_SHARE)
+        )
         if patience and (spent := trial.spent / matters / patience) <= least and wants_more(trial):
             best, least = trial, spent
         matters *= 1 - passes

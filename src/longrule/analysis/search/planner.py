@@ -176,7 +176,8 @@ class Search:
         shorter = [each for each in self._trials if each.observations and each.length < trial.length]
         if shorter:
             margin = shorter[-1].guess.mean - self._rule.threshold
-            trial.bets.favour(below=_USUAL_FALL - margin)
+            doublings = max(1, math.log2(trial.length / shorter[-1].length))
+            trial.bets.favour(below=_USUAL_FALL * doublings - margin)
 
     def _abandon(self, trial: Trial) -> None:
         self._cancel(trial)

@@ -63,12 +63,19 @@ def estimate(trials: Sequence[Trial], needed: Sequence[Trial], goal: Goal) -> Es
         # A length that is still open needs more, however many it has had.
         done = np.array([trial.observations for trial in trials])
         left = np.where(draws > 0, np.maximum(draws - done, draws / 4), 0)
-        guess.tokens_to_settle = round(np.median(left @ [trial.price * (trial in needed) for trial in trials]))
+        guess.tokens_to_settle = round(
+            np.median(left @ [trial.price * (trial in needed) for trial in trials])
+        )
     return guess
 
 
 def conclude(
-    trials: Sequence[Trial], rows: list[SearchedLength], threshold: float | None, goal: Goal, *, finished: bool
+    trials: Sequence[Trial],
+    rows: list[SearchedLength],
+    threshold: float | None,
+    goal: Goal,
+    *,
+    finished: bool,
 ) -> SearchResult:
     shortest = max((trial.length for trial in trials if trial.outcome == "pass"), default=0)
     unsettled = in_question(trials, goal)

@@ -19,6 +19,8 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 4, 48
 _PARTS = 10
 """A batch is this fraction of the draws still expected, so a test stops soon after it can."""
 _MOST_LOST_IN_A_ROW = 10
+_TRUE_ERROR = 0.87
+"""The planner's standard error is cautious. In simulation, the true one is this share of it."""
 
 
 class Draw(NamedTuple):
@@ -85,8 +87,12 @@ class Trial:
 
     @property
     def seen(self) -> Seen:
-        mean, doubt = self.guess.mean, (self.most - self.least) / 2
-        return Seen(mean - doubt, mean + doubt, mean * (1 - mean) / self.guess.error**2)
+        # The guess leans on the published profiles, which flatter a model that is weak elsewhere.
+        guess, doubt = self.guess, (self.most - self.least) / 2
+        mean = (guess.mean + self.least + doubt) / 2
+        return Seen(
+            mean - doubt, mean + doubt, guess.mean * (1 - guess.mean) / (_TRUE_ERROR * guess.error) ** 2
+        )
 
     @property
     def spent(self) -> float:

@@ -9,14 +9,16 @@ from longrule.analysis.gates import is_score
 from longrule.analysis.headline import THRESHOLDS
 from longrule.analysis.rules import choose_rule
 from longrule.analysis.search import Search, midpoint
+from longrule.analysis.search.estimate import Goal
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
-from longrule.core.options import RuleOptions, SearchOptions
+from longrule.core.lengths import STANDARD_LENGTHS, format_length
+from longrule.core.options import RuleOptions, RunOptions, SearchOptions
 from longrule.core.records import CACHED_SHARE, Finding, Manifest, Record
-from longrule.core.text import format_dollars, format_tokens
-from longrule.experiments.adaptive import AdaptiveExperiment, guess
+from longrule.experiments.adaptive import AdaptiveExperiment
 from longrule.experiments.base import NO_FILES
+from longrule.experiments.search.offers import search_forecast
 from longrule.experiments.search.schedule import SearchSchedule, Settled
 from longrule.experiments.search.summary import analyse_search, drawn_view
 from longrule.prompts.source import SampleSource
@@ -26,21 +28,6 @@ from longrule.runner.plan import Plan
 from longrule.runner.resume import Done
 from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
-
-_GUESSED_SAMPLES = 36
-"""In `make bench-find`, 90% of searches cost less than a grid of so many samples; with --strict, twice that."""
-
-
-class Guess(Forecast):
-    def __str__(self) -> str:
-        price = "" if self.cost is None else f" ({format_dollars(self.cost)})"
-        return (
-            f"A search usually takes under {format_tokens(self.tokens)} tokens{price}, and more if a length is close "
-            "to the threshold. --max-tokens and --max-cost bound it."
-        )
-
-    def in_full(self) -> str:
-        return str(self)
 
 
 def _is_final(found: Finding, done: Done, refine: int, most: int, source: SampleSource) -> bool:
@@ -71,6 +58,16 @@ class LengthSearch(AdaptiveExperiment):
     usual_samples = 500
     settings: SearchOptions
 
+    def __init__(self, options: RunOptions, settings: SearchOptions | None = None) -> None:
+        super().__init__(options, settings)
+        if needed := self.settings.up_to:
+            if self.settings.refine:
+                raise UsageError(
+                    "--up-to asks about one length, so it has no bracket to refine. Drop --refine."
+                )
+            shorter = [length for length in options.lengths or STANDARD_LENGTHS if length < needed]
+            self.options = options.model_copy(update={"lengths": (*shorter, needed)})
+
     def tasks(self) -> None:
         if any(map(is_score, self.options.fail_under or ())):
             raise UsageError(
@@ -78,22 +75,42 @@ class LengthSearch(AdaptiveExperiment):
             )
 
     def plan(self, model: Model, source: SampleSource, folder: Path) -> Plan:
+        if (
+            (needed := self.settings.up_to)
+            and model.limit
+            and 0 < (most := model.limit - model.room) < needed
+        ):
+            raise UsageError(
+                f"{format_length(needed)} does not fit the window of {model.limit:,}. "
+                f"Pass --up-to {most} to test the whole window. {model.info.window_fix}".strip()
+            )
         plan = super().plan(model, source, folder)
         if choose_rule(plan.asked, self.options) == "relative" and len(plan.lengths) < 2:
             raise UsageError("The relative rule needs two or more --lengths. Add some, or pass --threshold.")
         return plan
 
     def forecast(self, plan: Plan, done: Done, events: Events) -> Forecast:
-        usual = _GUESSED_SAMPLES * (2 if self.settings.strict else 1)
-        return Guess(**dict(guess(plan, usual)))
+        threshold, settings = self._threshold(plan), self.settings
+        goal = Goal(
+            threshold and threshold / 100,
+            settings.tolerance / 100,
+            settings.strict,
+            settings.monotone,
+            settings.up_to is not None,
+        )
+        return search_forecast(plan, goal, self.options)
+
+    def _threshold(self, plan: Plan) -> float | None:
+        options = self.options
+        is_rulers = choose_rule(plan.asked, options) == "ruler"
+        return THRESHOLDS[options.prompt]["all"] if is_rulers else options.threshold
 
     def schedule(self, session: RunSession, events: Events) -> Schedule:
         plan, source, options, settings = session.plan, session.source, self.options, self.settings
-        rule = choose_rule(plan.asked, options)
-        threshold = THRESHOLDS[options.prompt]["all"] if rule == "ruler" else options.threshold
+        rule, threshold = choose_rule(plan.asked, options), self._threshold(plan)
         most = min(quota.samples for quota in plan.cells.values())
         asked = {
-            **settings.model_dump(include={"tolerance", "strict"}),
+            **settings.model_dump(exclude={"refine"}),
             "tasks": list(source.specs),
             "candidates": list(plan.lengths),
             "rule": rule,
@@ -117,7 +134,8 @@ class LengthSearch(AdaptiveExperiment):
             cost=lambda task, length: length * (1 + CACHED_SHARE * (source.questions(task, length) - 1)),
             questions=source.questions,
             most_per_cell=most,
-            **settings.model_dump(),
+            only_longest=settings.up_to is not None,
+            **settings.model_dump(exclude={"up_to"}),
         )
         paper = (
             min(self.usual_samples, source.task(name).sample_limit() or math.inf) for name in source.specs

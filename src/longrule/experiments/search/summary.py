@@ -84,7 +84,7 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
             "cells": [cell.model_copy(update=_NO_SCORES) for cell in grid.cells if cell.planned],
             "lengths": lengths,
             "complete": found.finished
-            and found.effective_length is not None
+            and (found.effective_length is not None or found.holds is not None)
             and not (manifest.too_long or doubts),
             "partial": notes.missing_tasks(view)
             + ([] if found.finished else ["the search has not finished"]),

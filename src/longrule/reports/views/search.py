@@ -7,9 +7,9 @@ from rich.table import Table as TerminalTable
 
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
-from longrule.core.records import Finding
+from longrule.core.records import GUESS_CONFIDENCE, Finding
 from longrule.reports import phrases
-from longrule.reports.blocks import Chart, Section
+from longrule.reports.blocks import Chart, Section, Takeaway
 from longrule.reports.sections import lead, protocol, published, scores
 from longrule.reports.terminal_tables import ruled
 from longrule.reports.views.grid import GridView
@@ -35,11 +35,45 @@ class SearchView(GridView):
             table.add_row(format_length(row.length), verdict, *figures, f"{samples:,}{lost}")
         yield table
 
+    def _figure(self) -> tuple[str, str]:
+        """The answer: what was certified, or else the best guess."""
+        found = self.found
+        if found.up_to:
+            verdict = {True: "yes", False: "no", None: "not settled"}[found.holds]
+            close = ", but it is too close to call" if found.holds is not None and found.too_close else ""
+            return f"Holds at {format_length(found.up_to)}", verdict + close
+        if found.effective_length is None and found.estimate:
+            return "Effective length, best guess", phrases.guessed(found.estimate, found.candidates)
+        return "Effective length", phrases.effective(self.summary)
+
+    def headline(self) -> str:
+        return "{}: {}".format(*self._figure()) + f" (claimed: {phrases.claimed(self.summary)})"
+
+    def takeaway(self) -> Takeaway:
+        return Takeaway([("Claimed length", phrases.claimed(self.summary)), self._figure()], self.rule())
+
     def rule(self) -> str:
         return f"Rule: {phrases.rule(self.summary)}. {self.found.guarantee}"
 
     def findings(self) -> list[str | None]:
-        return [f"Search: {phrases.search_answer(self.found)}."]
+        found = self.found
+        return [
+            f"Search: {phrases.search_answer(found)}.",
+            self._guess(),
+            phrases.settling(self.summary, found),
+        ]
+
+    def _guess(self) -> str | None:
+        found = self.found
+        # One length says little of the others, and a certified end of the range needs no guess.
+        if not found.estimate or found.up_to or found.at_least or found.effective_length == 0:
+            return None
+        model = found.estimate.model
+        basis = f"is not certified. Its range is {GUESS_CONFIDENCE:.0%} likely, if scores follow {model}."
+        if found.effective_length is None:
+            return f"The guess {basis}"
+        crossing = phrases.guessed(found.estimate, found.candidates)
+        return f"Best guess at where it crosses the threshold: {crossing}. That {basis}"
 
     def chart(self) -> Chart:
         return lead.curve(self.summary, intervals=_INTERVALS)
