@@ -25,11 +25,11 @@ def test_a_capped_search_guesses_apart_from_what_it_certifies(cli):
     assert "Effective length, best guess: about" in shown
     assert f"not certified. Its range is 80% likely, if scores follow {guess['model']}" in shown
     assert "more tokens ($" in shown
-    assert cli("report out").code == 0
+    assert cli("report out").code == 1
     assert "Effective length, best guess" in Path("out/report.html").read_text()
     assert cli("score out --fail-under 512").code == 1
 
-    settled = cli(f"{FIND} --price 100,100 --json").json["search"]
+    settled = cli(f"{FIND} --price 100,100 --yes --json").json["search"]
     assert (settled["effective_length"], settled["estimate"]["tokens_to_settle"]) == (K, None)
     assert K <= settled["estimate"]["low"] <= settled["estimate"]["high"] <= 2 * K
     assert 0.2 < (settled["tokens"] - found["tokens"]) / guess["tokens_to_settle"] < 5
