@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from jinja2 import Template
 from loopback import Answer
 from tokenizers import Tokenizer
 
@@ -55,7 +56,25 @@ class Mock:
         )
 
 
+@dataclass
 class Completions(Mock):
+    template: str | None = TEMPLATE
+
+    def tokenize(self, body):
+        if "messages" not in body:
+            ids = self.encode(body["prompt"], body.get("add_special_tokens", True))
+        elif self.template is None:
+            return self.error("You must provide a chat template if the tokenizer does not define one.")
+        else:
+            text = Template(self.template, keep_trailing_newline=True).render(
+                messages=body["messages"],
+                add_generation_prompt=body.get("add_generation_prompt", True),
+                bos_token=BOS,
+                **body.get("chat_template_kwargs", {}),
+            )
+            ids = self.encode(text)
+        return {"count": len(ids), "max_model_len": self.window, "tokens": ids}
+
     def card(self):
         return {"id": NAME, "object": "model", "root": NAME, "max_model_len": self.window}
 
@@ -67,6 +86,8 @@ class Completions(Mock):
 
     def on_v1_completions(self, body):
         ids = body["prompt"] if isinstance(body["prompt"], list) else self.encode(body["prompt"], True)
+        if max(ids) >= self.tokenizer.get_vocab_size():
+            return self.error(f"Token id {max(ids)} is out of vocabulary")
         if len(ids) + body.get("max_tokens", 16) > self.window:
             return self.error(self.overflow.format(count=len(ids), window=self.window))
         text = self.write(ids, [] if body.get("skip_special_tokens", True) else None)
@@ -75,7 +96,25 @@ class Completions(Mock):
 
 
 class Vllm(Completions):
-    overflow = "This model's maximum context length is {window} tokens. Your prompt has at least {count}."
+    """As seen on 0.32.0. test_server_contract.py holds it to a real one."""
+
+    overflow = (
+        "This model's maximum context length is {window} tokens. Your prompt contains {count} input tokens."
+    )
+
+    def card(self):
+        return super().card() | {"owned_by": "vllm", "parent": None}
+
+    def on_v1_completions(self, body):
+        """A reply that has no room is shortened, with no error."""
+        room = self.window - len(body["prompt"])
+        shortened = 0 < room < body["max_tokens"]
+        answer = super().on_v1_completions(body | {"max_tokens": room} if shortened else body)
+        if isinstance(answer, Answer):
+            return answer
+        if shortened:
+            answer["choices"][0]["finish_reason"], answer["usage"]["completion_tokens"] = "length", room
+        return {"system_fingerprint": "vllm-1.2.3-86e5444c"} | answer
 
     def error(self, message):
         return Answer({"error": {"message": message, "type": "BadRequestError", "code": 400}}, 400)
@@ -83,8 +122,7 @@ class Vllm(Completions):
     def on_version(self, body):
         return {"version": "1.2.3"}
 
-    def on_tokenize(self, body):
-        return {"tokens": self.encode(body["prompt"], body.get("add_special_tokens", True))}
+    on_tokenize = Completions.tokenize
 
     def on_detokenize(self, body):
         return {"prompt": self.decode(body["tokens"])}
@@ -92,10 +130,12 @@ class Vllm(Completions):
 
 class Sglang(Completions):
     overflow = "The input ({count} tokens) is longer than the model's context length ({window} tokens)."
-    on_v1_tokenize = Vllm.on_tokenize
+    on_v1_tokenize = Completions.tokenize
 
     def on_v1_detokenize(self, body):
-        return {"text": self.decode(body["tokens"])}
+        if max(body["tokens"]) >= self.tokenizer.get_vocab_size():
+            return self.error(f"Invalid input: token id {max(body['tokens'])} is out of vocabulary")
+        return {"text": self.tokenizer.decode(body["tokens"], body.get("skip_special_tokens", True))}
 
     def on_server_info(self, body):
         return {"version": "1.2.3", "model_path": NAME, "api_key": "secret", "max_total_num_tokens": 50_000}

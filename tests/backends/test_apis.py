@@ -5,6 +5,7 @@ import re
 from contextlib import ExitStack, closing
 
 import pytest
+from chat_server import ChatServer
 from loopback import Answer, serve
 
 from longrule.core import registry
@@ -566,6 +567,40 @@ def test_a_compatible_server_tells_its_window(api, routes, known, fields):
 )
 def test_a_compatible_server_need_tell_nothing(api, routes):
     assert api("openai:m", routes=routes)[0].describe().window is None
+
+
+def test_an_address_gets_the_v1_that_it_lacks(api):
+    backend, calls = api("openai:m", routes=listing("vllm", max_model_len=8192), path="")
+    assert backend.describe().window == 8192
+    sent(backend, calls)
+    assert calls[-1].path == "/v1/chat/completions"
+
+
+def test_a_server_that_lists_nothing_is_asked_for_v1(api):
+    backend, calls = api("openai:m", error(404, "Not Found"), {"/v1/models": Answer({}, 403)}, path="")
+    with pytest.raises(UsageError, match="needs /v1"):
+        sent(backend, calls)
+    assert calls[-1].path == "/chat/completions"
+
+
+@pytest.mark.parametrize(("name", "warned"), [("m", True), ("default_model", False)])
+def test_mlx_lm_may_answer_without_its_adapter(api, name, warned):
+    routes = {"/v1/models": {"data": [{"id": "m", "object": "model", "created": 1}]}}
+    assert ("--adapter-path" in str(api(f"openai:{name}", routes=routes)[0].describe().warnings)) == warned
+
+
+def test_a_run_begun_before_lm_studio_loaded_its_model_resumes(cli, encodings):
+    model, replying = STUDIO | {"key": "m", "loaded_instances": []}, ChatServer()
+    routes = listing("organization_owner") | {"/api/v1/models": {"models": [model]}}
+    with serve(lambda call: routes.get(call.path) or replying(call)) as server:
+        command = (
+            f"run openai:m --base-url {server.url} --tasks niah_single_1 --corpus builtin --out run --json"
+        )
+        assert "131,072" in cli(command, "--lengths", "256k").err
+        assert "lms load m --context-length 131072" in cli(command, "--lengths", 512, "--samples", 1).err
+        model |= STUDIO
+        result = cli(command, "--lengths", 512, "--samples", 2).json
+    assert (result["cells"][0]["scored"], result["claimed_length"]) == (2, 131072)
 
 
 def test_a_loading_server_is_asked_again(api):

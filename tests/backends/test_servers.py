@@ -1,22 +1,14 @@
-import json
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
-from loopback import Answer, serve
-from self_hosted_server import BOS, END, MOCKS, NAME, TEMPLATE
-from tiny_model import COMMIT, SMOLLM2
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from loopback import Answer
+from self_hosted_server import END, MOCKS, NAME
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from longrule.backends.servers.completions import hub_name
-from longrule.core import registry
-from longrule.core.backend import Request
+from longrule.backends.servers.llamacpp import LlamaCppBackend
 from longrule.core.errors import LongruleError, RetryError, SampleError, UsageError
-from longrule.core.options import RunOptions
-from longrule.prompts.framing import Framing
-from longrule.tokenizers import load_tokenizer
 
 ROUTES = dict.fromkeys(MOCKS, "/v1/completions") | {"llamacpp": "/completion", "ollama": "/api/generate"}
 SETTINGS = {
@@ -27,78 +19,6 @@ SETTINGS = {
     "ollama": "num_ctx",
 }
 every_server = pytest.mark.parametrize("scheme", MOCKS)
-
-
-@pytest.fixture(scope="module")
-def vocabulary():
-    """It adds BOS, which the template writes too, and its thinking tags are special tokens."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(SMOLLM2, "tokenizer.json", revision=COMMIT))
-    tokenizer.add_special_tokens(["<think>", "</think>"])
-    tokenizer.post_processor = processors.TemplateProcessing(f"{BOS} $A", special_tokens=[(BOS, 0)])
-    return tokenizer
-
-
-@pytest.fixture(scope="module")
-def ours(vocabulary, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tokenizer")
-    vocabulary.save(str(folder / "tokenizer.json"))
-    config = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": BOS, "chat_template": TEMPLATE}
-    (folder / "tokenizer_config.json").write_text(json.dumps(config))
-    return load_tokenizer(str(folder))
-
-
-@dataclass
-class Rig:
-    scheme: str
-    mock: object
-    server: object
-    tokenizer: object
-    stack: ExitStack
-
-    def backend(self, name=NAME, **options):
-        options = {"base_url": self.server.url, "tokenizer": self.tokenizer.name, **options}
-        backend = registry.load("backends", self.scheme)(name, RunOptions(**options))
-        self.stack.callback(backend.close)
-        return backend
-
-    def started(self, length=1024, **options):
-        backend = self.backend(**options)
-        backend.describe()
-        backend.use_tokenizer(self.tokenizer)
-        backend.start(length)
-        return backend
-
-    def request(self, body="The number is: 42.", style="chat"):
-        framing = Framing(self.tokenizer, style, "assistant")
-        prompt = framing.prompt(body, " It is")
-        return Request(prompt.message, prompt.prefix, prompt.text, lambda: framing.ids(prompt), 20)
-
-    def ask(self, **options):
-        return self.started(**options).complete(self.request())
-
-    @property
-    def sent(self):
-        return self.server.calls[-1].body
-
-    @property
-    def command(self):
-        return f"run {self.scheme}:{NAME} --base-url {self.server.url} --corpus builtin --out run --json"
-
-
-@pytest.fixture
-def rig(vocabulary, ours, monkeypatch):
-    # Loading a tokenizer takes longer than all else in a test.
-    monkeypatch.setattr(
-        "longrule.runner.model.load_tokenizer",
-        lambda name, options: ours if name in (NAME, ours.name) else load_tokenizer(name, options),
-    )
-    with ExitStack() as stack:
-
-        def make(scheme, **settings):
-            mock = MOCKS[scheme](**{"tokenizer": vocabulary, **settings})
-            return Rig(scheme, mock, stack.enter_context(serve(mock)), ours, stack)
-
-        yield make
 
 
 @every_server
@@ -229,13 +149,6 @@ def test_an_unchecked_tokenizer_is_a_warning(rig):
     assert not rig("trtllm").backend(tokenizer=None).describe().warnings
 
 
-def test_an_id_outside_the_vocabulary_stops_the_run(rig):
-    served = rig("vllm")
-    served.mock.routes["/v1/completions"] = served.mock.error("Token id 50000 is out of vocabulary")
-    with pytest.raises(UsageError, match="--tokenizer"):
-        served.ask()
-
-
 @pytest.mark.parametrize(
     ("source", "name"),
     [
@@ -260,9 +173,29 @@ def test_an_adapter_has_the_window_and_tokenizer_of_its_base(rig):
     assert info.build == {"model": "lora", "root": "a/b", "base": NAME, "window": 4096}
 
 
+@pytest.mark.parametrize("name", ["lora", "base:lora"])
+def test_sglang_is_told_to_apply_an_adapter(rig, name):
+    cards = [{"id": "base", "root": NAME}, {"id": "lora", "root": "a/b", "parent": "base"}]
+    served = rig("sglang", routes={"/v1/models": {"data": cards}})
+    served.ask(name=name)
+    assert (served.sent["model"], served.sent["lora_path"]) == ("base", "lora")
+    # The base model's scores under this name, from release 1bc4391, must not be added to.
+    assert served.backend(name).describe().build["adapter"] == "a/b"
+    served.ask(name="base")
+    assert "lora_path" not in served.sent
+
+
+@pytest.mark.parametrize("scheme", ["vllm", "sglang"])
+def test_an_alias_over_a_folder_has_its_tokenizer(rig, ours, scheme):
+    card = {"id": "alias", "root": ours.name if scheme == "vllm" else "alias"}
+    routes = {"/v1/models": {"data": [card]}, "/server_info": {"tokenizer_path": ours.name}}
+    assert rig(scheme, routes=routes).backend("alias").describe().tokenizer == ours.name
+
+
 def test_usage_may_be_detailed_or_missing(rig):
     usage = {"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 4}}
     assert rig("vllm", patch={"usage": usage}).ask().cached_tokens == 4
+    assert rig("ollama", patch={"prompt_eval_cached_count": 4}).ask().cached_tokens == 4
     assert rig("vllm", patch={"usage": None}).ask().prompt_tokens is None
 
 
@@ -298,6 +231,24 @@ def test_llamacpp_lends_its_tokenizer(rig, ours):
     assert (served.bos, served.control_tokens) == (ours.bos, ours.control_tokens)
     assert served.encode("Hi <think>") == ours.encode("Hi <think>")
     assert served.render("Hi", enable_thinking=False).endswith("<think></think>")
+
+
+def test_llamacpp_is_found_at_either_default_port(rig, monkeypatch):
+    served, busy = rig("llamacpp"), rig("llamacpp", routes={"/v1/models": Answer(None)})
+    monkeypatch.setattr(LlamaCppBackend, "service", replace(LlamaCppBackend.service, url=busy.server.url))
+    monkeypatch.setattr("longrule.backends.servers.llamacpp._NEWER_PORT", served.server.server_port)
+    with pytest.raises(RetryError):
+        busy.backend().describe()
+    assert not served.server.calls
+    assert served.ask(base_url=None).text == " 42"
+    served.mock.routes["/v1/models"] = Answer({}, 404)
+    with pytest.raises(RetryError, match=busy.server.url):
+        served.ask(base_url=None)
+
+
+def test_the_claimed_length_is_the_models_and_not_the_servers(rig, cli):
+    outcome = cli(f"{rig('llamacpp').command} --tasks niah_single_1 --lengths 512 --samples 1")
+    assert outcome.json["claimed_length"] == 131072
 
 
 def test_llamacpp_is_named_by_its_file_and_may_share_its_window(rig):

@@ -104,7 +104,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         rule=rule,
         threshold=_rounded(threshold.mean if threshold else None),
         **effective.fields(),
-        claimed_length=manifest.window,
+        claimed_length=max(manifest.claimed or 0, manifest.window or 0) or None,
         weakest=_weakest(rows, curve, threshold),
         complete=all(cell.scored == cell.planned for cell in [*rows, *no_context]) and avg is not None,
         partial=list(notes.partial(manifest, cells)),

@@ -18,6 +18,7 @@ from longrule.core.events import Events
 from longrule.core.options import GateOptions
 from longrule.core.records import Record
 from longrule.core.samples import Key, Sample
+from longrule.core.tokenizer import PROBE, SERVED
 from longrule.experiments.grid import GridSchedule
 from longrule.experiments.screen import Screen
 from longrule.prompts.choice import choose_source
@@ -113,7 +114,12 @@ def _engine(entrant: Entrant) -> str:
 
 def _require_same_prompts(baseline: Model, label: str, variant: Model) -> None:
     ours, theirs = baseline.framing, variant.framing
-    if ours.tokenizer.fingerprint != theirs.tokenizer.fingerprint:
+    one, other = ours.tokenizer, theirs.tokenizer
+    if one.fingerprint.startswith(SERVED) == other.fingerprint.startswith(SERVED):
+        same = one.fingerprint == other.fingerprint
+    else:
+        same = one.encode(PROBE) == other.encode(PROBE)
+    if not same:
         raise UsageError(
             f"{label} has another tokenizer than the baseline, so their token probabilities cannot be compared. "
             "Drop --quick, or that model."

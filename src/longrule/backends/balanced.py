@@ -57,6 +57,11 @@ class BalancedBackend(Backend):
     def tokenizer(self) -> Tokenizer | None:
         return self._servers[0].tokenizer()
 
+    def choose_tokenizer(
+        self, named: Callable[[], Tokenizer], warn: Callable[[str], None], *, resumed: bool
+    ) -> Tokenizer:
+        return self._servers[0].choose_tokenizer(named, warn, resumed=resumed)
+
     def use_tokenizer(self, tokenizer: Tokenizer) -> None:
         for server in self._servers:
             server.use_tokenizer(tokenizer)

@@ -56,6 +56,8 @@ class ModelInfo:
     """Requests go to a vendor's own address."""
     replicas: int = 1
     """How many servers or workers there are. `slots` and `shared_tokens` are those of each."""
+    claimed: int | None = None
+    """The model's own window, where the server tells it apart from the one that it was started with."""
 
     @property
     def threads(self) -> bool:
@@ -189,6 +191,12 @@ class Backend(ABC):
     def tokenizer(self) -> Tokenizer | None:
         """The server's own, for use when neither the user nor `describe` names one."""
         return None
+
+    def choose_tokenizer(
+        self, named: Callable[[], Tokenizer], warn: Callable[[str], None], *, resumed: bool
+    ) -> Tokenizer:
+        """A server may put its own in place of the one that `named` loads. `resumed`: the run began with that one."""
+        return named()
 
     def use_tokenizer(self, tokenizer: Tokenizer) -> None:  # noqa: B027
         """Told once, after `describe`. Raise `UsageError` if its ids would mean something else to the model."""

@@ -289,7 +289,9 @@ class Manifest(BaseModel):
     markers: list[tuple[str, str]] | None = None
     """What opens and closes thinking in the chat template, beyond the known pairs. None in an older folder."""
     window: int | None
-    """The claimed length."""
+    """The longest length that the model, as it was set up, can take."""
+    claimed: int | None = None
+    """The model's own window, where its server tells that apart."""
     options: dict[str, Any]
     """Of the latest command."""
     grid: dict[str, dict[int, int]]

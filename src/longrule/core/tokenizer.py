@@ -1,12 +1,15 @@
 """What the fitter asks of a tokenizer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 from longrule.core.options import HubOptions
 
 PROBE = "One of the special magic numbers for tame-bake is: 8710502.\n\n VAR ÉTÉ = 12, 日本語 ..."
 """A text on which two different tokenizers disagree."""
+SERVED = "served:"
+"""Starts the fingerprint of a server's tokenizer, which differs from that of the same one read from files."""
 TOKENIZER_ONLY = "LONGRULE_TOKENIZER_ONLY"
 """The environment variable by which the command says that its processes will load no model."""
 
@@ -37,6 +40,9 @@ class Tokenizer(ABC):
 
     def count(self, text: str) -> int:
         return len(self.encode(text))
+
+    def count_each(self, texts: Sequence[str]) -> list[int]:
+        return list(map(self.count, texts))
 
     def render(self, message: str, **variables: Any) -> str:
         """One user turn and the opening of the assistant's. Called only if there is a `template`."""

@@ -143,6 +143,7 @@ class Experiment(ABC):
             tokenizer_revision=tokenizer.revision,
             markers=[pair for pair in model.framing.markers if pair not in KNOWN],
             window=model.info.window,
+            claimed=model.info.claimed,
             options=public_options(options) | paths,
             grid={
                 name: {n: samples for (task, n), samples in counts.items() if n and task == name}

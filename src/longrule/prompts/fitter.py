@@ -149,7 +149,7 @@ def _extrapolate(empty: _Probe, under: _Probe, target: float) -> int:
 
 def _depths(draft: Draft, probe: _Probe, framing: Framing) -> list[float]:
     """Each needle's depth in tokens, from one pass over the context."""
-    spans, count = probe.context.spans[: draft.needles], framing.tokenizer.count
+    spans, count = probe.context.spans[: draft.needles], framing.tokenizer.count_each
     if not spans:
         return []
     text = probe.context.text
@@ -157,10 +157,10 @@ def _depths(draft: Draft, probe: _Probe, framing: Framing) -> list[float]:
     pieces = [text[a:b] for a, b in pairwise(cuts)]
     longest = max(pieces, key=len, default="")
     if len(longest) < _LONG_PIECE:
-        sizes = list(map(count, pieces))
+        sizes = count(pieces)
     else:
         # It has what the others leave, give or take a token at each seam.
-        sizes = [0 if piece is longest else count(piece) for piece in pieces]
+        sizes = count(["" if piece is longest else piece for piece in pieces])
         frame = framing.count(framing.prompt(draft.head + draft.tail, draft.prefix))
         sizes[pieces.index(longest)] = probe.tokens - frame - sum(sizes)
     before = dict(zip(cuts, accumulate(sizes, initial=0), strict=True))

@@ -64,7 +64,7 @@ def _recorded_files(manifest: Manifest, name: str, length: int, given: GenerateO
 def _recorded_framing(
     manifest: Manifest, style: PromptStyle, prefix: PrefixMode, given: GenerateOptions
 ) -> Framing:
-    if not given.tokenizer and manifest.tokenizer.startswith("llamacpp:"):
+    if not given.tokenizer and manifest.tokenizer.startswith(("llamacpp:", "vllm:", "sglang:")):
         raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
     # A run folder can come from anyone, so only the command line can allow remote code.
     hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from longrule.core.errors import UsageError, unknown
 from longrule.core.options import HubOptions, RunOptions, flag
 from longrule.core.records import Protocol
 from longrule.core.secrets import public_fields
-from longrule.core.tokenizer import Tokenizer
+from longrule.core.tokenizer import SERVED, Tokenizer
 from longrule.prompts.framing import Framing, choose_prefix
 from longrule.runner.prices import Pricer, find_pricer
 from longrule.runner.retries import with_retries
@@ -102,10 +103,12 @@ def connect(
     )
     own = parse_settings(backend.settings_type, options).model_dump(mode="json", exclude_defaults=True)
     info = _with_options(with_retries(describe or backend.describe, retries), spec, options, own)
+    warnings: list[str] = []
+    from_files = begun is not None and not begun.tokenizer_sha256.startswith(SERVED)
 
     def frame() -> Framing:
         prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
-        tokenizer = _tokenizer(spec, info, options)
+        tokenizer = _tokenizer(spec, info, options, warnings.append, resumed=from_files)
         if describe is None:
             backend.use_tokenizer(tokenizer)
         served = info.takes == "messages"
@@ -119,7 +122,7 @@ def connect(
     return Model(
         spec.name,
         backend,
-        info,
+        replace(info, warnings=(*info.warnings, *dict.fromkeys(warnings))),
         framing,
         pricer,
         bool(options.price),
@@ -155,8 +158,11 @@ def _sampling(body: dict[str, Any]) -> Iterator[bool]:
             yield value not in _GREEDY.get(name.lower().replace("_", ""), (value,))
 
 
-def _tokenizer(spec: ModelSpec, info: ModelInfo, options: RunOptions) -> Tokenizer:
-    tokenizer = spec.tokenizer or _named_tokenizer(spec.backend, info, options)
+def _tokenizer(
+    spec: ModelSpec, info: ModelInfo, options: RunOptions, warn: Callable[[str], None], *, resumed: bool
+) -> Tokenizer:
+    named = partial(_named_tokenizer, spec.backend, info, options)
+    tokenizer = spec.tokenizer or spec.backend.choose_tokenizer(named, warn, resumed=resumed)
     if (
         tokenizer.server_side_template
         and info.takes != "messages"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from longrule.core.records import Protocol
 from longrule.core.secrets import HIDDEN, public_fields
+from longrule.core.tokenizer import SERVED
 
 _NAMES = {
     "suite": "--suite",
@@ -89,7 +90,16 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             del data["model"]  # a folder is known by its content, however its path is spelled
         return data
 
+    if old.tokenizer_sha256.startswith(SERVED) != new.tokenizer_sha256.startswith(SERVED):
+        # A server shows neither its whole vocabulary nor its template's source, so what the template writes decides.
+        hashes = (
+            {"tokenizer_sha256", "template_sha256"} if old.template == new.template else {"tokenizer_sha256"}
+        )
+        old = old.model_copy(update=new.model_dump(include=hashes))
     before, after = compared(old), compared(new)
+    if ("window" in old.build) != ("window" in new.build):
+        # LM Studio tells it only while the model is loaded.
+        before["build"]["window"] = after["build"]["window"] = None
     for name in before["decoding"].keys() & after["decoding"].keys():
         # One side may show what the other holds as a hash.
         was, now = ({name: side["decoding"][name]} for side in (before, after))

@@ -31,6 +31,7 @@ class Setup:
     continues: bool = False
     tokenizer: str | None = None
     slots: int | None = None
+    claimed: int | None = None
 
 
 class ChatApi(Backend):
@@ -92,6 +93,7 @@ class ChatApi(Backend):
         greedy = at(setup.fields, *self.temperature_path) == 0 == at(sent, *self.temperature_path)
         return ModelInfo(
             window=setup.window,
+            claimed=setup.claimed,
             window_fix=self.service.window_fix,
             tokenizer=setup.tokenizer,
             build=setup.build,

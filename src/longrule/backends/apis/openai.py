@@ -10,8 +10,9 @@ from longrule.backends.apis.base import Setup
 from longrule.backends.apis.caching import BREAKPOINT
 from longrule.backends.apis.compatible import survey
 from longrule.backends.apis.completions import GREEDY, ChatCompletions
-from longrule.backends.http import Service
+from longrule.backends.http import Fault, Service
 from longrule.core.backend import Request
+from longrule.core.errors import LongruleError, UsageError
 from longrule.core.shapes import count_at
 
 
@@ -62,6 +63,12 @@ class OpenAiBackend(ChatCompletions):
 
     def _cache_mark(self) -> dict[str, Any] | None:
         return BREAKPOINT if "prompt_cache_options" in self.setup.fields else None
+
+    def _sort(self, fault: Fault) -> LongruleError | None:
+        bare = self.provider == "openai" and "/v1" not in self.client.url.path
+        if bare and fault.status in (404, 405) and isinstance(fault.error("", ""), UsageError):
+            return UsageError(f"{fault} Check the model's name, and whether --base-url needs /v1 at its end.")
+        return super()._sort(fault)
 
     def _encoding(self) -> str | None:
         try:

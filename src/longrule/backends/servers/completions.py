@@ -1,7 +1,8 @@
 """/v1/models and /v1/completions, as vLLM, SGLang and TensorRT-LLM serve them."""
 
+import os
 import re
-from pathlib import Path
+from functools import cached_property
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
@@ -55,18 +56,29 @@ class CompletionsBackend(IdsBackend):
     fields: ClassVar[dict[str, Any]] = {}
     """Request fields that only this server knows."""
 
+    @cached_property
+    def cards(self) -> tuple[Card, Card]:
+        """The model's, and its base's if it is an adapter, which has that one's window and tokenizer."""
+        listed = self.read_description(_Cards, self.client.get(self.route("v1/models"))).data
+        for card in listed:
+            if self.name in self.names(card):
+                return card, next((base for base in listed if base.id == card.parent), card)
+        raise self.not_served(card.id for card in listed)
+
+    def names(self, card: Card) -> tuple[str, ...]:
+        return (card.id,)
+
+    def target(self) -> dict[str, Any]:
+        """The fields of a request that say which weights must answer."""
+        return {"model": self.name}
+
     def describe(self) -> ModelInfo:
-        listed = self.read_description(_Cards, self.client.get(self.route("v1/models")))
-        cards = {card.id: card for card in listed.data}
-        if self.name not in cards:
-            raise self.not_served(cards)
-        card = cards[self.name]
-        base = cards.get(card.parent or "", card)  # an adapter has the window and tokenizer of its base
+        card, base = self.cards
         adapted = None if base is card else base.root or base.id
         return ModelInfo(
             window=base.max_model_len,
             window_fix=self.service.window_fix,
-            tokenizer=hub_name(base.root) or hub_name(base.id) or _folder(self.name),
+            tokenizer=tokenizer_at(base.root, base.id),
             build=known(model=card.id, root=card.root, base=adapted, window=base.max_model_len),
             decoding={"greedy": True, **_DECODING},
             environment=known(server=self.title, server_version=self.version()),
@@ -78,7 +90,7 @@ class CompletionsBackend(IdsBackend):
 
     def complete(self, request: Request) -> Reply:
         body = {
-            "model": self.name,
+            **self.target(),
             "prompt": request.ids(),
             "max_tokens": request.max_tokens,
             "stream": False,
@@ -107,6 +119,8 @@ def hub_name(source: str | None) -> str | None:
     return f"{match[1]}/{match[2]}" if match else None
 
 
-def _folder(name: str) -> str | None:
-    """A server on this machine is often started on a folder, which then is the model's name."""
-    return name if Path(name, "tokenizer_config.json").is_file() else None
+def tokenizer_at(*sources: str | None) -> str | None:
+    """A hub name, or else a folder that is here too, as it often is for a server on this machine."""
+    # Unlike Path.is_file, this does not raise for a folder that only the server's user may read.
+    folders = (each for each in sources if each and os.path.isfile(f"{each}/tokenizer_config.json"))  # noqa: PTH113
+    return next(filter(None, map(hub_name, sources)), None) or next(folders, None)

@@ -1,5 +1,6 @@
 """`llamacpp:`, for llama-server."""
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any, Literal
@@ -29,10 +30,12 @@ _DECODING = {
 }
 _FINISH = {"eos": "stop", "limit": "length"}
 _TOKENIZE_SECONDS = 300
+_NEWER_PORT = 9931
 
 
 class _Meta(BaseModel):
     n_vocab: int | None = None
+    n_ctx_train: int | None = None
     n_params: int | None = None
     size: int | None = None
 
@@ -83,9 +86,22 @@ class LlamaCppBackend(IdsBackend):
         window_fix="Start llama-server with a larger -c (--ctx-size), and with -np 1 so that one slot has all of it.",
     )
 
+    def _listing(self) -> dict[str, Any]:
+        """The default port differs between builds."""
+        try:
+            return self.client.get(self.route("v1/models"))
+        except RetryError:
+            if self.options.address:
+                raise
+            usual, self.client.url = self.client.url, self.client.url.copy_with(port=_NEWER_PORT)
+            with suppress(LongruleError):
+                return self.client.get(self.route("v1/models"))
+            self.client.url = usual
+            raise
+
     @cached_property
     def _card(self) -> _Card:
-        cards = self.read_description(_Served, self.client.get(self.route("v1/models"))).data
+        cards = self.read_description(_Served, self._listing()).data
         for card in cards:
             file = _file_name(card.id)
             if self.name in (card.id, *card.aliases, file, file.removesuffix(".gguf")):
@@ -102,6 +118,7 @@ class LlamaCppBackend(IdsBackend):
         meta, window = card.meta or _Meta(), props.default_generation_settings.n_ctx
         return ModelInfo(
             window=window,
+            claimed=meta.n_ctx_train,
             window_fix=self.service.window_fix,
             # The server names no quantisation, but each has its own size.
             build=known(

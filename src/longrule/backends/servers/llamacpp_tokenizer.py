@@ -7,13 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from longrule.backends.servers.markup import MARKUP
+from longrule.backends.servers.served_tokenizer import EDGE, Messages, ServedTokenizer
 from longrule.core.errors import RetryError
-from longrule.core.options import HubOptions
 from longrule.core.seeds import digest
-from longrule.core.tokenizer import PROBE, Tokenizer
-
-_EDGE = 1024
-"""Control tokens lie at the start or the end of a vocabulary."""
+from longrule.core.tokenizer import PROBE
 
 
 class _Piece(BaseModel):
@@ -29,7 +26,7 @@ class _Answer(BaseModel):
     prompt: str | None = None
 
 
-class LlamaCppTokenizer(Tokenizer):
+class LlamaCppTokenizer(ServedTokenizer):
     def __init__(
         self,
         name: str,
@@ -37,24 +34,23 @@ class LlamaCppTokenizer(Tokenizer):
         template: str | None,
         size: int | None,
     ) -> None:
-        super().__init__(name, HubOptions())
+        super().__init__(name)
         self._post = post
         self.template = template or None
         first = self._pieces("a", add_special=True)[0]
         if first.id != self.encode("a")[0]:
             self.bos = (str(first.piece), first.id)
         numbers = range(size or 0)
-        edges = self._ask("detokenize", "content", tokens=sorted({*numbers[:_EDGE], *numbers[-_EDGE:]}))
+        edges = self._ask("detokenize", "content", tokens=sorted({*numbers[:EDGE], *numbers[-EDGE:]}))
         self.control_tokens = self._single_tokens(edges + (template or "") + str(first.piece))
         self.fingerprint = digest(json.dumps([size, edges, self.encode(PROBE), self.bos]))
 
-    def encode(self, text: str) -> list[int]:
+    def _tokenize(self, text: str) -> list[int]:
         return list(self._ask("tokenize", "tokens", content=text, add_special=False, parse_special=True))
 
-    def render(self, message: str, **variables: Any) -> str:
+    def _apply(self, messages: Messages, variables: dict[str, Any]) -> str:
         # Some templates print today's date unless they are given one.
         variables = {"date_string": "26 Jul 2024", **variables}
-        messages = [{"role": "user", "content": message}]
         return str(self._ask("apply-template", "prompt", messages=messages, chat_template_kwargs=variables))
 
     def _single_tokens(self, text: str) -> frozenset[str]:

@@ -184,6 +184,7 @@ class OllamaBackend(ServerBackend):
             ending.prompt_eval_count,
             ending.eval_count,
             thinking,
+            cached_tokens=ending.prompt_eval_cached_count,
             first_token_seconds=None if nanoseconds is None else nanoseconds / 1e9,
             logprobs=from_steps(ending.logprobs),
         )

@@ -52,6 +52,7 @@ class Ending(BaseModel):
     done: bool
     done_reason: str | None = None
     prompt_eval_count: NonNegativeInt | None = None
+    prompt_eval_cached_count: NonNegativeInt | None = None
     prompt_eval_duration: NonNegativeInt | None = None
     eval_count: NonNegativeInt | None = None
     logprobs: Any = None

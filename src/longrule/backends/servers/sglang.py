@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, PositiveInt
 
 from longrule.backends.http import Service
-from longrule.backends.servers.completions import CompletionsBackend, hub_name
+from longrule.backends.servers.completions import Card, tokenizer_at
+from longrule.backends.servers.tokenizing import TokenizingBackend
 from longrule.core.backend import ModelInfo
 from longrule.core.shapes import known
 
@@ -32,13 +34,24 @@ class _Settings(BaseModel):
     version: str | None = None
 
 
-class SglangBackend(CompletionsBackend):
+class SglangBackend(TokenizingBackend):
+    scheme = "sglang"
     title = "SGLang"
     service = Service(
         "http://localhost:30000",
         window_fix="Start SGLang with a larger --context-length; if its KV pool is the limit, "
         "raise --mem-fraction-static.",
     )
+    tokenize_under = "v1/"
+    detokenize_fields: ClassVar[dict[str, Any]] = {"skip_special_tokens": False}
+
+    def names(self, card: Card) -> tuple[str, ...]:
+        return (card.id, f"{card.parent}:{card.id}") if card.parent else (card.id,)
+
+    def target(self) -> dict[str, Any]:
+        # Asked for an adapter by its name alone, SGLang answers with the base model.
+        card, base = self.cards
+        return {"model": base.id} | ({} if card is base else {"lora_path": card.id})
 
     @cached_property
     def _settings(self) -> _Settings:
@@ -49,10 +62,12 @@ class SglangBackend(CompletionsBackend):
 
     def describe(self) -> ModelInfo:
         info, settings = super().describe(), self._settings
+        card, base = self.cards
         # The pool's size follows the free memory, so it limits the window but is no part of the build.
         pool = settings.max_total_num_tokens
         build = known(
             root=settings.model_path,
+            adapter=None if card is base else card.root or card.id,
             revision=settings.revision,
             quantization=settings.quantization,
             dtype=settings.dtype,
@@ -62,20 +77,13 @@ class SglangBackend(CompletionsBackend):
         return replace(
             info,
             window=min(info.window, pool) if info.window and pool else info.window,
-            tokenizer=hub_name(settings.tokenizer_path) or info.tokenizer,
+            tokenizer=tokenizer_at(settings.tokenizer_path, info.tokenizer, settings.model_path),
             build=info.build | build,
             warnings=(_TRUNCATES,) if settings.allow_auto_truncate else (),
             slots=settings.max_running_requests,
             shared_tokens=pool,
+            claimed=info.window,
         )
 
     def version(self) -> str | None:
         return self._settings.version
-
-    def tokenize(self, text: str) -> list[int] | None:
-        body = {"model": self.name, "prompt": text, "add_special_tokens": False}
-        return self.client.post(self.route("v1/tokenize"), body, optional=True).get("tokens")
-
-    def detokenize(self, ids: list[int]) -> str | None:
-        body = {"model": self.name, "tokens": ids, "skip_special_tokens": False}
-        return self.client.post(self.route("v1/detokenize"), body, optional=True).get("text")
