@@ -123,6 +123,15 @@ def test_a_strict_search_risks_a_twentieth_in_all(refine, monotone):
     assert passes.sum() + (fails.sum() if monotone else fails.max()) + between == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize("concurrency", [1, 16])
+def test_a_monotone_search_always_ends_in_an_answer(concurrency):
+    curve = {1024: 0.83, 2048: 0.82, 4096: 0.8, 8192: 0.6}
+    for seed in range(30):
+        found = find(curve, seed=seed, monotone=True, tolerance=8, concurrency=concurrency)
+        assert found.effective_length is not None
+        assert found.estimate.low >= found.effective_range[0]
+
+
 def test_it_finds_the_bracket_and_strict_takes_more_samples():
     plain, strict = find(FALLING), find(FALLING, strict=True)
     for result in plain, strict:

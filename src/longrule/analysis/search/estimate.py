@@ -35,10 +35,16 @@ class Goal(NamedTuple):
         )
 
 
-def best_guess(lengths: Sequence[int], seen: Mapping[int, Seen], goal: Goal) -> tuple[Estimate, Floats]:
-    """With the curves that it rests on."""
+def best_guess(
+    lengths: Sequence[int],
+    seen: Mapping[int, Seen],
+    goal: Goal,
+    certified: tuple[float, float] = (0, math.inf),
+) -> tuple[Estimate, Floats]:
+    """With the curves that it rests on. It stays between the `certified` lengths."""
     curves = likely_curves(lengths, seen)
     places = np.quantile(crossings(lengths, curves, goal.thresholds(curves)), _RANGE, method="nearest")
+    places = places.clip(*certified)
     low, length, high = (round(min(place, lengths[-1])) for place in places.tolist())
     return Estimate(
         length=length, low=low, high=None if math.isinf(places[-1]) else high, model=MODEL

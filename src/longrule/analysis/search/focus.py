@@ -77,7 +77,8 @@ def choose(
         )
         if patience and (spent := trial.spent / matters / patience) <= least and wants_more(trial):
             best, least = trial, spent
-        matters *= 1 - passes
+        if patience:
+            matters *= 1 - passes
     return best
 
 

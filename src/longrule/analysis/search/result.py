@@ -1,6 +1,8 @@
 """What a search has found so far."""
 
+import math
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 from pydantic import BaseModel
@@ -57,7 +59,14 @@ def estimate(trials: Sequence[Trial], needed: Sequence[Trial], goal: Goal) -> Es
     seen = {trial.length: trial.seen for trial in trials if trial.score is not None}
     if not seen:
         return None
-    guess, curves = best_guess([trial.length for trial in trials], seen, goal)
+    passed = max((trial.length for trial in trials if trial.outcome == "pass"), default=0)
+    failed = takewhile(lambda trial: trial.outcome == "fail", reversed(in_question(trials, goal)))
+    bound = min((trial.length for trial in failed), default=math.inf)
+    certified = (
+        math.inf if passed == trials[-1].length else passed,
+        0 if bound == trials[0].length else bound,
+    )
+    guess, curves = best_guess([trial.length for trial in trials], seen, goal, certified)
     if needed:
         draws = draws_to_settle(curves, goal, *trials[0].draws_allowed)
         # A length that is still open needs more, however many it has had.
