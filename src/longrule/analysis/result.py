@@ -156,6 +156,27 @@ class Weakest(BaseModel):
     score: float
 
 
+class Disagreement(BaseModel):
+    """A reply on which the judge and the plain match differ."""
+
+    question: str
+    answers: tuple[str, ...]
+    reply: str
+    judged_right: bool
+    samples: list[tuple[int, int]]
+    """The length and index of each that gave it."""
+
+
+class JudgeSummary(BaseModel):
+    model: str
+    graded: int
+    """Samples that have a verdict."""
+    tokens: int
+    cost: float | None
+    """Dollars, apart from the model's `cost`."""
+    disagreements: list[Disagreement]
+
+
 class Summary(BaseModel):
     model: str
     label: str | None
@@ -194,6 +215,7 @@ class Summary(BaseModel):
     failures: list[Failures]
     no_context: list[Cell]
     """The QA questions without their documents, at length 0. They are in no mean."""
+    judge: JudgeSummary | None = None
     heatmap: Heatmap | None
     """For `longrule niah`."""
     sweeps: list[Sweep] = []

@@ -8,6 +8,7 @@ from typing import Any
 
 from longrule.analysis import notes
 from longrule.analysis.depths import depth_scores
+from longrule.analysis.disagreements import judge_summary
 from longrule.analysis.headline import (
     RELATIVE_SHARE,
     THRESHOLDS,
@@ -91,6 +92,9 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         simulated=manifest.protocol.simulated,
         depths=depth_scores(cells),
         heatmap=None,
+        judge=judge_summary(manifest.judge, (cell.judge for cell in tallies.values()))
+        if manifest.judge
+        else None,
         failures=[] if manifest.imported else _failures(manifest, cells),
         no_context=no_context,
         model=manifest.protocol.model,

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from longrule import scoring
 from longrule.analysis.diagnosis import diagnose
+from longrule.analysis.disagreements import JudgeTally
 from longrule.analysis.modes import Mode
 from longrule.analysis.observations import Observation, Score, mean_score
 from longrule.analysis.result import Miss
@@ -48,6 +49,7 @@ class CellTally:
     """The `prompt_id` of each sample. It also pairs samples whose indices mean nothing."""
     boilerplate: dict[int, str] = field(default_factory=dict)
     """By prompt: replies that earned nothing, and that a server might send to any prompt."""
+    judge: JudgeTally = field(default_factory=JudgeTally)
 
     def _distinct(self) -> dict[int, list[float]]:
         """The scores of each prompt that was tried, under the lowest index that has it."""
@@ -88,6 +90,7 @@ class CellTally:
         return groups
 
     def add(self, record: Record, task: TaskEntry) -> None:
+        self.judge.add(record)
         if (prompt := prompt_id(record)) is not None:
             self.prompts[record.index] = prompt
         if record.haystack is not None:
@@ -100,13 +103,14 @@ class CellTally:
             self.needles[record.index] = [(depth, None) for depth in record.depths]
 
     def _add_score(self, record: Record, task: TaskEntry) -> None:
-        score = self.scores[record.index] = scoring.score(task.metric, record.reply, record.answers)
+        score = self.scores[record.index] = scoring.of_record(task.metric, record)
         self.problems.pop(record.index, None)
         cut = record.finish == "length"
         self.counts.update(
             {
                 "strict": int(
-                    scoring.strict(task.metric, record.reply, record.answers, record.evidence.decoys)
+                    score == 1
+                    and scoring.strict(task.metric, record.reply, record.answers, record.evidence.decoys)
                 ),
                 "empty": int(not record.reply.strip() and not record.cut_thinking),
                 "cut_thinking": int(record.cut_thinking),
@@ -125,7 +129,8 @@ class CellTally:
         if score < 1:
             self._add_miss(record, diagnose(record, task), score)
             self.counts["lookalikes"] += (
-                scoring.folded_score(task.metric, record.reply, record.answers) > score
+                not record.judgement
+                and scoring.folded_score(task.metric, record.reply, record.answers) > score
             )
 
     def _add_miss(self, record: Record, mode: Mode, score: float) -> None:
@@ -142,7 +147,7 @@ class CellTally:
                     **fields,
                     mode=mode,
                     score=100 * score,
-                    question=seen.question,
+                    question=record.question.text if record.question else seen.question,
                     surroundings=seen.surroundings,
                 )
             )

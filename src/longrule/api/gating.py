@@ -179,6 +179,10 @@ def _connect(
 
 
 def _refuse_other_problems(baseline: StoredSide, asked: Manifest, label: str) -> None:
+    if (judge := baseline.manifest.judge) and judge != asked.judge:
+        raise UsageError(
+            f"{judge.model} graded the baseline in {baseline.folder}. Give the gate the same --judge."
+        )
     tasks = [task for task in asked.grid if task in baseline.manifest.protocol.tasks]
     if causes := list(mismatches(baseline.manifest, asked, tasks)):
         raise UsageError(

@@ -41,6 +41,7 @@ class RunKeywords(GenerateKeywords, total=False):
     no_report: bool
     from_dir: PathLike | None
     no_context: bool
+    judge: str | None
     rule: Rule | None
     threshold: float | None
     dtype: Literal["auto", "float32", "bfloat16", "float16"]

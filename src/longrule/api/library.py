@@ -11,6 +11,7 @@ from longrule import store
 from longrule.analysis.summary import Run
 from longrule.api import comparing, gating, prompts, reporting, running, screening
 from longrule.api.entrants import SeveralModels, entrants, entries_of
+from longrule.api.judging import judge_folder
 from longrule.api.keywords import (
     GateKeywords,
     GenerateKeywords,
@@ -24,7 +25,7 @@ from longrule.api.several import Contest
 from longrule.api.values import Comparison, DriftResult, Example, GateResult, Ranking, Result
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
-from longrule.core.options import GateOptions, GenerateOptions, Rule, RuleOptions, RunOptions
+from longrule.core.options import GateOptions, GenerateOptions, JudgingOptions, Rule, RuleOptions, RunOptions
 from longrule.core.samples import Key
 from longrule.experiments import Experiment, kind_of
 from longrule.experiments.grid import Grid
@@ -292,8 +293,15 @@ def score(
     rule: Rule | None = None,
     threshold: float | None = None,
     tasks_file: PathLike | None = None,
+    judge: str | None = None,
+    max_cost: float | None = None,
+    yes: bool = False,
 ) -> Result:
-    """Score a run folder, or another tool's predictions. `tasks_file` is the synthetic.yaml of custom tasks."""
+    """Score a run folder, or another tool's predictions. `tasks_file` is the synthetic.yaml of custom tasks.
+
+    `judge` is a model that grades the replies to own questions. Its verdicts are stored in the folder.
+    """
+    judge_folder(Path(path), JudgingOptions.parse(judge=judge, max_cost=max_cost, yes=yes), Events())
     rules, tasks = RuleOptions.parse(rule=rule, threshold=threshold), Path(tasks_file) if tasks_file else None
     return Result._of(running.score(Path(path), rules, tasks), Path(path), tasks)
 

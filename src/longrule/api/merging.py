@@ -7,6 +7,7 @@ from longrule import store
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest
 from longrule.runner.resume import Done, combined
+from longrule.store.judgements import add_judgement, every_judgement
 
 
 def _conflict(first: Manifest, other: Manifest) -> str:
@@ -43,6 +44,7 @@ def _whole(folders: Sequence[Path], *, same_model: bool) -> Manifest:
                 f"{folder} is no part of the same run as {folders[0]}: {conflict}. Leave one out.{overrule}"
             )
         finding = whole.finding
+        part.judge = part.judge or whole.judge
         whole = combined(whole, part)
         whole.sessions = [*whole.sessions, *(each for each in part.sessions if each not in whole.sessions)]
         whole.snapshot, whole.calibration = (
@@ -67,9 +69,13 @@ def merge(paths: Sequence[Path], out: Path, *, same_model: bool = False) -> None
     with store.RunWriter(out) as writer:
         old = [out] if store.is_run(out) else []
         writer.save(_whole([*old, *parts], same_model=same_model))
-        done = Done(store.read_records(out))
+        done, judgements = Done(store.read_records(out)), set(every_judgement(out))
         for folder in parts:
-            for record in store.read_records(folder):
+            for judgement in every_judgement(folder):
+                if judgement not in judgements:
+                    add_judgement(out, judgement)
+            # As they are stored, whatever a judge made of them.
+            for record in store.read_records(folder, store.read_manifest(folder).judged_by(None)):
                 if record.key not in done and not (record.problem and done.failed_before(record.key)):
                     writer.append(record)
                     done.add(record)

@@ -153,9 +153,7 @@ def show_recorded(folder: Path, options: GenerateOptions, number: int, events: E
     attempts = [record for record in store.read_records(folder) if record.key == key]
     record = next((each for each in attempts if not each.problem), attempts[-1] if attempts else None)
     metric = manifest.protocol.tasks[name].metric
-    score = (
-        100 * scoring.score(metric, record.reply, record.answers) if record and not record.problem else None
-    )
+    score = 100 * scoring.of_record(metric, record) if record and not record.problem else None
     try:
         sample = remake(recorded_source(manifest, name, length, options, events), key, record)
     except UsageError as error:

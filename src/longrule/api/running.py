@@ -8,6 +8,7 @@ from pathlib import Path
 
 from longrule import store
 from longrule.analysis.summary import Run
+from longrule.api.judging import catch_up, judge_for, ungraded, with_judge
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions
@@ -19,6 +20,7 @@ from longrule.runner.executors.base import Executor
 from longrule.runner.executors.local import LocalExecutor
 from longrule.runner.executors.ray.executor import RayExecutor
 from longrule.runner.forecast import Forecast, confirm_cost
+from longrule.runner.judge import Grader, Judge
 from longrule.runner.limits import Limits
 from longrule.runner.model import Model, ModelSpec, connect, named_model, split_model
 from longrule.runner.plan import Plan
@@ -52,24 +54,29 @@ def _planned(
         yield plan, model, source, workers.serve(model, source) if workers else LocalExecutor(model, source)
 
 
-def _forecast(experiment: Experiment, plan: Plan, model: Model, done: Done, events: Events) -> Forecast:
+def _forecast(
+    experiment: Experiment, plan: Plan, model: Model, done: Done, events: Events, judge: Judge | None = None
+) -> Forecast:
     ahead = experiment.forecast(plan, done, events)
     if model.info.paid and not model.pricer:
         ahead.warnings.append(f"No price is known for {model.name}. Give one with --price.")
-    return ahead
+    return with_judge(ahead, model, judge, ungraded(judge, plan.folder, events).values()) if judge else ahead
 
 
 def look_ahead(
     experiment: Experiment, given: str | ModelSpec, events: Events, folder: Path | None = None
 ) -> tuple[Plan, Model, Forecast]:
     """A dry run. It loads no weights, downloads no corpus, sends no prompt and writes nothing."""
-    with _planned(experiment, given, events, folder) as (plan, model, _, _):
+    with (
+        _planned(experiment, given, events, folder) as (plan, model, _, _),
+        judge_for(plan, experiment.options, events) as judge,
+    ):
         try:
             done = resume(plan)[1]
         except UsageError as error:
             done = Done()
             plan.asked.warnings.append(str(error))
-        return plan, model, _forecast(experiment, plan, model, done, events)
+        return plan, model, _forecast(experiment, plan, model, done, events, judge)
 
 
 def dry_run(experiment: Experiment, given: str | ModelSpec, events: Events) -> Forecast:
@@ -88,14 +95,18 @@ def opened(
     started = time.monotonic()
     with (
         _planned(experiment, given, events, folder) as (plan, model, source, executor),
+        judge_for(plan, experiment.options, events) as judge,
         store.RunWriter(plan.folder) as writer,
     ):
         manifest, done = resume(plan)
-        ahead = _forecast(experiment, plan, model, done, events)
+        ahead = _forecast(experiment, plan, model, done, events, judge)
         limits = limits or Limits(experiment.budget(model, ahead), started)
         session = RunSession(plan, model, source, executor, limits, writer, manifest, done)
         session.caller.on_slowed = events.note
         session.check_model(events)
+        if judge:
+            session.grader = Grader(judge, plan.folder, limits)
+            catch_up(session.grader, plan.folder, limits.budget, events)
         yield session, ahead
 
 
@@ -107,7 +118,8 @@ def start(
         return None
     session.replan(experiment.plan(session.model, session.source, session.plan.folder))
     events.note(f"{session.model.name} talks before it answers, so its replies get {room:,} more tokens.")
-    return _forecast(experiment, session.plan, session.model, session.done, Events())
+    judge = session.grader.judge if session.grader else None
+    return _forecast(experiment, session.plan, session.model, session.done, Events(), judge)
 
 
 def run(

@@ -33,6 +33,7 @@ class _Flags:
     reasoning: flags.Reasoning = None
     load: flags.LoadFlags = None
     scale: flags.Scale = None
+    judging: flags.JudgeFlags = None
     rules: flags.Rules = None
 
 

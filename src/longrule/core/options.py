@@ -276,6 +276,22 @@ class RuleOptions(Options):
         return self
 
 
+class JudgeOptions(Options):
+    """The judge"""
+
+    judge: str | None = Field(None, repr=False)
+    """With --qa: a model that grades the replies. Quote it with its own options, as "MODEL --base-url URL"."""
+
+
+class JudgingOptions(JudgeOptions):
+    """What `score` takes for it."""
+
+    max_cost: Decimal | None = Field(None, gt=0)
+    """Stop before the judge has cost so many dollars."""
+    yes: bool = False
+    """Do not ask before grading that may cost over $10."""
+
+
 class TaskOptions(DataOptions, PromptOptions):
     @model_validator(mode="before")
     @classmethod
@@ -379,6 +395,7 @@ class GateOptions(Options):
 
 class RunOptions(
     OutputOptions,
+    JudgeOptions,
     RuleOptions,
     ScaleOptions,
     LoadOptions,
@@ -398,6 +415,8 @@ class RunOptions(
     def _scale_makes_sense(self) -> Self:
         if self.gpus_per_worker is not None and not self.uses_workers:
             raise ValueError("--gpus-per-worker needs --workers or --ray")
+        if self.judge and not self.qa:
+            raise ValueError("--judge grades only your own questions. Name them with --qa, or drop it")
         if self.shard and self.fail_under:
             raise ValueError("A shard is only a part of the run. Give --fail-under to `longrule merge`")
         return self
@@ -406,6 +425,7 @@ class RunOptions(
 _FOR_ALL = {
     *TaskOptions.model_fields,
     *RuleOptions.model_fields,
+    *JudgeOptions.model_fields,
     *(
         "out",
         "dry_run",

@@ -14,10 +14,11 @@ FORMAT = 1
 
 
 class Problem(BaseModel):
-    cause: Cause | Literal["missing", "in_doubt"]
+    cause: Cause | Literal["missing", "in_doubt", "unjudged"]
     """`missing`: another tool's file has no prediction for the sample.
 
     `in_doubt`: another model may have answered. It withdraws the sample's earlier attempts too.
+    `unjudged`: the reply is sound, and the run's judge has given no verdict on it. Never stored.
     """
     message: str
 
@@ -40,6 +41,25 @@ class Evidence(BaseModel, frozen=True):
     """The reply repeats the start of the context, or filler that holds no needle."""
     unsupported: bool = False
     """For a question: what the reply adds to it stands nowhere in the documents."""
+
+
+class Judgement(BaseModel, frozen=True):
+    """One try of a judge at one reply."""
+
+    judge: str
+    case: str
+    """A hash of the question, its answers and the reply. Empty for the first check."""
+    right: bool | None
+    failure: str = ""
+    """Why there is no verdict."""
+    tokens: int = 0
+    cost: float | None = None
+
+
+class JudgeEntry(BaseModel, frozen=True):
+    model: str
+    id: str
+    """A hash of all that decides its verdicts."""
 
 
 class Record(BaseModel):
@@ -80,6 +100,13 @@ class Record(BaseModel):
     repeats: bool = False
     simulated: bool = False
     evidence: Evidence = Evidence()
+    judgement: Judgement | None = Field(None, exclude=True)
+    """From the run's judge. It is stored apart."""
+
+    @property
+    def answered(self) -> bool:
+        """The model need not be asked again."""
+        return self.problem is None or self.problem.cause == "unjudged"
 
     @property
     def key(self) -> Key:
@@ -299,6 +326,8 @@ class Manifest(BaseModel):
     finding: Finding | None = None
     gated: dict[str, dict[int, int]] = {}
     """How many samples `gate` has asked for, by task and length."""
+    judge: JudgeEntry | None = None
+    """Of the latest command. Its verdicts take the place of the match on own questions."""
     room_raised: bool = False
     """So a reply that was cut off with less room than the protocol's has no score."""
     no_context: dict[str, int] = {}
@@ -313,6 +342,11 @@ class Manifest(BaseModel):
     @property
     def lengths(self) -> list[int]:
         return sorted({length for cells in self.grid.values() for length in cells})
+
+    def judged_by(self, judge: JudgeEntry | None) -> Self:
+        """A search's answer rests on the scores that it saw."""
+        stale = self.finding and judge != self.judge and self.finding.model_copy(update={"finished": False})
+        return self.model_copy(update={"judge": judge, "finding": stale or self.finding})
 
     @property
     def has_foreign_prompts(self) -> bool:

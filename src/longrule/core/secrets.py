@@ -120,6 +120,7 @@ def public_settings(options: Mapping[str, Any], hide: Hide = _hashed) -> dict[st
         "header": lambda lines: [_header(line, hide) for line in lines],
         "option": lambda lines: [_pair(line, "=", hide) for line in lines],
         "extra_body": lambda body: _public(body, hide),
+        "judge": lambda given: f"{given.partition(' --')[0]} --{HIDDEN}" if " --" in given else given,
         "ray": lambda address: public_url(address, hide) if "://" in address else address,
     }
     return {name: rules[name](value) if value and name in rules else value for name, value in options.items()}

@@ -177,7 +177,7 @@ class Experiment(ABC):
                 f"One request of {longest + model.room:,} tokens is above --tokens-per-minute. "
                 "Raise it, or use shorter --lengths."
             )
-        if options.max_cost and model.pricer is None:
+        if options.max_cost and model.pricer is None and (model.info.paid or not options.judge):
             raise UsageError(
                 "--max-cost needs a price, and none is known for this model. Give one with --price."
             )

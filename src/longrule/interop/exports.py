@@ -123,7 +123,7 @@ def _row(manifest: Manifest, record: Record, prompt: str) -> dict[str, Any]:
 def _summary(manifest: Manifest, cells: Cells) -> Iterator[Sequence[object]]:
     def score(task: str) -> float:
         metric = manifest.protocol.tasks[task].metric
-        return round(100 * fmean(scoring.score(metric, r.reply, r.answers) for r in cells[task]), 2)
+        return round(100 * fmean(scoring.of_record(metric, r) for r in cells[task]), 2)
 
     yield range(len(cells) + 1)
     yield ["Tasks", *cells]

@@ -9,7 +9,7 @@ from longrule.analysis.ranking.table import rank
 from longrule.analysis.summary import Run
 from longrule.reports import overlay, ranking
 from longrule.reports.blocks import Part, Report, Section
-from longrule.reports.sections import failures, lead, methods, protocol, scores, usage
+from longrule.reports.sections import failures, judge, lead, methods, protocol, scores, usage
 from longrule.reports.views import view_of
 
 
@@ -17,6 +17,7 @@ def _part(run: Run, name: str, prefix: str = "") -> Part:
     view = view_of(run.summary)
     sections = [
         *view.sections(run),
+        judge.section(run.summary),
         failures.by_mode(run),
         scores.without_context(run),
         usage.by_length(run),

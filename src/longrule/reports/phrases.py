@@ -240,6 +240,21 @@ def baselines(summary: Summary) -> list[str | None]:
     return [memory(summary), chance(summary)]
 
 
+def judging(summary: Summary) -> str | None:
+    if not (judge := summary.judge):
+        return None
+    right, wrong = (
+        sum(len(row.samples) for row in judge.disagreements if row.judged_right == side)
+        for side in (True, False)
+    )
+    price = "" if judge.cost is None else f" for about {format_dollars(judge.cost)}"
+    differs = f"It counts {right:,} right and {wrong:,} wrong where the plain match does not."
+    return (
+        f"{judge.model} graded {judge.graded:,} replies{price}. "
+        f"{differs if right or wrong else 'The plain match agrees on all.'}"
+    )
+
+
 def totals(summary: Summary) -> list[str | None]:
     cost = None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}."
-    return [reply_counts(summary), failures(summary), cost]
+    return [reply_counts(summary), failures(summary), cost, judging(summary)]

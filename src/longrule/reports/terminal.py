@@ -7,6 +7,7 @@ from rich.table import Table
 
 from longrule.analysis.result import Summary
 from longrule.reports import phrases
+from longrule.reports.sections import judge
 from longrule.reports.terminal_tables import plain, ruled
 from longrule.reports.views import view_of
 
@@ -27,6 +28,7 @@ def render(summary: Summary, width: int) -> Iterator[RenderableType]:
     view = view_of(summary)
     yield plain(phrases.title(summary), "bold")
     tables = list(view.tables(width))
+    tables += judge.terminal_tables(summary)
     if summary.usage and not summary.simulated:
         tables.append(_usage_table(summary))
     for table in tables:

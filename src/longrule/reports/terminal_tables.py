@@ -35,3 +35,7 @@ def in_groups(lengths: list[int], most: int) -> list[list[int]]:
     """The columns of several tables, because a narrow terminal would otherwise cut digits off."""
     step = max(1, most)
     return [lengths[start : start + step] for start in range(0, len(lengths), step)]
+
+
+def shortened(text: str, most: int = 48) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."

@@ -32,8 +32,9 @@ class Dispatcher:
         source: SampleSource,
         schedule: Schedule,
         make: Callable[[Key], Try],
-        save: Callable[[Record], None],
+        save: Callable[[Record], Record | None],
     ) -> None:
+        """`save` may return the record as the schedule should see it."""
         self._caller = caller
         self._source = source
         self._schedule = schedule
@@ -111,8 +112,7 @@ class Dispatcher:
         try:
             record = self._caller.answer(key, one_try, most)
             record.in_flight = min(in_flight, self._caller.pacer.in_flight or in_flight)
-            self._save(record)
-            self._landed.put((key, record))
+            self._landed.put((key, self._save(record) or record))
         except BaseException as error:
             self._landed.put((key, error))
 

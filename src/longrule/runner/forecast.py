@@ -41,6 +41,9 @@ class Forecast(BaseModel):
     prompt_tokens: int
     reply_tokens: int
     cost: float | None
+    judge_tokens: int = 0
+    judge_cost: float | None = None
+    """It is part of `cost`."""
     lengths: list[LengthForecast]
     protocol: dict[str, Any]
     warnings: list[str]
@@ -61,7 +64,9 @@ class Forecast(BaseModel):
 
     def in_full(self) -> str:
         """What a dry run prints."""
-        return "\n".join(map(str, [*self.lengths, self]))
+        price = "" if self.judge_cost is None else f", {format_dollars(self.judge_cost)}"
+        judge = [f"   judge: {format_tokens(self.judge_tokens)} tokens{price}"] if self.judge_tokens else []
+        return "\n".join(map(str, [*self.lengths, *judge, self]))
 
 
 class JointForecast(Forecast):

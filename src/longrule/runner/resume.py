@@ -27,7 +27,7 @@ class Done:
             self.add(record)
 
     def add(self, record: Record) -> None:
-        (self._failed if record.problem else self._scored)[record.task, record.length] |= 1 << record.index
+        (self._scored if record.answered else self._failed)[record.task, record.length] |= 1 << record.index
 
     def __contains__(self, key: Key) -> bool:
         return bool(self._scored.get((key.task, key.length), 0) >> key.number & 1)
@@ -76,7 +76,7 @@ def _refuse_other_files(folder: Path, old: dict[str, str], new: dict[str, str]) 
 
 def begun_as(folder: Path) -> Protocol | None:
     """How the folder's replies were written, if it has any."""
-    if store.is_run(folder) and any(not record.problem for record in store.read_records(folder)):
+    if store.is_run(folder) and any(record.answered for record in store.read_records(folder)):
         return store.read_manifest(folder).protocol
     return None
 
@@ -101,7 +101,7 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
             f"{folder} holds a run with other settings: {'; '.join(map(str, [*identity, *settings]))}. "
             f"Use the old settings to go on, or choose another --out.{overrule}"
         )
-    whole = combined(old, asked)
+    whole = combined(old.judged_by(asked.judge), asked)
     store.vouch(whole, identity)
     if room > old.protocol.reply_room:
         whole.room_raised = True

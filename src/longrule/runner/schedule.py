@@ -38,7 +38,7 @@ class FailingLengths:
         self._given_up: set[int] = set()
 
     def add(self, record: Record) -> None:
-        if record.problem is None:
+        if record.problem is None or record.answered:
             self._in_a_row[record.length] = 0
         # A filter is about one prompt. So may an old failure be, and on resume those come first, all in a row.
         elif record.problem.cause != "filtered" and not self._done.failed_before(record.key):

@@ -21,6 +21,7 @@ from longrule.runner.executors.base import Executor
 from longrule.runner.first_check import UnansweredError, first_check, is_worth_checking
 from longrule.runner.forecast import Forecast
 from longrule.runner.identity import Identity, is_probed
+from longrule.runner.judge import Grader
 from longrule.runner.limits import LimitError, Limits
 from longrule.runner.model import Model
 from longrule.runner.plan import Plan
@@ -50,6 +51,7 @@ class RunSession:
             self.caller, lambda: self.manifest, self._save_open, self._append, same_model=plan.same_model
         )
         self.caller.on_reply, self.caller.on_outage = self._identity.answered, self._identity.failed
+        self.grader: Grader | None = None
         self.stopped: str | None = None
         """Why the work ended early, if the user asked for that."""
         self.unanswered = False
@@ -76,7 +78,11 @@ class RunSession:
         if not self.done:
             return
         stored, whole = store.read_manifest(self.plan.folder), self.manifest
-        if self.plan.same_model or (stored.grid, stored.protocol) != (whole.grid, whole.protocol):
+        if self.plan.same_model or (stored.grid, stored.protocol, stored.judge) != (
+            whole.grid,
+            whole.protocol,
+            whole.judge,
+        ):
             self.save()
 
     @contextmanager
@@ -116,6 +122,8 @@ class RunSession:
 
     def start(self, ahead: Forecast, *, insist: bool = True) -> int:
         """Get the model ready. Returns the reply room that it turns out to need, if that is still open."""
+        if self.grader:
+            self.grader.start()
         plan, model = self.plan, self.model
         probes = plan.first_check and not (self.done or model.room_is_set) and may_talk(model, self.source)
         longest = max(plan.lengths) + model.room
@@ -157,7 +165,11 @@ class RunSession:
             self._identity.close()
 
     def send(self, schedule: Schedule) -> None:
-        Dispatcher(self.caller, self.source, schedule, self._make, self._identity.write).run()
+        Dispatcher(self.caller, self.source, schedule, self._make, self._keep).run()
+
+    def _keep(self, record: Record) -> Record:
+        self._identity.write(record)
+        return self.grader.grade(record, self.manifest) if self.grader else record
 
     def dispatch(self, schedule: Schedule, afresh: Callable[[], Schedule]) -> None:
         """`afresh` makes the schedule again from the folder."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from longrule.core.records import Record
 from longrule.core.samples import WORDS, Metric
 from longrule.scoring import offers, plugged, whole_words
 from longrule.scoring.values import PATTERNS
@@ -51,6 +52,13 @@ def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
         return float(set(offers.offered(metric, reply)) == set(answers))
     hits = len(given(metric, reply, answers))
     return hits / len(answers) if metric == "all" else float(hits > 0)
+
+
+def of_record(metric: Metric, record: Record) -> float:
+    """A judge's verdict takes the metric's place. The record must have no problem."""
+    if record.judgement:
+        return float(bool(record.judgement.right))
+    return score(metric, record.reply, record.answers)
 
 
 def folded_score(metric: Metric, reply: str, answers: Sequence[str]) -> float:

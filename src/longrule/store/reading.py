@@ -14,6 +14,7 @@ from longrule.readers.json_values import read_json
 from longrule.readers.text import read_text
 from longrule.scoring.answer import read_again
 from longrule.scoring.markers import with_known
+from longrule.store.judgements import with_judgements
 from longrule.store.redaction import redact, redact_records
 
 MANIFEST = "run.json"
@@ -74,6 +75,10 @@ def read_records(folder: Path, manifest: Manifest | None = None) -> Iterator[Rec
     """Every attempt, oldest first, as the manifest sees it: by default, the folder's own."""
     stored = _stored_manifest(folder) if is_run(folder) else None
     manifest = manifest or stored
+    yield from with_judgements(_replies(folder, manifest, stored), folder, manifest)
+
+
+def _replies(folder: Path, manifest: Manifest | None, stored: Manifest | None) -> Iterator[Record]:
     room = manifest.protocol.reply_room if manifest and manifest.room_raised else 0
     markers = with_known(manifest.markers if manifest else None)
     for record in redact_records(_attempts(folder / RECORDS), stored.options if stored else {}):

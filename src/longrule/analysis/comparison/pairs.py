@@ -86,16 +86,20 @@ def shared_tasks(first: Run, second: Run) -> list[str]:
 def mismatches(a: Manifest, b: Manifest, tasks: list[str]) -> Iterator[str]:
     """Another tokenizer, template or essay corpus changes only what surrounds the same needle."""
     one, other = a.protocol, b.protocol
+    if a.judge != b.judge:
+        was, now = (f"{each.judge.model} #{each.judge.id[:4]}" if each.judge else "none" for each in (a, b))
+        yield f"--judge ({was}, now {now}), which `longrule score FOLDER --judge MODEL` adds"
     if a.has_foreign_prompts or b.has_foreign_prompts:
         # The prompts themselves decide, in `column`.
-        return map(str, store.differences(one, one.model_copy(update={"share": other.share})))
+        yield from map(str, store.differences(one, one.model_copy(update={"share": other.share})))
+        return
     problems = {
         "seed": other.seed,
         "share": other.share,
         "tasks": {task: other.tasks[task] for task in tasks},
         "corpora": {name: corpus for name, corpus in other.corpora.items() if name != "essays"},
     }
-    return map(str, store.differences(one, one.model_copy(update=problems)))
+    yield from map(str, store.differences(one, one.model_copy(update=problems)))
 
 
 def compared_lengths(a: Run, b: Run) -> list[int]:

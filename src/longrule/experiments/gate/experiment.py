@@ -96,7 +96,7 @@ class Rounds(Schedule):
     def __init__(self, session: RunSession, events: Events) -> None:
         # A sample that failed in an earlier command is tried again.
         stored = store.read_records(session.plan.folder, session.manifest) if session.done else ()
-        self.scores = Scores(session.manifest, (record for record in stored if not record.problem))
+        self.scores = Scores(session.manifest, (record for record in stored if record.answered))
         self.keys: deque[Key] = deque()
         self._session, self._saved = session, time.monotonic()
         self._failing = FailingLengths(session.done, events)

@@ -42,7 +42,7 @@ class Scores:
             self._scores[record.key] = None  # it is no new evidence
             self.obstacles.setdefault(record.length, f"{record.task} repeats its prompts. Use other --tasks.")
         else:
-            self._scores[record.key] = scoring.score(self._metrics[record.task], record.reply, record.answers)
+            self._scores[record.key] = scoring.of_record(self._metrics[record.task], record)
             if prompt is not None:
                 self._prompts.add((*cell, prompt))
 

@@ -70,7 +70,7 @@ def how_to_extend(folder: Path, manifest: Manifest, wanted: Sequence[Key]) -> st
             f"The baseline needs more samples. Repeat its longrule.run with out={str(folder)!r}, tasks={tasks!r}, "
             f"lengths={lengths!r} and samples={samples}, and then this gate."
         )
-    values |= _changed(manifest, [name for name in PER_MODEL if name != "same_model"])
+    values |= _changed(manifest, [name for name in (*PER_MODEL, "judge") if name != "same_model"])
     values |= {"tasks": tasks, "lengths": lengths, "samples": samples, "out": folder}
     command = shlex.join(["longrule", "run", model, *flag_words(values)])
     fill = " Put your own values in place of those that are hidden." if is_hidden(command) else ""

@@ -118,6 +118,8 @@ class LengthSearch(AdaptiveExperiment):
         earlier = store.read_manifest(plan.folder).finding if store.is_run(plan.folder) else None
         if (
             earlier
+            # Verdicts may have come since. Reading the folder again costs nothing.
+            and not (session.manifest.judge or store.read_manifest(plan.folder).judge)
             and earlier.model_dump(include=set(asked)) == asked
             and threshold in (None, earlier.threshold)
             and _is_final(earlier, session.done, settings.refine, most, source)

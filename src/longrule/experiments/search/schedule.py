@@ -52,7 +52,7 @@ class SearchSchedule(Schedule):
         self._stored: dict[Key, _Outcome] = {}
         # A sample that failed in an earlier command is tried again.
         for record in store.read_records(session.plan.folder, session.manifest):
-            if record.problem is None and record.task in self._source.specs:
+            if record.answered and record.task in self._source.specs:
                 self._stored.setdefault(record.key, self._outcome(record))
         self._queue: deque[Key] = deque()
         self._open: dict[Draw, list[tuple[float | None, int | None]]] = {}
@@ -112,7 +112,7 @@ class SearchSchedule(Schedule):
 
     def _outcome(self, record: Record) -> _Outcome:
         metric = self._source.task(record.task).metric
-        score = None if record.problem else scoring.score(metric, record.reply, record.answers)
+        score = None if record.problem else scoring.of_record(metric, record)
         return (
             score,
             prompt_id(record),

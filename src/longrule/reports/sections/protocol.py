@@ -108,6 +108,8 @@ def _paragraph(run: Run, words: Words) -> Iterator[str]:
         yield "SIMULATED: no model was run."
     yield from _what_was_read(run) if run.manifest.imported else (*_what_ran(run, words), *_how_it_ran(run))
     yield from words.changes
+    if summary.judge:
+        yield f"{summary.judge.model} graded the replies against the reference answers."
     if protocol.corpora:
         yield f"Corpora: {', '.join(f'{name} ({entry.origin})' for name, entry in protocol.corpora.items())}."
     if words.headline:
