@@ -10,7 +10,7 @@ SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[hf,parquet,pdf,ray,dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[documents,hf,parquet,ray,dev]"
 	touch $@
 
 test: lint
@@ -31,7 +31,7 @@ $(LOWEST)/.ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed -e '/"torch>/d' -e 's/"//; s/>=/==/' > $(LOWEST)/floors.txt
 	grep -E '^(torch|pytest|hypothesis)==' constraints.txt >> $(LOWEST)/floors.txt
-	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e ".[hf,parquet,pdf,ray]" \
+	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e ".[documents,hf,parquet,ray]" \
 		hypothesis ipykernel nbclient pandas psutil pytest "pyparsing<3.3"
 	touch $@
 
@@ -57,7 +57,7 @@ test-kvpress:
 
 # Every benchmark that needs no GPU, even after one misses a target. It takes over an hour.
 bench:
-	$(MAKE) -k $(addprefix bench-,generation serving local sharing faults pacing report coverage shortcuts find budget gate)
+	$(MAKE) -k $(addprefix bench-,generation serving local sharing faults pacing report coverage own_questions shortcuts find budget gate)
 
 # make bench-faults, bench-find and so on run one file of benchmarks/.
 bench-%: $(READY)

@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from corpora.samples import corpora, write
+from corpora.samples import corpora, pdf, write
 
 from longrule.core.errors import UsageError
 from longrule.corpora.own import formats, haystack
@@ -30,23 +30,6 @@ def read(tmp_path):
 
 def jsonl(*rows):
     return "\n".join(map(json.dumps, rows)).encode()
-
-
-def pdf(*pages):
-    kids = " ".join(f"{3 + 2 * i} 0 R" for i in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>"]
-    for i, lines in enumerate(pages):
-        font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-        text = "BT /F 9 Tf 12 TL 9 700 Td " + "".join(f"({line}) Tj T* " for line in lines) + "ET"
-        objects.append(f"<</Type/Page/Parent 2 0 R/Resources{font}/Contents {4 + 2 * i} 0 R>>")
-        objects.append(f"<</Length {len(text)}>>\nstream\n{text}\nendstream")
-    body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
-    for number, content in enumerate(objects, 1):
-        table += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{content}\nendobj\n"
-    return (
-        f"{body}{table}trailer<</Root 1 0 R/Size {len(objects) + 1}>>\nstartxref\n{len(body)}\n%%EOF".encode()
-    )
 
 
 def sides(prose, size=3000):
@@ -151,7 +134,7 @@ def test_a_pdf_gives_its_text_or_names_the_extra(read, monkeypatch):
         with pytest.raises(UsageError, match=problem):
             read({"a.pdf": content})
     monkeypatch.setitem(sys.modules, "pypdf", None)
-    with pytest.raises(UsageError, match=r"pip install .*\[pdf\]"):
+    with pytest.raises(UsageError, match=r"pip install .*\[documents\]"):
         read({})
 
 

@@ -73,6 +73,8 @@ def test_what_would_mislead_gets_a_warning(read, change, warning):
         ({"document": None, "txt": "a"}, "the question has no document.*txt"),
         ({"question": ""}, "the row has an answer but no question"),
         ({"ground_truth": "Avon"}, 'the answer could be "answer" or "ground_truth"'),
+        ({"answer": None, "answer1": "Wend", "answer2": "Aire", "correct": "1"}, '"correct" picks one of'),
+        ({"answer": ["Wend", "Aire"], "Correct option": "Wend"}, '"Correct option" picks one of'),
         ({"answer": "#N/A"}, '"answer" holds the spreadsheet error'),
         ({"document": "docs/mill.pdf"}, "the document .* is the name of a file"),
         ({"document": {"id": 1}}, '"document" must be a string'),

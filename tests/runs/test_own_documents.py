@@ -46,10 +46,14 @@ def test_questions_run_with_and_without_their_documents(cli, more):
     assert len({record.get("haystack") for record in records if record["length"]}) == (2 if more else 1)
 
 
-def test_the_default_samples_shrink_to_the_questions_but_given_ones_do_not(cli):
+def test_the_default_samples_shrink_to_the_questions_and_other_tools_get_no_repeats(cli):
     write_questions()
     assert cli(f"{RUN} --qa qa.csv --lengths 1k").json["cells"][0]["scored"] == 6
-    assert "--samples 6 or fewer" in cli(f"{RUN} --qa qa.csv --lengths 1k --samples 100").err
+    assert "Drop --share" in cli(f"{RUN} --qa qa.csv --lengths 4k --samples 12 --share 2").err
+    generate = f"generate --tokenizer {SMOLLM2} --qa qa.csv --lengths 1k"
+    assert "--samples 6 or fewer" in cli(f"{generate} --samples 7").err
+    assert cli(f"{generate} --json").json["samples"] == 6
+    assert "the header is on line 2" in cli(f"show --tokenizer {SMOLLM2} --qa qa.csv --length 1k").err
 
 
 def test_a_guessed_encoding_is_named(cli):

@@ -36,6 +36,7 @@ from longrule.analysis.rules import (
     guessing_passes,
     is_comparable,
 )
+from longrule.analysis.settling import more_questions
 from longrule.analysis.tally import Tallies, score_of, tally
 from longrule.analysis.usage import total_cost, usage_by_length
 from longrule.core.options import Rule, RuleOptions
@@ -68,7 +69,7 @@ class Run:
 def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:
     cells = tally(manifest, records)
     summary = summarise(manifest, cells, options)
-    summary.warnings += notes.advice(manifest, summary)
+    summary.warnings += [*notes.advice(manifest, summary), *more_questions(manifest, cells, summary)]
     return Run(manifest, cells, summary)
 
 

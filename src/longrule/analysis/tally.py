@@ -50,6 +50,8 @@ class CellTally:
     boilerplate: dict[int, str] = field(default_factory=dict)
     """By prompt: replies that earned nothing, and that a server might send to any prompt."""
     judge: JudgeTally = field(default_factory=JudgeTally)
+    questions: int | None = None
+    """If they are the user's own, and so may be asked again."""
 
     def _distinct(self) -> dict[int, list[float]]:
         """The scores of each prompt that was tried, under the lowest index that has it."""
@@ -63,8 +65,10 @@ class CellTally:
         return scores
 
     def _group(self, index: int) -> int:
-        # A try that failed before its prompt was made names no haystack.
-        return self.haystacks.get(index, -1 - index) if self.haystacks else index
+        if self.haystacks:
+            # A try that failed before its prompt was made names no haystack.
+            return self.haystacks.get(index, -1 - index)
+        return index % self.questions if self.questions else index
 
     @property
     def distinct(self) -> int:
@@ -72,7 +76,7 @@ class CellTally:
         return sum(map(bool, self._distinct().values()))
 
     def observations(self) -> dict[int, Observation]:
-        """One a prompt, or one a haystack, as its questions are not independent."""
+        """One a prompt; or one for the questions of a haystack, or the repeats of a question, which go together."""
         groups: dict[int, list[float | None]] = {}
         for index, scores in self._distinct().items():
             groups.setdefault(self._group(index), []).append(fmean(scores) if scores else None)
@@ -170,16 +174,18 @@ def distinct_share(column: Sequence[CellTally]) -> float:
     return len(set[int]().union(*prompts)) / total if (total := sum(map(len, prompts))) else 1
 
 
-def score_of(cells: Tallies, tasks: Iterable[str], length: int) -> Score | None:
-    """The mean over the tasks; None if one of them has no score."""
+def score_of(cells: Tallies, tasks: Iterable[str], length: int, times: float = 1) -> Score | None:
+    """The mean over the tasks; None if one of them has no score. The interval is of `times` as many observations."""
     column = [cells.get((task, length), CellTally()) for task in tasks]
-    return mean_score([cell.observations().values() for cell in column], distinct_share(column))
+    return mean_score([cell.observations().values() for cell in column], times * distinct_share(column))
 
 
 def tally(manifest: Manifest, records: Iterable[Record]) -> Tallies:
     """The cells of the grid, and those without context. A sample counts once, by its first scored record."""
     cells = {
-        (task, n): CellTally(samples) for task, row in manifest.grid.items() for n, samples in row.items()
+        (task, n): CellTally(samples, questions=manifest.questions.get(task))
+        for task, row in manifest.grid.items()
+        for n, samples in row.items()
     }
     cells |= {(task, NO_CONTEXT): CellTally(samples) for task, samples in manifest.no_context.items()}
     for record in records:

@@ -55,11 +55,8 @@ class Pairing:
         return Gate(cells, margin=settings.margin, tolerance=settings.tolerance, seed=self._source.seed)
 
     def keys(self, draws: Iterable[Draw]) -> list[Key]:
-        keys: dict[Key, None] = {}
-        for task, length, number in draws:
-            count = self._source.questions(task, length)
-            keys |= dict.fromkeys(Key(task, length, number * count + i) for i in range(count))
-        return list(keys)
+        samples = self.live[0].session.plan.asked_samples
+        return list(dict.fromkeys(key for draw in draws for key in self._source.draw(*draw, samples)))
 
     def lookup(self, baseline: Scores, variant: Scores) -> Lookup:
         def pair(draw: Draw) -> Pair | None:

@@ -137,7 +137,9 @@ def _first_or(kind: str, wanted: Any, known: Sequence[Any]) -> Any:
 def show_new(options: GenerateOptions, number: int, events: Events) -> Shown:
     source = open_source(options, events)
     name, length = next(iter(source.specs)), (options.lengths or STANDARD_LENGTHS)[0]
-    source.check([name], [length], number + 1)
+    source.check([name], [length], number + 1, repeats=True)
+    for warning in source.warnings():
+        events.warn(warning)
     return Shown(source.make(Key(name, length, number)))
 
 

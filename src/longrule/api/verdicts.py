@@ -1,5 +1,6 @@
 """A gate's result, with what is left to do and what to know."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from longrule import store
@@ -57,7 +58,8 @@ def _variant(contest: Contest, scores: Scores, pairing: Pairing, stopped: str | 
     side, trials, rows = contest.side, contest.gate.trials, []
     for trial in trials:
         usual = "The baseline lacks samples." if _owed(pairing, contest, trial) else stopped or _GO_ON
-        rows.append(length_row(trial, pairing.obstacle(contest, trial.length) or usual))
+        own = trial.pairs == sum(side.manifest.questions.get(task, math.inf) for task in trial.tasks)
+        rows.append(length_row(trial, pairing.obstacle(contest, trial.length) or usual, own=own))
     cells = [(task, trial.length) for trial in trials for task in trial.tasks]
     return GatedVariant(
         label=side.label,

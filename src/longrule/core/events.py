@@ -6,6 +6,10 @@ class Events:
 
     def note(self, text: str) -> None: ...
 
+    def inform(self, text: str) -> None:
+        """A note that several models of one command would each give."""
+        self.note(text)
+
     def warn(self, text: str) -> None: ...
 
     def confirm(self, question: str) -> bool:

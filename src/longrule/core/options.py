@@ -97,9 +97,9 @@ class DataOptions(Options):
     data_dir: Path | None = None
     """Read corpora from this folder and download nothing. Default: $LONGRULE_DATA."""
     haystack: Path | None = None
-    """A text file, or a folder of them, to use in place of the essays."""
+    """Your own documents, a file or a folder: in place of the essays, or for --qa."""
     qa: Path | None = None
-    """Your own questions, answers and documents, as JSONL or CSV. They become the only task."""
+    """Your own questions and answers, as Excel, CSV or JSONL. They become the only task."""
 
 
 class PromptOptions(Options):

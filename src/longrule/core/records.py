@@ -332,6 +332,8 @@ class Manifest(BaseModel):
     """So a reply that was cut off with less room than the protocol's has no score."""
     no_context: dict[str, int] = {}
     """Samples asked for without their documents, by task. Their records have length 0."""
+    questions: dict[str, int] = {}
+    """How many the user's file has, by task. Samples whose indices differ by a multiple are one observation."""
     too_long: dict[int, str] = {}
     """Lengths that were asked for and do not fit the window, with the reason."""
     warnings: list[str] = []

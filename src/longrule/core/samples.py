@@ -67,6 +67,8 @@ class Draft:
     """The names or words of the worked example, if there is one."""
     facts: Facts = "all"
     question: OwnQuestion | None = None
+    shortened: Haystack | None = None
+    """For a length that cannot hold the facts whole."""
 
     def __post_init__(self) -> None:
         # A bare string would be scored letter by letter, and an empty answer is in every reply.

@@ -1,12 +1,13 @@
 """Choose each corpus from the options, and load it when a task first asks."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from longrule.core.errors import UsageError
 from longrule.core.options import DataOptions
 from longrule.corpora import folders
 from longrule.corpora.download import Progress, fetch
-from longrule.corpora.own.haystack import read_haystack
+from longrule.corpora.own.haystack import read_files
 from longrule.corpora.own.questions import read_own_questions
 from longrule.corpora.prose import read_essays
 from longrule.corpora.questions import read_questions
@@ -16,10 +17,15 @@ from longrule.corpora.types import Prose, QaSet
 class Corpora:
     """The corpora of one run. Nothing is read or downloaded until it is needed, and then only once."""
 
-    def __init__(self, options: DataOptions, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        options: DataOptions,
+        progress: Progress | None = None,
+        tell: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self.warnings: list[str] = []
         self._options = options
-        self._progress = progress
+        self._progress, self._tell = progress, tell
         self._essays: Prose | None = None
         self._qa: dict[str, QaSet] = {}
 
@@ -45,7 +51,7 @@ class Corpora:
 
     def _load_essays(self) -> Prose:
         if self._options.haystack is not None:
-            return read_haystack(folders.expand(self._options.haystack), self.warnings.append)
+            return read_files(folders.expand(self._options.haystack), self.warnings.append).prose()
         if self._options.corpus == "builtin":
             from longrule.corpora import builtin
 
@@ -62,8 +68,10 @@ class Corpora:
     def _load_own_qa(self) -> QaSet:
         if self._options.qa is None:
             raise UsageError("The dataset `own` needs your questions. Name their file with --qa.")
-        haystack = self.essays() if self._options.haystack else None
-        return read_own_questions(folders.expand(self._options.qa), haystack, self.warnings.append)
+        haystack = folders.expand(self._options.haystack) if self._options.haystack else None
+        return read_own_questions(
+            folders.expand(self._options.qa), haystack, self.warnings.append, self._tell
+        )
 
     def _locate(self, name: str) -> folders.Located:
         if folder := folders.data_folder(self._options.data_dir):

@@ -1,8 +1,10 @@
 """The shapes in which tasks see a corpus."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
+
+from longrule.core.samples import Span
 
 Origin = Literal["official", "copy", "builtin", "own"]
 
@@ -41,6 +43,8 @@ class Question:
     """The documents without which it cannot be answered."""
     related: tuple[int, ...]
     """The distractors to take first; never one of `support`."""
+    evidence: Mapping[int, Span] = field(default_factory=dict, compare=False)
+    """The part of a long supporting document that is enough, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,5 @@ class QaSet:
     """Answers a question from documents alone, where a program can."""
     filler: Sequence[str] = ()
     """Distractors for when the documents have run out."""
+    sections: Callable[[Sequence[Question]], Sequence[str]] | None = None
+    """The distractors for these questions, in place of whole documents."""

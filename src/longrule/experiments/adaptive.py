@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from longrule.experiments.base import Experiment
 from longrule.prompts.source import SampleSource
@@ -29,6 +30,10 @@ class AdaptiveExperiment(Experiment):
         )
         return min([self.options.asked_samples or self.usual_samples, *limits])
 
+    def plan(self, model: Model, source: SampleSource, folder: Path) -> Plan:
+        plan = super().plan(model, source, folder)
+        return replace(plan, asked_samples=self.options.asked_samples if source.share == 1 else None)
+
     def budget(self, model: Model, ahead: Forecast) -> Budget:
         """The user agrees to a guess, and a close call can cost many times that."""
         budget = super().budget(model, ahead)
@@ -40,6 +45,9 @@ class AdaptiveExperiment(Experiment):
 
 
 def guess(plan: Plan, samples: int) -> Forecast:
-    """Of a grid with so many samples a cell."""
-    cells = {cell: quota._replace(samples=min(quota.samples, samples)) for cell, quota in plan.cells.items()}
+    """Of a grid with so many draws a cell."""
+    cells = {
+        cell: quota._replace(samples=round(min(quota.samples, samples) * plan.repeats(cell[0])))
+        for cell, quota in plan.cells.items()
+    }
     return forecast(replace(plan, cells=cells), Done())

@@ -128,8 +128,13 @@ class Experiment(ABC):
             for task in (source.specs if length else bare)
             if (samples := self.samples(source, task, length, ready))
         }
+        for name in bare:
+            if own := source.own_questions(name):  # without documents, a repeat is the same prompt
+                counts[name, NO_CONTEXT] = min(own, counts[name, NO_CONTEXT])
         if not (options.dry_run and tokenizer.server_side_template):
-            with_retries(lambda: source.check(ready, lengths, max(counts.values())), options.retries)
+            with_retries(
+                lambda: source.check(ready, lengths, max(counts.values()), repeats=True), options.retries
+            )
         # `longrule show` may run from another folder.
         paths = {
             name: str(value.expanduser().resolve()) for name, value in options if isinstance(value, Path)
@@ -150,6 +155,7 @@ class Experiment(ABC):
                 for name in source.specs
             },
             no_context={name: counts[name, NO_CONTEXT] for name in bare},
+            questions={name: count for name in ready if (count := source.own_questions(name))},
             too_long=too_long,
             warnings=[*model.info.warnings, *source.warnings()],
         )

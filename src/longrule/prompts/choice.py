@@ -21,7 +21,7 @@ _MAKE_PROMPTS = ("suite", "set", "share", "seed", "haystack", "qa", "corpus", "n
 
 
 def generated(options: TaskOptions, events: Events, specs: Sequence[TaskSpec] | None = None) -> Opener:
-    specs, corpora = specs or choose_tasks(options), Corpora(options, events.download)
+    specs, corpora = specs or choose_tasks(options), Corpora(options, events.download, events.inform)
     tasks = [spec.task(corpora) for spec in specs]  # this refuses a wrong setting
     if isinstance(options, RunOptions):
         if options.no_context and not any(task.category == "qa" for task in tasks):

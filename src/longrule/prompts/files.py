@@ -112,7 +112,9 @@ class FileSamples(SampleSource):
     def file_hashes(self) -> dict[str, str]:
         return {f"{length}/{name}": file.sha256 for (name, length), file in self.files.cells.items()}
 
-    def check(self, names: Sequence[str], lengths: Sequence[int], samples: int) -> None:
+    def check(
+        self, names: Sequence[str], lengths: Sequence[int], samples: int, *, repeats: bool = False
+    ) -> None:
         """Holds each file's length against this model's tokens."""
         for length in lengths:
             odd = [

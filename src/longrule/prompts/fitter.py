@@ -11,6 +11,8 @@ from longrule.prompts.framing import Framing
 _SLACK = 0.004
 """A prompt this close to its length is full."""
 _MAX_PROBES = 40
+LONGEST_TOKEN = 16
+"""In characters, as a mean over a prompt."""
 _LONG_PIECE = 50_000
 
 
@@ -26,6 +28,16 @@ class _Probe:
 def least_tokens(draft: Draft, framing: Framing) -> int:
     """The size of the prompt with no filler."""
     return _probe(_as_text(draft, framing), framing, 0).tokens
+
+
+def within(draft: Draft, framing: Framing, room: int) -> Draft:
+    """The draft itself, unless only its shortened form can fit."""
+    if draft.shortened is None:
+        return draft
+    # By its characters first, because counting the tokens of a huge document takes long.
+    if len(draft.haystack.build(0).text) <= room * LONGEST_TOKEN and least_tokens(draft, framing) <= room:
+        return draft
+    return replace(draft, haystack=draft.shortened)
 
 
 def fit(key: Key, draft: Draft, budget: int, framing: Framing, room: int, rate: float = 0) -> Sample:

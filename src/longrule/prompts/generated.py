@@ -2,7 +2,7 @@
 
 import os
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longrule.core.errors import UsageError
@@ -10,7 +10,15 @@ from longrule.core.lengths import format_length
 from longrule.core.records import Calibration, CorpusEntry
 from longrule.core.samples import NO_CONTEXT, Draft, Key, Sample
 from longrule.corpora import Corpora
-from longrule.prompts.fitter import filler_rate, fit, fit_shared, least_tokens, without_context
+from longrule.prompts.fitter import (
+    LONGEST_TOKEN,
+    filler_rate,
+    fit,
+    fit_shared,
+    least_tokens,
+    within,
+    without_context,
+)
 from longrule.prompts.framing import Framing
 from longrule.prompts.source import SampleSource
 from longrule.tasks.suites import TaskSpec
@@ -21,8 +29,6 @@ _SCALE_MARGIN = 1.02
 _LONG = 16_384
 _WAITING_SAMPLES = 96
 _TRIAL_SAMPLES, _MOST_TRIALS = 8, 1000
-_LONGEST_TOKEN = 16
-"""In characters, as a mean over a prompt."""
 _VARIATION = 1.25
 """A generated task's bare prompt is never this much longer than the longest of its first few."""
 _BYTES_A_TOKEN = 128
@@ -50,8 +56,11 @@ class GeneratedSamples(SampleSource):
         self._cautions: list[str] = []
 
     def count(self, name: str, length: int, asked: int | None, usual: int) -> int:
+        return asked or min(usual, self.own_questions(name) or usual)
+
+    def own_questions(self, name: str) -> int | None:
         task = self.task(name)
-        return asked or min(usual, (task.corpus == "own" and task.sample_limit()) or usual)
+        return task.sample_limit() if task.corpus == "own" else None
 
     def questions(self, name: str, length: int) -> int:
         return (
@@ -66,6 +75,7 @@ class GeneratedSamples(SampleSource):
         draft = self.task(key.task, key.length).draft(self.seed, key.number)
         if key.length == NO_CONTEXT:
             return replace(without_context(key, draft, budget, self.framing), scale=scale)
+        draft = within(draft, self.framing, room)
         return replace(fit(key, draft, budget, self.framing, room, self._rate(key)), scale=scale)
 
     def _rate(self, key: Key) -> float:
@@ -74,7 +84,8 @@ class GeneratedSamples(SampleSource):
         if key.length < _LONG or task.few_words:
             return 0
         if cell not in self._rates:
-            self._rates[cell] = filler_rate(cell, task.draft(self.seed, 0), self.framing, key.length)
+            first = within(task.draft(self.seed, 0), self.framing, key.length)
+            self._rates[cell] = filler_rate(cell, first, self.framing, key.length)
         return self._rates[cell]
 
     def _make_shared(self, key: Key, room: int, scale: float | None) -> Sample:
@@ -121,20 +132,61 @@ class GeneratedSamples(SampleSource):
         sources = filter(None, (self.task(name).source() for name in names))
         return {s.name: CorpusEntry(origin=s.origin, sha256=s.sha256, note=s.note) for s in sources}
 
-    def check(self, names: Sequence[str], lengths: Sequence[int], samples: int) -> None:
+    def check(
+        self, names: Sequence[str], lengths: Sequence[int], samples: int, *, repeats: bool = False
+    ) -> None:
         self._cautions = _check_memory(max(lengths))
         for name in names:
-            if (limit := self.task(name).sample_limit()) is not None and samples > limit:
-                raise UsageError(f"{name} has only {limit} questions. Pass --samples {limit} or fewer.")
+            self._check_count(name, lengths, samples, repeats=repeats)
         for length in lengths:
             if not (short := self._too_short(names, length, samples)):
                 continue
             least = self.least_length(names, samples, length)
             needs = ", ".join(f"{name} needs {tokens}" for name, tokens in short.items())
+            fix = next(filter(None, (self._uncut(name, length) for name in short)), "choose other --tasks")
             raise UsageError(
                 f"The length {format_length(length)} is too short: {needs}. The smallest that works is {least}: "
-                f"pass --lengths {least} or more, or choose other --tasks."
+                f"pass --lengths {least} or more, or {fix}."
             )
+        for name in names:
+            self._cautions += self._shortened(name, lengths, samples)
+
+    def _check_count(self, name: str, lengths: Sequence[int], samples: int, *, repeats: bool) -> None:
+        if (limit := self.task(name).sample_limit()) is None or samples <= limit:
+            return
+        if not (repeats and self.own_questions(name)):
+            raise UsageError(f"{name} has only {limit} questions. Pass --samples {limit} or fewer.")
+        if any(self.questions(name, length) > 1 for length in lengths):
+            raise UsageError(
+                "Questions that share haystacks and are asked again would all depend on each other. "
+                f"Drop --share, or pass --samples {limit} or fewer."
+            )
+
+    def _own_drafts(self, name: str, length: int, samples: int) -> Iterator[Draft]:
+        count = min(samples, self.own_questions(name) or 0) if self.questions(name, length) == 1 else 0
+        return (self.task(name, length).draft(self.seed, index) for index in range(count))
+
+    def _uncut(self, name: str, length: int) -> str | None:
+        """The fix for a question whose document is too long, and cannot be cut."""
+        room = length - self.budget(name, length)
+        for draft in self._own_drafts(name, length, self.own_questions(name) or 0):
+            if draft.question and not draft.shortened and least_tokens(draft, self.framing) > room:
+                return f'put the passage that answers "{draft.question.text}" in a column "document"'
+        return None
+
+    def _shortened(self, name: str, lengths: Sequence[int], samples: int) -> list[str]:
+        counts: dict[int, int] = {}
+        drafts = [draft for draft in self._own_drafts(name, min(lengths), samples) if draft.shortened]
+        for length in sorted(lengths):
+            room = self._room(length - self.budget(name, length), None)
+            if drafts := [draft for draft in drafts if within(draft, self.framing, room) is not draft]:
+                counts[length] = len(drafts)
+        where = ", ".join(f"{count:,} at {format_length(length)}" for length, count in counts.items())
+        note = (
+            f"Some questions have a document that does not fit whole: {where}. The part round the answer is kept, "
+            "so every length asks the same questions."
+        )
+        return [note] if counts else []
 
     def least_length(self, names: Sequence[str], samples: int, start: int = 1) -> int:
         """The first length from `start` on that holds every sample."""
@@ -148,19 +200,19 @@ class GeneratedSamples(SampleSource):
     def _need(self, name: str, length: int, samples: int) -> int:
         """The least length that holds every sample; exact only where that is above `length`."""
         spec, task, budget = self.specs[name], self.task(name, length), self.budget(name, length)
-        most = 0
-        for index in range(-(-samples // self.questions(name, length))):
-            if index == _TRIAL_SAMPLES:
+        most, own = 0, self.own_questions(name)
+        for index in range(-(-min(samples, own or samples) // self.questions(name, length))):
+            if index == _TRIAL_SAMPLES and not own:
                 # Real documents vary far more than generated ones.
                 margin = _VARIATION if task.sample_limit() is None else 16
                 if most * margin + budget <= length:
                     break
             if index == _MOST_TRIALS and task.sample_limit() is None:
                 break
-            drafts = self._drafts(name, length, index)
+            drafts = [within(draft, self.framing, 0) for draft in self._drafts(name, length, index)]
             if index == 0:
                 # By its characters first, because counting the tokens of a huge prompt takes long.
-                spec.check_size(len(drafts[0].haystack.build(0).text) // _LONGEST_TOKEN, length)
+                spec.check_size(len(drafts[0].haystack.build(0).text) // LONGEST_TOKEN, length)
             most = max(most, *(least_tokens(draft, self.framing) for draft in drafts))
             spec.check_size(most, length)
         return most + budget + (_SEAM if self.calibration else 0)

@@ -35,8 +35,13 @@ class SampleSource(ABC):
         """How many samples a cell gets, if the user has `asked` for so many, or else by default."""
 
     @abstractmethod
-    def check(self, names: Sequence[str], lengths: Sequence[int], samples: int) -> None:
-        """Refuse now what would fail in the middle of the run."""
+    def check(
+        self, names: Sequence[str], lengths: Sequence[int], samples: int, *, repeats: bool = False
+    ) -> None:
+        """Refuse now what would fail in the middle of the run.
+
+        `repeats`: the caller counts the repeats of a question as one, which other tools would not.
+        """
 
     @abstractmethod
     def solve(self, sample: Sample) -> list[str] | None:
@@ -68,6 +73,17 @@ class SampleSource(ABC):
     def questions(self, name: str, length: int) -> int:
         """How many samples in a row ask about one haystack."""
         return 1
+
+    def own_questions(self, name: str) -> int | None:
+        """How many the task has, if they are the user's. Sample n then asks the same as sample n plus so many."""
+        return None
+
+    def draw(self, name: str, length: int, number: int, samples: int | None = None) -> list[Key]:
+        """The samples of one observation: a haystack's questions, or an own question's repeats among `samples`."""
+        count, own = self.questions(name, length), self.own_questions(name)
+        if own and count == 1:
+            return [Key(name, length, n) for n in range(number, max(samples or 0, number + 1), own)]
+        return [Key(name, length, number * count + i) for i in range(count)]
 
     def ready(self, *, offline: bool) -> list[str]:
         """The tasks; if `offline`, only those that need no download."""

@@ -1,4 +1,4 @@
-"""The one reader of users' rows: JSONL, JSON, CSV and TSV, told apart by content."""
+"""The one reader of users' rows: JSONL, JSON, CSV, TSV and Excel, told apart by content."""
 
 import json
 import re
@@ -10,8 +10,10 @@ from typing import Any
 
 from longrule.core.errors import UsageError
 from longrule.readers.json_values import value_at, without_repeats
+from longrule.readers.office import office_kind
 from longrule.readers.tables import IsHeader, table_rows
 from longrule.readers.text import NotTextError, line_error, read_pieces, unfenced
+from longrule.readers.workbooks import workbook_rows
 
 MAX_ROWS = 10**6
 
@@ -41,6 +43,9 @@ def read_rows(
     `is_header` knows a row's names, which finds them below title rows or inside `{"data": [...]}`.
     `expected` says them in words.
     """
+    if tables and office_kind(path) == "workbook":
+        yield from (Row(path, line, cells) for line, cells in workbook_rows(path, is_header, expected, warn))
+        return
     pieces = read_pieces(path, warn)
     try:
         text = unfenced(next(pieces)[1])

@@ -46,9 +46,9 @@ def table_rows(
         )
     line, _, titles, delimiter = min(found)
     if titles:
-        warn(f"{path}: the header is on line {line}, and the text above it is not used.")
+        warn(title_note(path, line))
     rows = _rows(lines, line - 1, delimiter, path)
-    names = _names(header := next(rows)[1])
+    names = column_names(header := next(rows)[1])
     for line, cells in rows:
         if any(cell.strip() for cell in cells[len(names) :]):
             fix = f"Put double quotes around each cell that holds {delimiter!r}."
@@ -62,7 +62,11 @@ def table_rows(
             yield line, dict(zip(names, cells + [""] * len(names), strict=False))
 
 
-def _names(header: Sequence[str]) -> list[str]:
+def title_note(path: Path, line: int) -> str:
+    return f"{path}: the header is on line {line}, and the text above it is not used."
+
+
+def column_names(header: Sequence[str]) -> list[str]:
     """Distinct, so that no cell hides another."""
     names, seen = [], Counter[str]()
     for number, cell in enumerate(header, 1):

@@ -38,6 +38,11 @@ class ConsoleEvents(Events):
     def note(self, text: str) -> None:
         self._console.print(Text(printable(text)))
 
+    def inform(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.note(text)
+
     def warn(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)

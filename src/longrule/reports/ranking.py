@@ -144,6 +144,9 @@ def advice(ranking: Ranking) -> str:
         if reach and any(place.effective_length == best.effective_length for place in others):
             reason = "it scores best of those that hold that far"
         text = f"{choose} {best.label}{reach}: {reason}."
+    for each in ranking.contrasts:
+        if each.a == best.label and each.more_questions:
+            text += f" About {each.more_questions:,} more questions would tell {each.a} from {each.b}."
     passing = [place for place in others if place.effective_length and place is not chosen]
     if saving := _saving(passing, chosen):
         enough = format_length(saving[0].effective_length or 0)

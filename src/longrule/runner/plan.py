@@ -1,5 +1,6 @@
 """All that is settled before the first request, as plain data."""
 
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -52,6 +53,12 @@ class Plan:
     """The cells are bounds, and the folder does not owe their samples."""
     shard: str | None = None
     same_model: bool = False
+    asked_samples: int | None = None
+    """Where it is adaptive: each own question that is drawn is asked as often as a grid of so many asks it."""
+
+    def repeats(self, task: str) -> float:
+        """How often a question is asked in one draw, on average."""
+        return max(1, (self.asked_samples or 0) / self.asked.questions.get(task, math.inf))
 
     def wanted(self, task: str, length: int) -> int:
         """The cell's samples in this shard, as one bit each."""

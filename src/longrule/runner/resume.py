@@ -134,6 +134,7 @@ def combined(old: Manifest, asked: Manifest) -> Manifest:
     }
     for task, samples in old.no_context.items():
         merged.no_context[task] = max(samples, asked.no_context.get(task, 0))
+    merged.questions = old.questions | asked.questions
     merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
     merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
     merged.addresses = list(dict.fromkeys([*old.addresses, *asked.addresses]))

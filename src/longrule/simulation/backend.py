@@ -77,7 +77,7 @@ class SimulatedBackend(Backend):
         answers = request.solve()
         if answers is None:
             # No program can answer a real question, so it is taken as answered if its documents are there.
-            answers = list(sample.answers[:1]) if sample.needles else []
+            answers = list(sample.answers[:1]) if sample.context_text else []
         if sample.key.length != NO_CONTEXT:
             answers = self._lose(sample, answers)
         text = ", ".join(answers) or _LOST

@@ -121,6 +121,7 @@ class Documents:
     """Numbered documents in random order. The size is in characters of distractors.
 
     Every document draws a place once, so the supporting ones keep their depth at every length.
+    `turn` moves their places on, round the end.
     With `cut`, the last distractor is shortened to fit, so that long documents fill the length too.
     """
 
@@ -130,22 +131,31 @@ class Documents:
     _OVERHEAD = len(wording.QA_DOCUMENT)
 
     def __init__(
-        self, support: Sequence[str], distractors: Iterator[str], rng: Rng, *, cut: bool = False
+        self,
+        support: Sequence[str],
+        distractors: Iterator[str],
+        rng: Rng,
+        *,
+        cut: bool = False,
+        turn: float = 0,
     ) -> None:
         self._cut = cut
-        self._support = [(rng.uniform(), text) for text in support]
+        self.support = [((rng.uniform() + turn) % 1, text) for text in support]
         self._distractors = Stream((rng.uniform(), text) for text in distractors)
 
     def build(self, size: int) -> Context:
+        return self.around(self.support, size)
+
+    def around(self, support: Sequence[tuple[float, str]], size: int) -> Context:
         taken = self._take(size)
         repeats = len({text for _, text in taken}) < len(taken)
-        documents = [*self._support, *self._shortened(taken, size)]
+        documents = [*support, *self._shortened(taken, size)]
         pieces: list[str] = []
         spans: dict[int, Span] = {}
         start = 0
         for number, i in enumerate(sorted(range(len(documents)), key=lambda i: documents[i][0]), 1):
             title, text = wording.QA_DOCUMENT.format(number=number), documents[i][1]
-            if i < len(self._support):
+            if i < len(support):
                 spans[i] = (start + len(title), start + len(title) + len(text))
             pieces.append(title + text)
             start += len(pieces[-1]) + 2

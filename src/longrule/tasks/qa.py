@@ -13,6 +13,7 @@ from longrule.corpora import Corpora
 from longrule.corpora.types import QaSet, Question
 from longrule.tasks import wording
 from longrule.tasks.base import CorpusName, Task, TaskSettings
+from longrule.tasks.excerpts import Excerpts
 from longrule.tasks.haystacks import Documents, Picked
 
 _PAPER_QUESTIONS = 500
@@ -20,6 +21,9 @@ _TOKENS_A_QUESTION = 8192
 """Four times a generous size for the ten paragraphs of a HotpotQA question."""
 _TOKENS_AN_OWN_QUESTION = 1024
 _LEAST_CHARACTERS_A_TOKEN = 3.2
+_TURN = (5**0.5 - 1) / 2
+"""Steps of this size spread any number of depths evenly."""
+_MAY_DECLINE = f'If the documents do not hold the answer, reply "{NONE}".'
 _TITLE = re.compile(r"(?:^|\n\n)Document \d+:\n")
 
 
@@ -46,6 +50,13 @@ def _distractors(data: QaSet, support: Sequence[int], related: Sequence[int], rn
     while True:
         yield from (data.documents[i] for i in rng.order(len(data.documents)) if i not in own)
         yield from (data.filler[i] for i in rng.order(len(data.filler)))
+
+
+def _endless(texts: Sequence[str], rng: Rng) -> Iterator[str]:
+    if not texts:
+        raise UsageError("The questions of one haystack leave no other text to fill it with. Drop --share.")
+    while True:
+        yield from (texts[i] for i in rng.order(len(texts)))
 
 
 def _article(question: Question) -> set[int]:
@@ -81,8 +92,11 @@ class QuestionAnswering(Task[QaSettings]):
         return self.corpora.qa(self.settings.dataset)
 
     def draft(self, seed: int, index: int) -> Draft:
-        question = self.data.questions[self._order(seed)[index]]
-        return self._drafts([question], question.related, self.rng(seed, index))[0]
+        """Past the last question, each is asked again at another depth and among other documents."""
+        repeat, first = divmod(index, len(self.data.questions))
+        question = self.data.questions[self._order(seed)[first]]
+        places = self.rng(seed, first).child("places")
+        return self._drafts([question], question.related, self.rng(seed, index), places, repeat * _TURN)[0]
 
     def questions_per_haystack(self, most: int, length: int) -> int:
         if self.settings.dataset == "own" and most > 1:
@@ -121,25 +135,49 @@ class QuestionAnswering(Task[QaSettings]):
     def _order(self, seed: int) -> list[int]:
         return _question_order(seed, self.settings.dataset, len(self.data.questions))
 
-    def _drafts(self, questions: Sequence[Question], related: Sequence[int], rng: Rng) -> list[Draft]:
+    def _drafts(
+        self,
+        questions: Sequence[Question],
+        related: Sequence[int],
+        rng: Rng,
+        places: Rng | None = None,
+        turn: float = 0,
+    ) -> list[Draft]:
+        data, own = self.data, self.settings.dataset == "own"
         support = list(dict.fromkeys(i for question in questions for i in question.support))
-        others = _distractors(
-            self.data, support, [i for i in related if i not in support], rng.child("others")
-        )
-        texts = [self.data.documents[i] for i in support]
-        documents = Documents(texts, others, rng.child("places"), cut=self.settings.dataset == "own")
-        return [
-            Draft(
-                head=wording.QA_HEAD,
-                haystack=Picked(documents, [support.index(i) for i in question.support]),
-                tail=wording.QA_TAIL.format(question=question.text),
-                prefix=wording.QA_PREFIX,
-                answers=question.answers or (NONE,),
-                needles=len(question.support),
-                question=self._own(question),
+        if data.sections:
+            others = _endless(data.sections(questions), rng.child("others"))
+        else:
+            others = _distractors(
+                data, support, [i for i in related if i not in support], rng.child("others")
             )
-            for question in questions
-        ]
+        texts = [data.documents[i] for i in support]
+        documents = Documents(texts, others, places or rng.child("places"), cut=own, turn=turn)
+        drafts = []
+        for question in questions:
+            evidence = [question.evidence.get(i) for i in support]
+            needles = [support.index(i) for i in question.support]
+            whole, cut = (Picked(Excerpts(documents, evidence, cut), needles) for cut in (False, True))
+            drafts.append(
+                Draft(
+                    head=wording.QA_HEAD,
+                    haystack=whole,
+                    tail=self._tail.format(question=question.text),
+                    prefix=wording.QA_PREFIX,
+                    answers=question.answers or (NONE,),
+                    needles=len(needles) if question.answers else 0,
+                    question=self._own(question),
+                    shortened=cut if question.evidence and len(questions) == 1 else None,
+                )
+            )
+        return drafts
+
+    @cached_property
+    def _tail(self) -> str:
+        """If one question may be declined, all may, or the prompt would tell which."""
+        if self.settings.dataset == "own" and not all(question.answers for question in self.data.questions):
+            return wording.QA_TAIL.replace("\n\nQuestion:", f" {_MAY_DECLINE}\n\nQuestion:")
+        return wording.QA_TAIL
 
     def _own(self, question: Question) -> OwnQuestion | None:
         if self.settings.dataset != "own":

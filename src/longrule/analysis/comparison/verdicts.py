@@ -1,16 +1,14 @@
 """The verdict on one length, and how many more samples would settle it."""
 
-import math
 from collections.abc import Sequence
 from statistics import fmean
 
 from longrule.analysis.comparison.pairs import Column, scored
 from longrule.analysis.comparison.result import Verdict
 from longrule.analysis.intervals import Estimate, paired_estimate
+from longrule.analysis.settling import fewest_more
 
 ERROR_RATE = 0.05
-MOST_SAMPLES = 10_000
-"""More than this many more samples a task is no practical advice."""
 _NEAR = 1
 """In points."""
 
@@ -49,17 +47,9 @@ def on_margin(change: Estimate, margin: float) -> bool:
 
 def more_samples(found: Column, lengths: int, margin: float) -> int | None:
     """For each task, if the new samples behave as these did. None if their mean is too near the margin."""
-    have = min(map(len, found.pairs.values()))
 
-    def decides(more: int) -> bool:
-        worst, best = extremes(found, lengths, 1 + more / have)
+    def decides(times: float) -> bool:
+        worst, best = extremes(found, lengths, times)
         return verdict(worst, margin) == verdict(best, margin) != "undecided"
 
-    if not decides(MOST_SAMPLES):
-        return None
-    too_few, enough = 0, MOST_SAMPLES
-    while enough - too_few > 1:
-        middle = (too_few + enough) // 2
-        too_few, enough = (too_few, middle) if decides(middle) else (middle, enough)
-    step: int = 10 ** max(0, len(str(enough)) - 2)
-    return math.ceil(enough / step) * step
+    return fewest_more(min(map(len, found.pairs.values())), decides)

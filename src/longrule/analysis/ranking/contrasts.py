@@ -9,6 +9,7 @@ from longrule.analysis.comparison.verdicts import extremes, spanning
 from longrule.analysis.intervals import Estimate
 from longrule.analysis.observations import Observation
 from longrule.analysis.ranking.result import Contrast, Place
+from longrule.analysis.settling import fewest_more
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError
 
@@ -51,12 +52,14 @@ def _paired(
     runs: Mapping[str, Run],
 ) -> Contrast:
     changes = [_change(each, tests * len(columns)) for each in columns.values()]
-    figures = {}
+    figures, more = {}, None
     if avg_lengths and columns.keys() >= set(avg_lengths):
         whole = _averaged([columns[n] for n in avg_lengths])
         if all(map(scored, whole.pairs.values())):
             changes.append(mean := _change(whole, tests))
             figures = {"difference": mean.mean, "low": mean.low, "high": mean.high}
+            if mean.low <= 0 <= mean.high:
+                more = _more_questions(whole, tests, runs[a.label].manifest.questions)
     ahead = []
     for one, other, leads in (
         (a, b, any(change.low > 0 for change in changes)),
@@ -67,7 +70,20 @@ def _paired(
         if leads or fits_alone:
             ahead.append(one.label)
     rounded = {name: round(value, 4) for name, value in figures.items()}
-    return Contrast(a=a.label, b=b.label, paired=True, ahead=ahead, **rounded)
+    return Contrast(
+        a=a.label, b=b.label, paired=True, ahead=ahead, more_questions=None if ahead else more, **rounded
+    )
+
+
+def _more_questions(found: Column, tests: int, own: Mapping[str, int]) -> int | None:
+    if any(len(pairs) != own.get(task) for task, pairs in found.pairs.items()):
+        return None
+
+    def decides(times: float) -> bool:
+        worst, best = extremes(found, tests, times)
+        return worst.low > 0 or best.high < 0
+
+    return fewest_more(min(map(len, found.pairs.values())), decides)
 
 
 def _change(found: Column, tests: int) -> Estimate:

@@ -46,6 +46,8 @@ class Contrast(BaseModel):
     low: float | None = None
     high: float | None = None
     """Of Avg, as a - b."""
+    more_questions: int | None = None
+    """With `--qa`: about how many more would tell them apart, if they scored alike."""
 
 
 class Base(BaseModel):

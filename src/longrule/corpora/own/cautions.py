@@ -1,4 +1,4 @@
-"""Questions whose score would mislead, as replies are matched by substring."""
+"""Questions whose score would mislead."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from longrule.corpora.own.passages import Finder
 from longrule.corpora.types import Question
 
 _LONGEST_ANSWER = 80
@@ -38,17 +39,22 @@ def on_lines(path: Path, lines: Sequence[int], problem: str) -> str:
 
 
 def cautions(
-    path: Path, questions: Sequence[Question], lines: Sequence[int], documents: Sequence[str]
+    path: Path, questions: Sequence[Question], lines: Sequence[int], documents: Sequence[str], finder: Finder
 ) -> Iterator[str]:
     folded = cache(lambda number: _fold(documents[number]))
     meanings = Counter(text for text, _ in {(_fold(q.text), frozenset(q.answers)) for q in questions})
     found = defaultdict(list)
     for question, line in zip(questions, lines, strict=True):
+        if not question.answers:
+            continue
         answers, asked = [_fold(answer) for answer in question.answers], _fold(question.text)
         checks = {
-            _ABSENT: not any(answer in folded(i) for answer in answers for i in question.support),
+            _ABSENT: not any(
+                answer in folded(i) or answer in ("yes", "no") for answer in answers for i in question.support
+            )
+            and not finder.answering(question.text, question.answers, question.support),
             _GIVEN_AWAY: any(answer in asked for answer in answers if not is_short(answer)),
-            _SHORT: any(map(is_short, answers)),
+            _SHORT: any(is_short(answer) and not answer.isdigit() for answer in {*answers} - {"yes", "no"}),
             _LONG: min(map(_width, answers)) > _LONGEST_ANSWER,
             _AMBIGUOUS: meanings[asked] > 1,
             _CUT: any(len(documents[i]) == _FULL_CELL for i in question.support),

@@ -11,9 +11,10 @@ from functools import lru_cache
 from typing import Any
 
 from longrule.corpora.own.blocks import tidy
+from longrule.corpora.own.names import looks_like_name
 from longrule.readers.rows import Row
 
-EXPECTED = "question, answer and document"
+EXPECTED = "question, answer and document or file"
 
 # For each role, its clear names, then those that count only where no clear one is present.
 _NAMES = {
@@ -21,11 +22,28 @@ _NAMES = {
     "answer": (
         r"(?:gold(?:en)?|correct|expected|reference|groundtruth)?answer(?:text)?|groundtruth|expectedoutput",
         r"a|reference|target|output|gold|expected|label|response",
+        r"(?:expected|correct|right|ideal|true|accept(?:ed|able))(?:answer|response|reply|result)",
     ),
     "document": (
         r"(?:gold|supporting|source|reference|positive)?(?:document|doc|context|ctx|passage|paragraph)(?:text)?",
         r"text|content|body|article|evidence|source",
     ),
+}
+_FILE = re.compile(
+    r"(?:source|reference|in)?(?:file|pdf|path|filepath|(?:file|doc|document|source|pdf)(?:name|title))"
+    r"|(?:doc|document)file|nameof(?:the)?(?:file|document)"
+)
+_RIGHT_CHOICE = re.compile(r"(?:correct|right)(?:option|choice|index|letter|number)?|answerkey|solution")
+_NO_ANSWER = re.compile(
+    r"\W*(?:no[ _]answer|unanswerable|not answerable|n/a|cannot be answered"
+    r"|not (?:stated|mentioned|found|given|covered|specified)"
+    r"|(?:no answer |not (?:\w+ )?)in (?:the |any )?(?:doc|text|file)\w*)\W*",
+    re.IGNORECASE,
+)
+# A column that marks a question as having no answer, and the values with which it does.
+_MARKS = {
+    "answerable|hasanswer": ("no", "n", "false", "0"),
+    "unanswerable|noanswer|isimpossible": ("yes", "y", "true", "1", "x"),
 }
 _ALIASES = r"(?:answer)?aliase?|(?:alt|alternate|alternative|other)answer"
 _LITERAL = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
@@ -42,6 +60,9 @@ class Entry:
     question: str
     answers: tuple[str, ...]
     documents: tuple[str, ...]
+    files: tuple[str, ...]
+    """Cells that name files, where the row has no document."""
+    answerable: bool
     unused: tuple[str, ...]
     """The other fields that hold something."""
 
@@ -53,6 +74,7 @@ def is_header(names: Sequence[str]) -> bool:
 def read_entry(row: Row) -> Entry:
     names = tuple(row.values)
     fields = {role: _one_kind(row, role, _named(role, names)) for role in _NAMES}
+    _refuse_choices(row, fields["answer"])
     fields["answer"] += [name for name in names if re.fullmatch(_ALIASES, _stem(name))]
     texts = {
         role: [text for name in chosen for text in _texts(row, name, row.values[name], role) if text.strip()]
@@ -61,18 +83,59 @@ def read_entry(row: Row) -> Entry:
     if len(texts["question"]) > 1:
         raise row.error(f"the row has {len(texts['question'])} questions. Give each a row of its own.")
     texts["answer"] = [each for text in texts["answer"] for each in _answers_in(text, texts["document"])]
-    used = {name for chosen in fields.values() for name in chosen}
+    columns = [] if texts["document"] else [n for n in names if _FILE.fullmatch(_stem(n)) and row.values[n]]
+    # Of "File" and "Path", one is enough.
+    fields["file"] = [name for name in columns if _stem(name) == _stem(columns[0])]
+    files = (text.strip() for name in fields["file"] for text in _texts(row, name, row.values[name], "file"))
+    marks = {
+        name: values for name in names for stems, values in _MARKS.items() if re.fullmatch(stems, _stem(name))
+    }
+    unanswerable = any(
+        str(row.values[name]).strip().lower() in values for name, values in marks.items()
+    ) or any(
+        _NO_ANSWER.fullmatch(answer) and not any(answer in document for document in texts["document"])
+        for answer in texts["answer"][:1]
+    )
+    used = {name for chosen in (*fields.values(), marks) for name in chosen}
     return Entry(
         "".join(texts["question"]).strip(),
-        tuple(dict.fromkeys(" ".join(answer.split()) for answer in texts["answer"])),
+        () if unanswerable else tuple(dict.fromkeys(" ".join(answer.split()) for answer in texts["answer"])),
         tuple(dict.fromkeys(map(_trimmed, texts["document"]))),
+        tuple(filter(None, files)),
+        not unanswerable,
         tuple(name for name in names if name not in used and row.values[name] not in ("", None)),
     )
 
 
+def _refuse_choices(row: Row, answers: Sequence[str]) -> None:
+    """Numbered answers are all right, unless another column says which one is."""
+    cells = [row.values[name] for name in answers]
+    choices = [
+        str(each).strip().lower() for cell in cells for each in (cell if isinstance(cell, list) else [cell])
+    ]
+    for name, value in row.values.items():
+        picks = (
+            re.fullmatch(r"(?:answer|option|choice)?[ _]?[\da-h]", pick := str(value).strip().lower())
+            or pick in choices
+        )
+        if (
+            len(choices) > 1
+            and pick
+            and picks
+            and name not in answers
+            and _RIGHT_CHOICE.fullmatch(_stem(name))
+        ):
+            raise row.error(
+                f'"{name}" picks one of several answers, so they are choices, and each would score. '
+                'Keep only the right one, as "answer".'
+            )
+
+
 def _stem(name: str) -> str:
-    """`Answer(s)`, `answers` and `answer_2` are one name."""
-    return re.sub(r"[\W_]", "", name.lower()).rstrip("0123456789").removesuffix("s")
+    """`Answer(s)`, `answers` and `answer_2` are one name. `Question #` is another."""
+    return (
+        re.sub(r"[\W_]", "", re.sub(r"#\s*$", "number", name.lower())).rstrip("0123456789").removesuffix("s")
+    )
 
 
 @lru_cache(maxsize=64)
@@ -84,6 +147,9 @@ def _named(role: str, names: tuple[str, ...]) -> tuple[str, ...]:
 def _one_kind(row: Row, role: str, names: Sequence[str]) -> list[str]:
     """Beside `ground_truth`, `answer` is often some model's reply, so neither can be preferred."""
     if len({_stem(name) for name in names if row.values[name]}) > 1:
+        texts = [name for name in names if row.values[name] and not looks_like_name(str(row.values[name]))]
+        if role == "document" and len(texts) == 1:
+            return texts  # a passage, beside the name of its file
         listed = " or ".join(f'"{name}"' for name in names)
         raise row.error(f'the {role} could be {listed}. Name the right one "{role}", and remove the others.')
     return list(names)

@@ -7,13 +7,15 @@ from pathlib import Path
 from longrule.core.errors import UsageError
 from longrule.corpora.own import blocks
 from longrule.corpora.own.html import html_blocks
+from longrule.corpora.own.office import word_blocks, workbook_blocks
 from longrule.corpora.own.pdf import pdf_blocks
 from longrule.corpora.own.records import holds_documents, record_blocks
+from longrule.readers.office import office_kind
 from longrule.readers.text import read_start, starts_with
 
 MOST_BYTES = 2**26
 SLOW = 4
-"""A character of HTML or PDF counts so many times against the limit, as these are slow to read."""
+"""A character of HTML, PDF, Word or Excel counts so many times against the limit, as these are slow to read."""
 
 _MARKDOWN = re.compile(r"md|markdown|mdx|rmd|qmd|rst")
 _CODE = re.compile(
@@ -35,6 +37,8 @@ def read_blocks(path: Path, room: int, warn: Callable[[str], None]) -> tuple[Ite
     suffix = Path(name).suffix[1:]
     if starts_with(path, b"%PDF-"):
         return pdf_blocks(path, room // SLOW, warn), SLOW
+    if kind := office_kind(path):
+        return (word_blocks if kind == "Word file" else workbook_blocks)(path), SLOW
     text, whole = read_start(path, MOST_BYTES, warn)
     if not whole:
         warn(f"Only the first {MOST_BYTES // 2**20} MiB of {path} are read.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from longrule.core.errors import UsageError, first_line
 from longrule.corpora.own.blocks import Block, prose
+from longrule.readers.office import EXTRA
 from longrule.readers.text import read_bytes
 
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
@@ -34,7 +35,7 @@ def _pages(path: Path) -> Iterator[str]:
     try:
         import pypdf
     except ImportError:
-        raise UsageError(f"{path} is a PDF, which needs an extra: pip install '.[pdf]' in a clone.") from None
+        raise UsageError(f"{path} is a PDF, which {EXTRA}") from None
     # It logs every flaw that it mends.
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     stream = io.BytesIO(read_bytes(path))

@@ -1,58 +1,110 @@
 """`--qa`: the user's rows as questions over distinct documents."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from longrule.core.errors import UsageError
 from longrule.core.text import encodable
 from longrule.corpora.own.cautions import cautions, on_lines
+from longrule.corpora.own.evidence import Sections, find_document, with_evidence
 from longrule.corpora.own.fields import EXPECTED, Entry, is_header, read_entry
 from longrule.corpora.own.filler import filler_documents
+from longrule.corpora.own.haystack import Files, read_files
+from longrule.corpora.own.names import looks_like_name, without_suffix
+from longrule.corpora.own.passages import Finder, Passage
 from longrule.corpora.questions import content_digest
-from longrule.corpora.types import Prose, QaSet, Question, Source
+from longrule.corpora.types import QaSet, Question, Source
+from longrule.readers.office import office_kind
 from longrule.readers.rows import Row, read_rows
 
 _NOTE = "The questions are your own, so the scores are not comparable with published ones."
-_REFERENCE = re.compile(r"https?://\S+|[^\n.]{0,200}\.(?:txt|md|pdf|html?|docx?)", re.IGNORECASE)
+_GUESSED = (
+    "a document does not quote the answer, so where it is too long, the part that is most like the question is "
+    "kept. Check it with `longrule show`"
+)
+_MOST_SHOWN, _QUOTED = 50, 160
+_LONGEST_TITLE = 100
+
+Say = Callable[[str], None]
 
 
 class _Gathering:
-    def __init__(self) -> None:
+    def __init__(self, path: Path, files: Files | None) -> None:
+        """`files` is given if the rows rest on them. Each is then a document."""
+        self.path, self.files = path, files
         self.documents: list[str] = []
         self.questions: dict[tuple[str, frozenset[int]], tuple[Question, int]] = {}
         """Each with its line."""
         self.unused: dict[str, None] = {}
-        self.merged: list[int] = []
-        self.idle: list[int] = []
+        self.lines: defaultdict[str, list[int]] = defaultdict(list)
+        """By what is to be said of them."""
+        self.left_out: list[str] = []
+        self.found: list[str] = []
         self._numbers: dict[str, int] = {}
+        # Its name tells the model which document a part is from, as it would tell a person.
+        self._of_file = {
+            name: self._number(f"{without_suffix(name)}\n{text}")
+            for name, text in (files.texts() if files else ())
+        }
+        self.names = {number: name for name, number in self._of_file.items()}
+        self.finder = Finder(tuple(self.documents))
 
-    def add(self, row: Row) -> None:
-        entry = read_entry(row)
-        _check(row, entry)
+    def add(self, row: Row, entry: Entry) -> None:
+        _check(row, entry, has_files=self.files is not None)
         self.unused |= dict.fromkeys(entry.unused)
-        support = tuple(dict.fromkeys(map(self._number, entry.documents)))
-        key = (entry.question, frozenset(support))
-        if not support:
-            self.idle.append(row.line)
-        elif key in self.questions:
-            first, line = self.questions[key]
-            answers = tuple(dict.fromkeys(first.answers + entry.answers))
-            self.questions[key] = replace(first, answers=answers), line
-            self.merged.append(row.line)
-        elif entry.question:
-            self.questions[key] = Question(entry.question, entry.answers, support, ()), row.line
+        named = [name for cell in entry.files for name in self.files.named(cell, row)] if self.files else []
+        support = tuple(
+            dict.fromkeys([*map(self._number, entry.documents), *map(self._of_file.__getitem__, named)])
+        )
+        question = Question(entry.question, entry.answers, support, ())
+        if not entry.question:
+            if not support:
+                self.lines["skipped, for lack of a question, an answer and a document"].append(row.line)
+        elif support or not entry.answers:
+            self._keep(question, row.line)
+        else:
+            self._search(question, row.line)
 
-    def notes(self, path: Path) -> Iterator[str]:
+    def notes(self) -> Iterator[str]:
         if self.unused:
-            yield f"{path}: these fields are not used: {', '.join(list(self.unused)[:20])}."
-        if self.idle:
-            yield on_lines(path, self.idle, "skipped, for lack of a question, an answer and a document")
-        if self.merged:
-            yield on_lines(
-                path, self.merged, "the same question and documents again, so the answers are pooled"
+            yield f"{self.path}: these fields are not used: {', '.join(list(self.unused)[:20])}."
+        yield from (on_lines(self.path, lines, problem) for problem, lines in self.lines.items())
+        if self.left_out:
+            yield " ".join(
+                [
+                    f"{self.path}: {len(self.left_out):,} left out.",
+                    *_first(self.left_out),
+                    'Name the file of each in a column "file", or give "no answer" as its answer.',
+                ]
             )
+
+    def _keep(self, question: Question, line: int) -> None:
+        key = (question.text, frozenset(question.support))
+        if key in self.questions:
+            self.lines["the same question and documents again, so the answers are pooled"].append(line)
+            first, line = self.questions[key]
+            question = replace(first, answers=tuple(dict.fromkeys(first.answers + question.answers)))
+        self.questions[key] = question, line
+
+    def _search(self, question: Question, line: int) -> None:
+        found = find_document(self.finder, question, len(self.names))
+        if len(found) == 1:
+            self.found.append(f"  line {line}: {question.text}\n    {self._quoted(found[0], question)}")
+            self._keep(replace(question, support=(found[0].document,)), line)
+            return
+        places = ", ".join(self.names[each.document] for each in found[:3])
+        why = f"is in too many places to tell, such as {places}" if found else "was found in no file"
+        self.left_out.append(f'The answer to line {line}, "{question.text}", {why}.')
+
+    def _quoted(self, passage: Passage, question: Question) -> str:
+        sentence = " ".join(passage.sentence.split())
+        start = max(
+            0, min(sentence.lower().find(question.answers[0].lower()) - _QUOTED // 2, len(sentence) - _QUOTED)
+        )
+        ends = "..." if start else "", "..." if start + _QUOTED < len(sentence) else ""
+        return f"{self.names[passage.document]}: {sentence[start : start + _QUOTED].join(ends)}"
 
     def _number(self, document: str) -> int:
         """A copy that is only wrapped another way is the same document."""
@@ -62,39 +114,101 @@ class _Gathering:
         return number
 
 
-def read_own_questions(path: Path, haystack: Prose | None, warn: Callable[[str], None]) -> QaSet:
-    gathered = _Gathering()
-    for row in read_rows(path, is_header, EXPECTED, warn):
-        gathered.add(row)
+def read_own_questions(path: Path, haystack: Path | None, warn: Say, tell: Say) -> QaSet:
+    """`tell` gets the passages that were found for rows that name no document."""
+    rows = [(row, read_entry(row)) for row in read_rows(path, is_header, EXPECTED, warn)]
+    files = read_files(haystack, warn) if haystack else None
+    rows = _with_names_apart(rows, files)
+    # Otherwise the rows hold their documents, and the files are only filler.
+    needed = any(entry.files or (entry.question and not entry.documents) for _, entry in rows)
+    if files and (needed or office_kind(path)):  # release 1bc4391 used a sheet of text as filler
+        files = files.without(path)
+    gathered = _Gathering(path, files if needed else None)
+    for row, entry in rows:
+        gathered.add(row, entry)
+    if gathered.found:
+        tell(encodable("\n".join([f"Where the answers of {path} were found:", *_first(gathered.found)])))
     if not gathered.questions:
-        others = f" Its other fields are: {', '.join(list(gathered.unused)[:20])}." * bool(gathered.unused)
-        raise UsageError(f"{path} has no question. Each row needs the fields {EXPECTED}.{others}")
-    questions, lines = zip(*gathered.questions.values(), strict=True)
-    documents = tuple(gathered.documents)
-    support = [documents[i] for i in sorted({i for question in questions for i in question.support})]
-    filler = filler_documents(haystack, support, warn) if haystack else ()
-    if not filler and any(len(question.support) == len(documents) for question in questions):
+        causes = gathered.notes() if gathered.left_out else [f"Each row needs the fields {EXPECTED}."]
+        others = _others([] if gathered.left_out else list(gathered.unused))
+        raise UsageError(encodable(f"{path} has no question to ask. {' '.join(causes)}{others}"))
+    documents, questions, lines = tuple(gathered.documents), [], []
+    finder = gathered.finder if len(documents) == len(gathered.names) else Finder(documents)
+    for bare, line in gathered.questions.values():
+        question, guessed = with_evidence(bare, documents, finder)
+        questions.append(question)
+        lines.append(line)
+        if guessed:
+            gathered.lines[_GUESSED].append(line)
+    filler: tuple[str, ...] = ()
+    sections = None
+    if gathered.files:
+        titles = {number: without_suffix(name) for number, name in gathered.names.items()}
+        sections = Sections(documents, titles, finder)
+        alone = [question for question in questions if not sections.others([question])]
+        if alone:
+            warn(
+                f"{haystack} has no other document than a question's own, so longer prompts repeat its other parts."
+            )
+        bare_haystack = not all(sections([question]) for question in alone)
+    else:
+        support = [documents[i] for i in sorted({i for question in questions for i in question.support})]
+        filler = filler_documents(files.prose(), support, warn) if files else ()
+        bare_haystack = not filler and any(len(question.support) == len(documents) for question in questions)
+    if bare_haystack:
         raise UsageError(
             f"{path} has no documents besides those of one question, so there is nothing to fill the haystack "
             "with. Add rows that have only a document, or name other text with --haystack."
         )
-    for note in (*gathered.notes(path), *cautions(path, questions, lines, documents)):
+    for note in (*gathered.notes(), *cautions(path, questions, lines, documents, finder)):
         warn(encodable(note))
     # An empty string is no document, so it marks where the filler starts.
     source = Source("own", "own", content_digest((*documents, "", *filler), questions), _NOTE)
-    return QaSet(source, documents, questions, filler=filler)
+    return QaSet(source, documents, tuple(questions), filler=filler, sections=sections)
 
 
-def _check(row: Row, entry: Entry) -> None:
-    others = f" Its other fields are: {', '.join(entry.unused[:20])}." * bool(entry.unused)
+def _with_names_apart(rows: list[tuple[Row, Entry]], files: Files | None) -> list[tuple[Row, Entry]]:
+    """A column such as "Document" or "Source" may hold texts, or the names of files."""
+    known = {cell for _, entry in rows for cell in entry.documents if files and files.has(cell)}
+
+    def is_name(cell: str, entry: Entry) -> bool:
+        # Among names, a few words that answer nothing are a name that is mistyped.
+        like = looks_like_name(cell) or (known and len(cell) <= _LONGEST_TITLE and cell[-1].isalnum())
+        return cell in known or (bool(like) and not any(answer in cell for answer in entry.answers))
+
+    apart = []
+    for row, entry in rows:
+        if names := tuple(cell for cell in entry.documents if is_name(cell, entry)):
+            entry = replace(entry, files=names, documents=tuple(d for d in entry.documents if d not in names))
+        apart.append((row, entry))
+    return apart
+
+
+def _first(items: Sequence[str]) -> Sequence[str]:
+    return [*items[:_MOST_SHOWN], f"And {len(items) - _MOST_SHOWN:,} more."] if items[_MOST_SHOWN:] else items
+
+
+def _others(unused: Sequence[str]) -> str:
+    return f" Its other fields are: {', '.join(unused[:20])}." if unused else ""
+
+
+def _check(row: Row, entry: Entry, *, has_files: bool) -> None:
+    others = _others(entry.unused)
     if entry.answers and not entry.question:
         raise row.error(
             f'the row has an answer but no question. Add "question", or leave only the document.{others}'
         )
-    if entry.question and not entry.answers:
-        raise row.error(f'the question has no answer. Add "answer", or remove the question.{others}')
-    if entry.question and not entry.documents:
-        raise row.error(f'the question has no document. Put the text that answers it in "document".{others}')
-    for document in entry.documents:
-        if _REFERENCE.fullmatch(document) and not any(answer in document for answer in entry.answers):
-            raise row.error(f"the document {document!r} is the name of a file or page. Put its text there.")
+    if entry.question and entry.answerable and not entry.answers:
+        raise row.error(
+            f'the question has no answer. Add "answer", which may be "no answer" if the documents hold none.{others}'
+        )
+    if entry.files and not has_files:
+        raise row.error(
+            f"the document {entry.files[0]!r} is the name of a file or page. "
+            "Name the folder that holds it with --haystack, or put its text there."
+        )
+    if entry.answers and not (entry.documents or has_files):
+        raise row.error(
+            "the question has no document. Name the folder of your documents with --haystack, "
+            f'or put the text that answers it in "document".{others}'
+        )

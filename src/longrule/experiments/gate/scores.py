@@ -43,7 +43,7 @@ class Scores:
             self.obstacles.setdefault(record.length, f"{record.task} repeats its prompts. Use other --tasks.")
         else:
             self._scores[record.key] = scoring.of_record(self._metrics[record.task], record)
-            if prompt is not None:
+            if prompt is not None and not record.question:  # its repeats are one observation already
                 self._prompts.add((*cell, prompt))
 
     def lacking(self, keys: Iterable[Key]) -> list[Key]:
@@ -53,5 +53,5 @@ class Scores:
         return [key for key, score in self._scores.items() if key.length == length and score is None]
 
     def observation(self, keys: list[Key]) -> Observation | None:
-        """Of one haystack's questions; None until each has been tried."""
+        """Of one draw's samples; None until each has been tried."""
         return None if self.lacking(keys) else Observation.of([self._scores[key] for key in keys])

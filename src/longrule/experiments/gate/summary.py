@@ -5,20 +5,28 @@ import numpy as np
 from longrule.analysis.gate.result import GatedLength, TaskDifference
 from longrule.analysis.gate.trial import PairedTrial
 from longrule.analysis.intervals import paired_estimate
+from longrule.analysis.settling import rounded_up
 
 _MOST_OF_THE_FALL = 0.6
+_OUT_OF_QUESTIONS = (
+    "All {:,} questions were asked, and a repeat is no new one. If new ones score alike, about {:,} more would "
+    "settle it; so may a wider --margin."
+)
 
 
 def _points(value: float) -> float:
     return round(100 * float(value), 2) + 0.0
 
 
-def length_row(trial: PairedTrial, why_open: str) -> GatedLength:
+def length_row(trial: PairedTrial, why_open: str, *, own: bool = False) -> GatedLength:
+    """`own`: each pair is one of the user's questions, and there are no others."""
     row = GatedLength(length=trial.length, verdict=trial.verdict, pairs=trial.pairs, lost=trial.lost)
     if trial.verdict == "undecided":
         row.note = (
             f"{trial.lost:,} of {trial.pairs:,} pairs have no score, and the verdict depends on them. {why_open}"
             if trial.is_swamped
+            else _OUT_OF_QUESTIONS.format(trial.pairs, rounded_up(trial.pairs_to_go()))
+            if trial.exhausted and own
             else "A task ran out of samples. Raise --samples or --tolerance, or add questions."
             if trial.exhausted
             else why_open
