@@ -10,10 +10,9 @@ from longrule.analysis.search.trial import Trial
 
 _LEAST_CHANCE = 0.5
 """A length less likely than this to matter gets nothing, even if the server has room."""
-_LEAST_SHARE = 0.15
-"""What a length gets while a shorter one seems to fail: the crossing comes first, as a budget may end there."""
-_NEXT_FALL = 0.03
-_LIKELY_FAIL, _PATIENCE = 0.35, 3
+_LEAST_SHARE, _PATIENCE = 0.15, 3
+"""A length gets less while a shorter one seems to fail: the crossing comes first, as a budget may end there."""
+_LIKELY_PASS = 0.6
 """In a monotone search, a length waits while a shorter one may fail, as that would settle both for less."""
 
 
@@ -39,21 +38,13 @@ def undecided(trials: Sequence[Trial], base: Trial | None, goal: Goal) -> list[T
 
 
 def _outlook(needed: Sequence[Trial], threshold: float) -> list[tuple[float, float]]:
-    """For each length, the chance that the shorter ones pass, and that it does.
-
-    A length without samples is judged by the one before it.
-    """
-    rows, reached, next_passes = [], 1.0, 0.0
+    """For each length, the chance that the shorter ones pass, and that it does."""
+    rows, reached = [], 1.0
     for trial in reversed(needed):
-        if not trial.observations:
-            rows.append((reached, next_passes))
-            next_passes = 0
-            continue
-        passes = chance_above(trial.guess, threshold)
+        passes = chance_above(trial.guess, threshold) if trial.observations else 0
         rows.append((reached, passes))
-        next_passes = chance_above(trial.guess, threshold + _NEXT_FALL)
-        if not trial.exhausted:
-            reached = min(reached, passes) if reached < _LIKELY_FAIL else passes
+        if trial.observations and not trial.exhausted:
+            reached = min(reached, passes) if reached < _LIKELY_PASS else passes
     return rows[::-1]
 
 
@@ -71,9 +62,7 @@ def choose(
         if trial.exhausted:
             continue
         patience = (
-            (reached >= _LIKELY_FAIL) * reached**_PATIENCE
-            if goal.monotone
-            else max(reached**_PATIENCE, _LEAST_SHARE)
+            reached * (reached >= _LIKELY_PASS) if goal.monotone else max(reached**_PATIENCE, _LEAST_SHARE)
         )
         if patience and (spent := trial.spent / matters / patience) <= least and wants_more(trial):
             best, least = trial, spent
