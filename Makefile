@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 LOWEST := .venv-lowest
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-lowest test-install test-servers test-running test-harnesses test-kvpress bench docs pins
+.PHONY: test lint demo test-lowest test-install test-servers test-running test-harnesses test-vendors test-kvpress bench docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -51,6 +51,9 @@ test-running: $(READY)
 
 test-harnesses:
 	PYTHON=$(PYTHON) bash tests/integration/harnesses.sh
+
+test-vendors:
+	PYTHON=$(PYTHON) bash tests/integration/vendors.sh
 
 test-kvpress:
 	PYTHON=$(PYTHON) bash tests/integration/kvpress.sh

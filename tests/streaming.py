@@ -69,7 +69,7 @@ def gemini_events(body):
             for part in candidate["content"]["parts"]
             for piece in _pieces(part["text"])
         ),
-        body | {"candidates": [{"finishReason": candidate["finishReason"]}]},
+        body | {"candidates": [{name: candidate[name] for name in candidate.keys() - {"content"}}]},
     ]
 
 

@@ -279,15 +279,74 @@ def test_thinking_that_cannot_be_had_is_refused(api, model, reasoning, words):
 
 
 @pytest.mark.parametrize(
-    ("model", "reasoning", "words"),
+    ("model", "reasoning", "effort"),
     [
-        ("gemini:gemini-2.5-flash", None, "Pass --reasoning low, or --no-reasoning."),
-        ("anthropic:claude-opus-5-5", None, "Pass --reasoning low."),
-        ("openai:o3", "20000", "gets the effort medium"),
+        ("openai:o3", "20000", "medium"),
+        ("openai:gpt-5.1", "minimal", "low"),
+        ("gemini:gemini-4", "minimal", "low"),
     ],
 )
-def test_thinking_that_was_not_asked_for_is_a_warning(api, model, reasoning, words):
-    assert words in str(api(model, reasoning=reasoning)[0].describe().warnings)
+def test_thinking_that_was_not_asked_for_is_a_warning(api, model, reasoning, effort):
+    assert f"gets the effort {effort}" in str(api(model, reasoning=reasoning)[0].describe().warnings)
+
+
+@pytest.mark.parametrize(
+    ("model", "least"),
+    [
+        *((f"openai:gpt-{name}", "low") for name in ("6.2-astra", "6.3-astra", "6.2-sol", "7-nova")),
+        ("openai:openai.gpt-6.2-sol", "low"),
+        ("anthropic:claude-sonnet-5-6", "low"),
+        ("gemini:gemini-4-argon", "low"),
+        ("openai:gpt-6.1-terra", "off"),
+        ("anthropic:claude-sonnet-5-5", "off"),
+        ("anthropic:claude-haiku-4-5", None),
+    ],
+)
+def test_the_least_thinking_follows_from_the_name_where_nothing_is_told(api, model, least):
+    assert api(model)[0].least_thinking() == least
+
+
+def test_openrouter_tells_whether_thinking_is_mandatory(api):
+    routes = {"/v1/models": {"data": [{"id": "a/m", "reasoning": {"mandatory": True}}]}}
+    assert api("openrouter:a/m", routes=routes)[0].least_thinking() == "low"
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "record", "words"),
+    [
+        (
+            "anthropic:m",
+            None,
+            {"lifecycle": "retired", "retires_at": "2026-11-30T00:00:00Z"},
+            "since 2026-11-30",
+        ),
+        ("openai:gpt-4.1", None, {"shutdown_date": "2020-01-14"}, "retired since 2020-01-14"),
+        ("gemini:m", error(404, "This model is no longer available."), {}, "is retired"),
+        (
+            "openai:m",
+            error(404, "This model is only supported in v1/responses."),
+            {},
+            "only by the Responses",
+        ),
+    ],
+)
+def test_a_model_that_cannot_be_had_is_not_called_misspelt(api, model, answer, record, words):
+    found = failure(api(model, answer, {f"/v1/models/{model.partition(':')[2]}": record})[0])
+    assert (type(found), words in str(found), "model's name" in str(found)) == (UsageError, True, False)
+
+
+def test_a_coming_retirement_is_a_warning(api):
+    backend, _ = api("openai:gpt-4.1", routes={"/v1/models/gpt-4.1": {"shutdown_date": "2999-01-14"}})
+    assert "retired on 2999-01-14" in str(backend.describe().warnings)
+
+
+def test_openais_input_stops_short_of_its_window(api):
+    assert api("openai:gpt-6.3-astra", official=True)[0].describe().window == 922_000
+
+
+@pytest.mark.parametrize("model", ["azure:gpt-5.6", "openrouter:openai/gpt-6.2-sol"])
+def test_cache_writes_are_declined_through_resellers(api, model):
+    assert sent(*api(model))["prompt_cache_options"] == {"mode": "explicit"}
 
 
 def test_a_server_that_ignores_the_switch_gets_no_score(api):
@@ -436,6 +495,11 @@ def test_the_advice_on_the_reply_limit_works(api, model, first, second):
             ),
             Reply("42", "stop", 90, 7, "Hm.", 5, cached_tokens=20, cache_write_tokens=30, snapshot="m-2026"),
         ),
+        (
+            "anthropic",
+            claude(usage={"input_tokens": 9, "output_tokens": 0}),
+            Reply("", prompt_tokens=9, output_tokens=0),
+        ),
         ("anthropic", claude(reason="refusal"), Reply("", "refusal")),
         ("anthropic", claude({"type": "redacted_thinking"}, reason="max_tokens"), Reply("", "length")),
         (
@@ -498,6 +562,14 @@ def test_a_reply_is_read(api, scheme, answer, reply):
         ("anthropic", error(400, "You have reached your specified API usage limits."), None),
         ("gemini", {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "filtered"),
         ("gemini", gemini({"text": "4"}, reason="RECITATION"), "filtered"),
+        ("gemini", gemini(reason="ESCALATION"), "filtered"),
+        ("gemini", gemini(reason="MODEL_ARMOR"), "filtered"),
+        ("gemini", gemini(reason="PUP_LIMITED_DISABLED"), None),
+        (
+            "anthropic",
+            claude(reason="refusal", stop_details={"type": "refusal", "category": "bio"}),
+            "filtered",
+        ),
         ("gemini", gemini({"text": "4"}, reason=None), "transport"),
         ("gemini", gemini("42"), "transport"),
         ("gemini", error(400, "The input token count (9) exceeds the maximum allowed (8)."), "too_long"),
@@ -652,7 +724,7 @@ def haystack_request(message="Hay.\nWhich?", shared=4):
         ("openai:gpt-5.6", True, None, BREAKPOINT),
         ("openai:gpt-5.5", True, None, None),
         ("openai:gpt-5.6", False, None, None),
-        ("azure:gpt-5.6", True, None, None),
+        ("azure:gpt-5.6", True, None, BREAKPOINT),
         ("gemini:gemini-2.5-flash", False, None, None),
         ("openrouter:anthropic/claude-sonnet-4.5", True, "anthropic", CONTROL),
         ("openrouter:openai/gpt-5.6", True, "openai", BREAKPOINT),

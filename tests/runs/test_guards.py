@@ -83,8 +83,9 @@ def test_the_first_check_finds_thinking_that_has_no_opening_tag(chat):
         fault=fault,
     )
     server.written = 128
-    result = server.run("--samples 20")
+    result = server.run("--samples 20 --reply-room 0")
     assert (result.code, "--no-reasoning" in result.err) == (2, True)
+    assert scores(server.run("--samples 2 --json")) == [0]  # the answer, and not the thinking, is scored
 
 
 def test_a_server_that_counts_more_is_reported_and_fitted_to(chat):

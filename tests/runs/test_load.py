@@ -72,11 +72,11 @@ def test_retries_back_off_obey_retry_after_and_end(monkeypatch):
 )
 def test_a_bad_key_or_spent_quota_stops_at_once_and_resumes(chat, cli, refusal):
     refused = []
-    server = chat(fault=lambda call: len(server.prompts) >= 7 and not refused.append(call) and refusal)
+    server = chat(fault=lambda call: len(server.prompts) >= 8 and not refused.append(call) and refusal)
     assert (server.run("--samples 15 --concurrency 1").code, len(refused)) == (1, 1)
     assert scored(cli("score out --json")) == 4
     server.fault = lambda call: None
-    assert (scored(server.run("--samples 15 --json")), len(server.prompts)) == (15, 18)
+    assert (scored(server.run("--samples 15 --json")), len(server.prompts)) == (15, 19)
 
 
 def test_a_dry_run_is_priced_by_length(chat):

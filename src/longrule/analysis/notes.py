@@ -116,10 +116,12 @@ def _replies(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     scored = sum(len(cell.scores) for cell in cells.values())
     if counts["cut_thinking"]:
         more = protocol.reply_room + max(4096, protocol.reasoning.get("budget", 0))
+        # Many hosted models cannot stop thinking.
+        off = "" if manifest.calibration else ", or start another --out with --no-reasoning"
         yield (
             f"{counts['cut_thinking']:,} cut off while still thinking, of {scored:,} replies. They score 0. "
             f"Repeat the command with --reply-room {more}, "
-            "which asks only those again, or start another --out with --no-reasoning."
+            f"which asks only those again{off}."
         )
     if counts["thought"] and protocol.reasoning.get("mode") == "off":
         yield f"The model thought in {counts['thought']:,} replies although --no-reasoning was given."

@@ -98,7 +98,8 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         else None,
         failures=[] if manifest.imported else _failures(manifest, cells),
         no_context=no_context,
-        model=manifest.protocol.model,
+        model=manifest.protocol.model
+        + (f" (answered by {manifest.answered_by})" if manifest.answered_by else ""),
         cells=rows,
         categories=_categories(manifest, cells, rule),
         lengths=[_length(manifest, cells, n, curve.get(n)) for n in manifest.lengths],
@@ -125,6 +126,7 @@ def protocol_block(manifest: Manifest) -> dict[str, Any]:
     block = {
         **manifest.protocol.model_dump(mode="json"),
         "snapshot": manifest.snapshot,
+        "chosen": manifest.chosen,
         "addresses": manifest.addresses,
         "same_model": manifest.same_model,
         "tokenizer": manifest.tokenizer,
@@ -132,6 +134,8 @@ def protocol_block(manifest: Manifest) -> dict[str, Any]:
         "samples": max(samples for row in manifest.grid.values() for samples in row.values()),
         "sessions": [session.model_dump(mode="json") for session in manifest.sessions],
     }
+    if manifest.answered_by:  # what we sent was meant for another model
+        block["decoding"]["greedy"] = False
     if manifest.imported:
         known = {
             name: block[name] for name in ("model", "simulated", "tasks", "corpora", "samples", "sessions")

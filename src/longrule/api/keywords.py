@@ -64,6 +64,7 @@ class RunKeywords(GenerateKeywords, total=False):
     retries: int
     timeout: float | str | None
     price: str | Iterable[float] | None
+    long_price: str | None
     max_cost: float | None
     max_tokens: Size | None
     max_time: float | str | None

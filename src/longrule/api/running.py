@@ -16,13 +16,14 @@ from longrule.experiments import Experiment, kind_of
 from longrule.interop.results import open_results
 from longrule.prompts.choice import choose_source
 from longrule.prompts.source import SampleSource
+from longrule.runner.choices import Choices, ChooseAgain
 from longrule.runner.executors.base import Executor
 from longrule.runner.executors.local import LocalExecutor
 from longrule.runner.executors.ray.executor import RayExecutor
 from longrule.runner.forecast import Forecast, confirm_cost
 from longrule.runner.judge import Grader, Judge
 from longrule.runner.limits import Limits
-from longrule.runner.model import Model, ModelSpec, connect, named_model, split_model
+from longrule.runner.model import Model, ModelSpec, choose, connect, named_model, split_model, with_choices
 from longrule.runner.plan import Plan
 from longrule.runner.resume import Done, begun_as, resume
 from longrule.runner.session import RunSession
@@ -43,6 +44,11 @@ def _planned(
         stack.enter_context(closing(spec.backend))
         folder = folder or run_folder(experiment, given)
         begun = begun_as(folder)
+        kept = store.read_manifest(folder).chosen if begun else None
+        if (choices := choose(spec, options, kept)) and choices.chosen:
+            options = choices.options
+            spec = named_model(spec.name, options)._replace(tokenizer=spec.tokenizer)
+            stack.enter_context(closing(spec.backend))
         workers = None
         if options.uses_workers and not options.dry_run:
             workers = stack.enter_context(closing(RayExecutor(spec, options, specs, events, begun)))
@@ -50,6 +56,8 @@ def _planned(
         source = open_source(model.framing)
         if not model.room_is_set:
             model = replace(model, reply_room=begun.reply_room if begun else 0)
+        if choices:
+            model = with_choices(model, choices)
         plan = experiment.plan(model, source, folder)
         yield plan, model, source, workers.serve(model, source) if workers else LocalExecutor(model, source)
 
@@ -107,17 +115,39 @@ def opened(
         if judge:
             session.grader = Grader(judge, plan.folder, limits)
             catch_up(session.grader, plan.folder, limits.budget, events)
-        yield session, ahead
+        try:
+            yield session, ahead
+        finally:
+            if session.model.backend is not model.backend:
+                session.model.backend.close()
+
+
+def _reconnect(experiment: Experiment, session: RunSession, choices: Choices, events: Events) -> None:
+    old, options = session.model, choices.options
+    spec = named_model(old.name, options)._replace(tokenizer=old.framing.tokenizer)
+    model = with_choices(connect(spec, options), choices)
+    source = choose_source(experiment.options, events, experiment.tasks())(model.framing)
+    session.reconnect(model, source, LocalExecutor(model, source))
 
 
 def start(
     experiment: Experiment, session: RunSession, ahead: Forecast, events: Events, *, insist: bool = True
 ) -> Forecast | None:
-    """Get the model ready. If it turns out to need room, the session has a new plan, and this is its forecast."""
-    if not (room := session.start(ahead, insist=insist)):
+    """Get the model ready. If it needs room or other options, the session has a new plan, and this is its forecast."""
+    first, room = session.model, None
+    while room is None:
+        try:
+            room = session.start(ahead, insist=insist)
+        except ChooseAgain as again:
+            _reconnect(experiment, session, again.choices, events)
+    if session.model is first:
         return None
     session.replan(experiment.plan(session.model, session.source, session.plan.folder))
-    events.note(f"{session.model.name} talks before it answers, so its replies get {room:,} more tokens.")
+    for warning in session.model.info.warnings:
+        if warning not in first.info.warnings:
+            events.warn(warning)
+    if room:
+        events.note(f"{session.model.name} talks before it answers, so its replies get {room:,} more tokens.")
     judge = session.grader.judge if session.grader else None
     return _forecast(experiment, session.plan, session.model, session.done, Events(), judge)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from longrule.core.backend import Backend, ModelInfo, Reply, Request
 from longrule.core.errors import RetryError, UsageError
@@ -28,6 +28,7 @@ class BalancedBackend(Backend):
         first = self._servers[0]
         super().__init__(first.name, options)
         self.accepts, self.settings_type = first.accepts, first.settings_type
+        self.negotiates = first.negotiates
 
     @property
     def addresses(self) -> tuple[str, ...]:
@@ -53,6 +54,9 @@ class BalancedBackend(Backend):
         )
         self._pool = Pool(len(infos), *info.capacity(self.options))
         return info
+
+    def least_thinking(self) -> Literal["off", "low"] | None:
+        return self._servers[0].least_thinking()
 
     def tokenizer(self) -> Tokenizer | None:
         return self._servers[0].tokenizer()

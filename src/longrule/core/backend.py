@@ -131,6 +131,13 @@ class Reply:
     """What the server calls its configuration."""
     rate_limits: tuple[RateLimit, ...] = ()
     """Where the service tells them with its reply."""
+    tier: str | None = None
+    """The service tier that is billed, such as flex or priority."""
+    requests: int = 1
+    """How many it took to get the whole reply. Each bills the prompt."""
+    answered_by: str | None = None
+    """Another model, to which the service has routed the one that was asked for."""
+    warnings: tuple[str, ...] = ()
 
     def with_known_count(self) -> "Reply":
         """A count of 0 is a server's way to give none."""
@@ -169,6 +176,8 @@ class Backend(ABC):
     elsewhere: ClassVar[str] = "Set it where the model is loaded"
     """What to do about a refused option."""
     settings_type: type[BackendSettings] = BackendSettings
+    negotiates = False
+    """The runner may make it anew with other options, to suit what the service refuses and how the model thinks."""
 
     def __init__(self, name: str, options: RunOptions) -> None:
         self.name = name
@@ -187,6 +196,10 @@ class Backend(ABC):
     @abstractmethod
     def describe(self) -> ModelInfo:
         """Must be cheap: a dry run calls it, and should load no weights."""
+
+    def least_thinking(self) -> Literal["off", "low"] | None:
+        """For a back end that `negotiates`: what to ask of a model that is known to think unasked."""
+        return None
 
     def tokenizer(self) -> Tokenizer | None:
         """The server's own, for use when neither the user nor `describe` names one."""

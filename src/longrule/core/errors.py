@@ -35,6 +35,20 @@ class UsageError(LongruleError):
     exit_code = 2
 
 
+class RefusedError(UsageError):
+    """A service refuses a setting of the request. The message says what to pass."""
+
+    def __init__(
+        self,
+        message: str,
+        setting: Literal["field", "thinking", "prefix", "room"],
+        patch: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.setting, self.patch = setting, patch or {}
+        """The --extra-body with which the request may pass."""
+
+
 class SampleError(LongruleError):
     """One sample got no reply that can be scored. The run goes on."""
 
@@ -44,6 +58,13 @@ class SampleError(LongruleError):
             raise unknown("SampleError cause", str(cause), get_args(Cause))
         super().__init__(message)
         self.cause: Cause = cause
+
+
+class ThinkingError(SampleError):
+    """The model thought where it had no room or no leave to, and there is no reply."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("rejected", message)
 
 
 class RetryError(SampleError):

@@ -1,5 +1,6 @@
 """Every setting of a command, once. The flags and their help are made from these classes."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -24,6 +25,7 @@ from longrule.core.values import (
     JsonObject,
     Length,
     Lengths,
+    LongPrice,
     Names,
     Percents,
     Points,
@@ -227,7 +229,9 @@ class LoadOptions(Options):
     timeout: Seconds | None = None
     """For one request, as 90s or 5m. Default: 10 minutes, and more for long prompts and replies."""
     price: Price | None = None
-    """Dollars a million tokens, as INPUT,OUTPUT or INPUT,OUTPUT,CACHED. Default: from genai-prices."""
+    """Dollars a million tokens, as INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]. Default: from genai-prices."""
+    long_price: LongPrice | None = None
+    """With --price: the rates for a prompt above so many tokens, as 272k:8,30."""
     max_cost: Decimal | None = Field(None, gt=0)
     """Stop before this command has spent so many dollars."""
     max_tokens: Count | None = None
@@ -417,9 +421,17 @@ class RunOptions(
             raise ValueError("--gpus-per-worker needs --workers or --ray")
         if self.judge and not self.qa:
             raise ValueError("--judge grades only your own questions. Name them with --qa, or drop it")
+        if self.long_price and not self.price:
+            raise ValueError("--long-price needs --price, for the shorter prompts")
         if self.shard and self.fail_under:
             raise ValueError("A shard is only a part of the run. Give --fail-under to `longrule merge`")
         return self
+
+    @property
+    def tier(self) -> str | None:
+        """The service tier that is asked for."""
+        body = json.loads(self.extra_body or "{}")
+        return str(body.get("service_tier") or body.get("serviceTier") or "").lower() or None
 
 
 _FOR_ALL = {

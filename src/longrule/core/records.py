@@ -306,6 +306,10 @@ class Manifest(BaseModel):
     label: str | None = None
     snapshot: str | None = None
     """The build that the replies name."""
+    answered_by: str | None = None
+    """Another model, to which the service has routed the one that was asked for."""
+    chosen: dict[str, Any] = {}
+    """The options that were chosen for the user. Later commands keep them."""
     addresses: list[str] = []
     """Of every server that has answered, without secrets."""
     same_model: list[str] = []

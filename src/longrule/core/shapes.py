@@ -32,3 +32,13 @@ def objects_at(data: Any, *path: str | int) -> list[dict[str, Any]]:
 def known(**facts: Any) -> dict[str, Any]:
     """Without the facts that were left out."""
     return {name: value for name, value in facts.items() if value not in (None, "", [], {})}
+
+
+def overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Two merge patches as one, so nulls stay."""
+    return under | {
+        name: overlay(under[name], value)
+        if isinstance(value, dict) and isinstance(under.get(name), dict)
+        else value
+        for name, value in over.items()
+    }

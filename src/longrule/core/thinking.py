@@ -6,6 +6,8 @@ from typing import Any, Literal
 from longrule.core.lengths import parse_length
 
 EFFORT_TOKENS = {"minimal": 1024, "low": 4096, "medium": 16384, "high": 32768, "xhigh": 65536, "max": 65536}
+EMPTY_THOUGHT_TOKENS = 8
+"""Some servers count the tags of an empty block as thinking."""
 
 
 @dataclass(frozen=True)

@@ -138,17 +138,30 @@ def _price(value: Any) -> list[float]:
         prices = [float(str(item).lstrip("$")) for item in _items(value)]
     except ValueError:
         prices = []
-    if len(prices) not in (2, 3) or min(prices) < 0:
+    if len(prices) not in (2, 3, 4) or min(prices) < 0:
         raise ValueError(
-            "give dollars a million tokens as INPUT,OUTPUT or INPUT,OUTPUT,CACHED, with a point for decimals, "
+            "give dollars a million tokens as INPUT,OUTPUT[,CACHED[,CACHE_WRITE]], with a point for decimals, "
             "such as 2.5,10"
         )
-    if len(prices) == 3 and prices[2] > prices[0]:
+    if len(prices) > 2 and prices[2] > prices[0]:
         raise ValueError(
             "the third price, for cached input, is above the first, for input. "
             "A comma separates prices, so write decimals with a point, such as 2.5,10"
         )
+    if len(prices) == 4 and not prices[0] <= prices[3] <= 3 * prices[0]:
+        raise ValueError(
+            "the fourth price, for input that is written to the cache, must be 1 to 3 times the first. "
+            "Write decimals with a point, such as 2.5,10"
+        )
     return prices
+
+
+def long_price(text: str) -> tuple[int, list[float]]:
+    """The prompt's tokens above which the rates hold, and the rates."""
+    above, colon, rates = text.partition(":")
+    if not colon:
+        raise ValueError("give the prompt's tokens and then the prices above them, as 272k:8,30")
+    return _count(above), _price(rates)
 
 
 def _json_object(value: Any) -> str:
@@ -271,5 +284,6 @@ Lengths = Annotated[tuple[int, ...], BeforeValidator(_lengths)]
 Count = Annotated[int, BeforeValidator(_count)]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 Price = Annotated[tuple[float, ...], BeforeValidator(_price)]
+LongPrice = Annotated[str, AfterValidator(lambda text: long_price(text) and text)]
 JsonObject = Annotated[str, BeforeValidator(_json_object)]
 """Kept as text, so that the command line takes it as one value."""

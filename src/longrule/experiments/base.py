@@ -149,6 +149,7 @@ class Experiment(ABC):
             markers=[pair for pair in model.framing.markers if pair not in KNOWN],
             window=model.info.window,
             claimed=model.info.claimed,
+            chosen=model.choices.chosen if model.choices else {},
             options=public_options(options) | paths,
             grid={
                 name: {n: samples for (task, n), samples in counts.items() if n and task == name}

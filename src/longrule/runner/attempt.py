@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from longrule.core.backend import ModelInfo, Reply, Request
-from longrule.core.errors import SampleError
+from longrule.core.errors import SampleError, ThinkingError
 from longrule.core.records import Record
 from longrule.core.samples import Prompt, Sample
 from longrule.core.seeds import digest
@@ -56,6 +56,7 @@ def attempt(
     try:
         reply = complete(request).with_known_count()
     except SampleError as error:
+        record.cut_thinking = isinstance(error, ThinkingError)
         return record, error
     record.finish, record.seconds = reply.finish, round(time.perf_counter() - started, 4)
     record.counted_tokens, record.output_tokens = reply.prompt_tokens, reply.output_tokens

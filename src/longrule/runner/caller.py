@@ -35,6 +35,8 @@ class Caller:
         learns = model.info.takes == "messages" and len(model.backend.addresses) < 2
         self.pacer = self._pacer(Pace(load.requests_per_minute, load.tokens_per_minute, learns=learns))
         self._count_pacer = self._pacer(Pace(learns=False))
+        self.tier: str | None = None
+        """At which the latest reply was billed."""
         self.on_reply: Callable[[Reply, float], None] = lambda reply, sent: None
         self.on_outage: Callable[[float], None] = lambda sent: None
         """Each is told when the request left."""
@@ -105,9 +107,13 @@ class Caller:
             most.reply if reply.output_tokens is None else reply.output_tokens,
             min(reply.cached_tokens or 0, reply.prompt_tokens or 0),
             reply.cache_write_tokens or 0,
+            reply.tier,
         )
         pricer = self.model.pricer
         cost = pricer(used) if pricer and (reply.cost is None or self.model.own_price) else reply.cost
+        if (again := reply.requests - 1) and cost is not None:
+            cost += again * self._price(used._replace(reply=0))
+        used, self.tier = used._replace(prompt=used.prompt * reply.requests), reply.tier
         self.limits.settle(most, self._price(most), used.prompt + used.reply, cost or 0, seconds)
         if aside:
             self._spend_aside(used, cost or 0)

@@ -6,10 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
+from longrule.core.errors import RefusedError
 from longrule.core.records import Record
 from longrule.core.samples import Key
 from longrule.prompts.source import SampleSource
@@ -19,6 +21,7 @@ from longrule.runner.limits import LimitError
 from longrule.runner.plan import most_tokens
 from longrule.runner.prices import Tokens
 from longrule.runner.schedule import Schedule
+from longrule.runner.thinking_room import STARVED, ThinkingRoom
 
 T = TypeVar("T")
 _INTERRUPT_GRACE, _ERROR_GRACE = 2, 30
@@ -33,8 +36,11 @@ class Dispatcher:
         schedule: Schedule,
         make: Callable[[Key], Try],
         save: Callable[[Record], Record | None],
+        room: ThinkingRoom | None = None,
     ) -> None:
         """`save` may return the record as the schedule should see it."""
+        self._room = room or ThinkingRoom(caller.model)
+        self._rooms: dict[Key, int] = {}
         self._caller = caller
         self._source = source
         self._schedule = schedule
@@ -82,7 +88,9 @@ class Dispatcher:
         return None
 
     def _launch(self, key: Key, one_try: Try) -> None:
-        most = most_tokens(self._caller.model, self._source, key.task, key.length)
+        self._rooms[key] = self._room.at(key.length)
+        model = replace(self._caller.model, reply_room=self._rooms[key])
+        most = most_tokens(model, self._source, key.task, key.length)
         size = most.prompt + most.reply
         while self._flying and (len(self._flying) >= self._slots or self._over_cap(size)):
             self._collect()
@@ -112,6 +120,8 @@ class Dispatcher:
         try:
             record = self._caller.answer(key, one_try, most)
             record.in_flight = min(in_flight, self._caller.pacer.in_flight or in_flight)
+            if self._room.is_outgrown(record):
+                record.problem = STARVED
             self._landed.put((key, self._save(record) or record))
         except BaseException as error:
             self._landed.put((key, error))
@@ -127,9 +137,16 @@ class Dispatcher:
             raise limits.out_of_time() from None
         del self._flying[key]
         self._released.extend(self._held.pop(key, ()))
-        if isinstance(outcome, BaseException):
+        room = self._rooms.pop(key)
+        if isinstance(outcome, RefusedError) and outcome.setting == "room" and self._room.shrink(room):
+            self._released.append(key)
+        elif isinstance(outcome, BaseException):
             raise outcome
-        self._schedule.finished(outcome)
+        elif outcome.problem is STARVED:
+            self._room.grow(outcome)
+            self._released.append(key)
+        else:
+            self._schedule.finished(outcome)
 
     def _wind_down(self, grace: float) -> None:
         self._caller.stopping.set()

@@ -65,38 +65,60 @@ class Probes:
         return self._caller.answer(sample.key, one_try, most, aside=True)
 
 
+def first_reply(caller: Caller, real: SampleSource, longest: int) -> Record:
+    """The first of the check's samples, which shows how a model thinks."""
+    probes = Probes(caller, real, select("ruler", [_TASK]))
+    sample = probes.make(_TASK, 0, longest)
+    record = probes.ask(sample, caller.model.reply_room)
+    record.cut_thinking |= _thinks_unseen(caller, sample, record)
+    return record
+
+
+def is_right(record: Record) -> bool:
+    return (
+        not (record.problem or record.cut_thinking) and scoring.score("all", record.reply, record.answers) > 0
+    )
+
+
 def first_check(caller: Caller, real: SampleSource, longest: int) -> None:
     model, probes = caller.model, Probes(caller, real, select("ruler", [_TASK]))
     for number in range(_TRIES):
         sample = probes.make(_TASK, number, longest)
         record = probes.ask(sample, model.reply_room)
-        if record.finish == "length" and not record.thinking and model.info.takes == "messages":
-            _refuse_unseen_thinking(caller, sample, Tokens(sample.tokens, sample.budget + model.room))
-        if not record.problem and scoring.score("all", record.reply, record.answers):
-            return
-    raise (LongruleError if record.problem or record.cut_thinking else UnansweredError)(
-        _explain(sample, record)
-    )
-
-
-def _refuse_unseen_thinking(caller: Caller, sample: Sample, most: Tokens) -> None:
-    """A server's template may open a thinking block. Only a reply with room to close it shows that."""
-    with suppress(SampleError):
-        reply = caller.ask(sample.prompt, most._replace(reply=most.reply + _THINKING_ROOM))
-        if split_thinking(reply.text, caller.model.framing.markers).thinking:
+        if _thinks_unseen(caller, sample, record):
             raise UsageError(
                 "The model thinks before it answers, and the reply budget ends inside its thinking, which would "
                 "be scored as the answer. Pass --reasoning with a budget, or --no-reasoning."
             )
+        if is_right(record):
+            return
+    raise (LongruleError if record.problem or record.cut_thinking else UnansweredError)(
+        _explain(sample, record, may_stop=not model.choices)
+    )
 
 
-def _explain(sample: Sample, record: Record) -> str:
+def _thinks_unseen(caller: Caller, sample: Sample, record: Record) -> bool:
+    """A server's template may open a thinking block. Only a reply with room to close it shows that."""
+    model = caller.model
+    if (
+        record.finish == "length"
+        and not (record.thinking or record.cut_thinking)
+        and model.info.takes == "messages"
+    ):
+        with suppress(SampleError):
+            reply = caller.ask(
+                sample.prompt, Tokens(sample.tokens, sample.budget + model.room + _THINKING_ROOM)
+            )
+            return bool(split_thinking(reply.text, model.framing.markers).thinking)
+    return False
+
+
+def _explain(sample: Sample, record: Record, *, may_stop: bool) -> str:
     if record.problem:
         advice = record.problem.message
     elif record.cut_thinking:
-        advice = (
-            "It was cut off while still thinking. Raise the budget with --reasoning, or pass --no-reasoning."
-        )
+        stop = ", or pass --no-reasoning" if may_stop else ""
+        advice = f"It was cut off while still thinking. Raise the budget with --reasoning{stop}."
     else:
         advice = "Check the model, the tokenizer, and --prompt chat or base."
     return (

@@ -23,7 +23,7 @@ from longrule.runner.attempt import Outcome, Try, make_request
 from longrule.runner.caller import Caller
 from longrule.runner.executors.base import Executor
 from longrule.runner.limits import Limits
-from longrule.runner.model import Model, connect, named_model
+from longrule.runner.model import Model, choose, connect, named_model
 from longrule.runner.plan import Load
 from longrule.runner.prices import Tokens
 from longrule.runner.retries import with_retries
@@ -85,6 +85,10 @@ def connected(given: str) -> Iterator[Judge]:
             raise UsageError(f"its options cannot be read: {error}. Check their quotes.") from None
         options = RunOptions.parse(**{"prefix": "none"} | flag_values(words, _OWN_OPTIONS))
         spec = named_model(name.strip(), options)
+        if (choices := choose(spec, options, None)) and choices.chosen:
+            spec.backend.close()
+            options = choices.options
+            spec = named_model(spec.name, options)
     with closing(spec.backend):
         with _blaming_the_judge():
             model = connect(spec, options)

@@ -16,6 +16,7 @@ from longrule.core.records import Protocol
 from longrule.core.secrets import public_fields
 from longrule.core.tokenizer import SERVED, Tokenizer
 from longrule.prompts.framing import Framing, choose_prefix
+from longrule.runner.choices import Choices
 from longrule.runner.prices import Pricer, find_pricer
 from longrule.runner.retries import with_retries
 from longrule.tokenizers import load_tokenizer
@@ -60,6 +61,8 @@ class Model:
     """By the user. Otherwise it is the folder's, or what the first check finds."""
     limit: int | None
     """The window, unless the user runs past it."""
+    choices: Choices | None = None
+    """Of a back end that negotiates."""
 
     @property
     def room(self) -> int:
@@ -117,7 +120,8 @@ def connect(
         recorded = begun.template if begun else None
         return Framing(tokenizer, style, prefix, options.thinking, server_template=served, recorded=recorded)
 
-    framing, pricer = with_retries(frame, retries), find_pricer(backend.name, info.provider, options.price)
+    framing = with_retries(frame, retries)
+    pricer = find_pricer(backend.name, info.provider, options.price, options.long_price, options.tier)
     limit = None if options.beyond_window else info.window
     return Model(
         spec.name,
@@ -130,6 +134,26 @@ def connect(
         "reply_room" in options.model_fields_set,
         limit,
     )
+
+
+def choose(spec: ModelSpec, options: RunOptions, kept: dict[str, Any] | None) -> Choices | None:
+    """`kept` is what was chosen for the replies that the folder has, if it has any."""
+    if not spec.backend.negotiates:
+        return None
+    if kept is not None:
+        return Choices.kept(options, kept)
+    return with_retries(lambda: Choices.first(options, spec.backend), min(options.retries, _SETUP_RETRIES))
+
+
+def with_choices(model: Model, choices: Choices) -> Model:
+    """For a model that was connected with their options."""
+    options, room = choices.options, model.reply_room + choices.reply_room
+    info = replace(
+        model.info, warnings=(*choices.notes(options.thinking.tokens + room), *model.info.warnings)
+    )
+    tier = options.tier or choices.chosen.get("tier")
+    pricer = find_pricer(model.backend.name, info.provider, options.price, options.long_price, tier)
+    return replace(model, info=info, pricer=pricer, reply_room=room, choices=choices)
 
 
 def _with_options(info: ModelInfo, spec: ModelSpec, options: RunOptions, own: dict[str, Any]) -> ModelInfo:

@@ -137,6 +137,7 @@ def combined(old: Manifest, asked: Manifest) -> Manifest:
     merged.questions = old.questions | asked.questions
     merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
     merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
+    merged.chosen, merged.answered_by = old.chosen | asked.chosen, old.answered_by or asked.answered_by
     merged.addresses = list(dict.fromkeys([*old.addresses, *asked.addresses]))
     merged.same_model = list(dict.fromkeys([*old.same_model, *asked.same_model]))
     merged.fingerprints = list(old.fingerprints or asked.fingerprints)

@@ -8,17 +8,20 @@ from dataclasses import replace
 from functools import partial
 
 from longrule import store
-from longrule.core.errors import LongruleError
+from longrule.core.backend import Reply
+from longrule.core.errors import LongruleError, RefusedError
 from longrule.core.events import Events
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key
+from longrule.core.text import printable
 from longrule.prompts.source import SampleSource
 from longrule.runner.attempt import Try
 from longrule.runner.calibration import calibrate, measure_scale
 from longrule.runner.caller import Caller
+from longrule.runner.choices import Choices, ChooseAgain
 from longrule.runner.dispatch import Dispatcher
 from longrule.runner.executors.base import Executor
-from longrule.runner.first_check import UnansweredError, first_check, is_worth_checking
+from longrule.runner.first_check import UnansweredError, first_check, first_reply, is_right, is_worth_checking
 from longrule.runner.forecast import Forecast
 from longrule.runner.identity import Identity, is_probed
 from longrule.runner.judge import Grader
@@ -29,6 +32,7 @@ from longrule.runner.reply_room import MOST_ROOM, may_talk, needed_room
 from longrule.runner.resume import Done, new_session, now, resume
 from longrule.runner.retries import StoppedError, with_retries
 from longrule.runner.schedule import Schedule
+from longrule.runner.thinking_room import ThinkingRoom
 from longrule.store import RunWriter
 
 
@@ -50,7 +54,7 @@ class RunSession:
         self._identity = Identity(
             self.caller, lambda: self.manifest, self._save_open, self._append, same_model=plan.same_model
         )
-        self.caller.on_reply, self.caller.on_outage = self._identity.answered, self._identity.failed
+        self.caller.on_reply, self.caller.on_outage = self._note_reply, self._identity.failed
         self.grader: Grader | None = None
         self.stopped: str | None = None
         """Why the work ended early, if the user asked for that."""
@@ -60,6 +64,7 @@ class RunSession:
         self._writer = writer
         self._lock = threading.RLock()
         self._started = self._closed = False
+        self._room = ThinkingRoom(model, self._warn)
 
     def save(self) -> None:
         with self._lock:
@@ -121,9 +126,23 @@ class RunSession:
             self._started = True
 
     def start(self, ahead: Forecast, *, insist: bool = True) -> int:
-        """Get the model ready. Returns the reply room that it turns out to need, if that is still open."""
+        """Get the model ready. Returns the reply room that it turns out to need, if that is still open.
+
+        Raises ChooseAgain if it needs other options, and the folder has no replies yet.
+        """
         if self.grader:
             self.grader.start()
+        # Workers have back ends of their own.
+        fixed = self.done or self.model.backend.options.uses_workers
+        choices = None if fixed else self.model.choices
+        try:
+            return self._start(ahead, choices, insist=insist)
+        except RefusedError as error:
+            if choices and (other := choices.after_refusal(error)):
+                raise ChooseAgain(other) from None
+            raise
+
+    def _start(self, ahead: Forecast, choices: Choices | None, *, insist: bool) -> int:
         plan, model = self.plan, self.model
         probes = plan.first_check and not (self.done or model.room_is_set) and may_talk(model, self.source)
         longest = max(plan.lengths) + model.room
@@ -136,9 +155,16 @@ class RunSession:
                 self.save()
             self.source.calibrate(self.manifest.calibration)
         thorough, room = plan.first_check and is_worth_checking(model.info, ahead), 0
+        passed = False
+        if choices and plan.first_check:
+            record = first_reply(self.caller, self.source, max(plan.lengths))
+            free = model.limit and model.limit - min(plan.lengths)
+            if other := choices.after_reply(record, self.caller.tier, free):
+                raise ChooseAgain(other)
+            passed = is_right(record)
         if probes and (room := needed_room(self.caller, self.source, min(plan.lengths), thorough=thorough)):
             self.model = self.caller.model = replace(model, reply_room=room)
-        if thorough:
+        if thorough and not passed:
             try:
                 first_check(self.caller, self.source, max(plan.lengths))
             except UnansweredError:
@@ -147,11 +173,19 @@ class RunSession:
                 self.unanswered = True
         return room
 
+    def reconnect(self, model: Model, source: SampleSource, executor: Executor) -> None:
+        """Before the first sample, and before `replan`."""
+        self.model.backend.close()
+        self.model, self.source, self._started = model, source, False
+        self.caller.model, self.caller.executor = model, executor
+        self.manifest.calibration = self.manifest.snapshot = None
+
     def replan(self, plan: Plan) -> None:
         """Before the first sample, for the model as it turned out to be. What a plan does not set stays."""
         planned = resume(plan)[0]
         changed = {name: getattr(planned, name) for name in plan.asked.model_fields_set}
         self.plan, self.manifest = plan, self.manifest.model_copy(update=changed)
+        self._room = ThinkingRoom(self.model, self._warn)
 
     @contextmanager
     def answering(self) -> Iterator[None]:
@@ -165,7 +199,7 @@ class RunSession:
             self._identity.close()
 
     def send(self, schedule: Schedule) -> None:
-        Dispatcher(self.caller, self.source, schedule, self._make, self._keep).run()
+        Dispatcher(self.caller, self.source, schedule, self._make, self._keep, self._room).run()
 
     def _keep(self, record: Record) -> Record:
         self._identity.write(record)
@@ -186,7 +220,7 @@ class RunSession:
 
     def _make(self, key: Key) -> Try:
         return with_retries(
-            partial(self.caller.executor.prepare, key, self._scale(key), self.model.reply_room),
+            partial(self.caller.executor.prepare, key, self._scale(key), self._room.at(key.length)),
             self.plan.load.retries,
         )
 
@@ -202,6 +236,17 @@ class RunSession:
                 calibration.scales.setdefault(key.task, {})[key.length] = scale
                 self.save()
         return calibration.scales[key.task][key.length]
+
+    def _warn(self, text: str) -> None:
+        with self._lock:
+            if text not in self.manifest.warnings:
+                self.manifest.warnings.append(text)
+
+    def _note_reply(self, reply: Reply, sent: float) -> None:
+        self.manifest.answered_by = printable(reply.answered_by or "") or self.manifest.answered_by
+        for warning in reply.warnings:
+            self._warn(printable(warning))
+        self._identity.answered(reply, sent)
 
     def _append(self, record: Record) -> None:
         with self._lock:

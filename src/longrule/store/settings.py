@@ -23,6 +23,8 @@ _NAMES = {
     "build.dtype": "--dtype",
     "build.attention": "--attention",
 }
+_BILLING = ("service_tier", "serviceTier", "prompt_cache_options")
+"""Fields of a request that change its price, and no reply."""
 
 
 class Difference(NamedTuple):
@@ -84,6 +86,11 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
             name: data["corpora"][name]["sha256"] for name in old.corpora if name in new.corpora
         }
         data["tasks"] = {name: data["tasks"][name] for name in old.tasks if name in new.tasks}
+        for fields in (data["decoding"], data["decoding"].get("extra_body", {})):
+            for name in _BILLING:
+                fields.pop(name, None)
+        if data["decoding"].get("extra_body") == {}:
+            del data["decoding"]["extra_body"]
         if "extra_body" in data["decoding"]:
             data["decoding"].pop("greedy", None)  # it follows from that, by a rule that may be corrected
         if "fingerprint" in old.build and "fingerprint" in new.build:

@@ -2,8 +2,9 @@
 
 from urllib.parse import quote
 
+from longrule.backends.apis import models
 from longrule.backends.apis.base import Setup
-from longrule.backends.apis.completions import GREEDY
+from longrule.backends.apis.completions import EXPLICIT_CACHE, GREEDY
 from longrule.backends.apis.openai import OpenAiBackend
 from longrule.backends.http import Service
 from longrule.core.backend import Request
@@ -35,7 +36,7 @@ class AzureBackend(OpenAiBackend):
         if self.thinking.mode == "on":
             # A deployment's name need not show that it is a reasoning model, but the flag does.
             fields = {name: value for name, value in fields.items() if name not in GREEDY}
-        return Setup(fields, warnings=self._effort_warnings(fields.get("reasoning_effort")))
+        return Setup(fields | EXPLICIT_CACHE if models.bills_cache_writes(self.name) else fields)
 
     def _limit_name(self) -> str:
         return "max_completion_tokens"

@@ -4,20 +4,18 @@ import os
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from longrule.backends.apis import models, refusals
 from longrule.backends.http import Fault, HttpClient, Service
 from longrule.backends.http.client import merge
 from longrule.backends.http.streams import Streamer
 from longrule.core.backend import SERVER_OPTIONS, Backend, ModelInfo, Reply, Request
-from longrule.core.errors import LongruleError, SampleError, UsageError
+from longrule.core.errors import LongruleError, ThinkingError, UsageError
 from longrule.core.options import RunOptions
 from longrule.core.secrets import public_fields
 from longrule.core.shapes import at
-
-_EMPTY_THOUGHT_TOKENS = 8
-"""Some servers count the tags of an empty block as thinking."""
+from longrule.core.thinking import EMPTY_THOUGHT_TOKENS
 
 
 @dataclass(frozen=True)
@@ -32,10 +30,14 @@ class Setup:
     tokenizer: str | None = None
     slots: int | None = None
     claimed: int | None = None
+    thinks: bool | None = None
+    """Unasked. Here and below, None leaves it to the model's name."""
+    can_stop: bool | None = None
 
 
 class ChatApi(Backend):
     accepts = SERVER_OPTIONS
+    negotiates = True
     service: ClassVar[Service]
     provider: ClassVar[str]
     address_variable: ClassVar[str | None] = None
@@ -49,8 +51,6 @@ class ChatApi(Backend):
                 "Run a base model with vllm:, sglang:, trtllm:, llamacpp:, ollama: or hf:."
             )
         self.thinking = options.thinking
-        if self.thinking.mode == "off" and models.always_thinks(name):
-            raise UsageError(f"{name} cannot stop thinking. Pass --reasoning low in place of --no-reasoning.")
         self.takes_temperature = models.takes_temperature(name, self.thinking.mode)
         address = options.address or os.environ.get(self.address_variable or "") or self.service.url
         self.client = HttpClient(
@@ -84,6 +84,14 @@ class ChatApi(Backend):
     @cached_property
     def setup(self) -> Setup:
         setup = self._ask()
+        if setup.thinks is None:
+            setup = replace(setup, thinks=models.thinks_by_default(self.name))
+        if setup.can_stop is None and models.thinks_by_default(self.name):
+            setup = replace(setup, can_stop=models.can_stop_thinking(self.name))
+        if self.thinking.mode == "off" and setup.can_stop is False:
+            raise UsageError(
+                f"{self.name} cannot stop thinking. Pass --reasoning low in place of --no-reasoning."
+            )
         self._sent = merge(setup.fields, self.client.extra)
         return replace(setup, warnings=(*setup.warnings, *self._warnings(setup)))
 
@@ -108,6 +116,11 @@ class ChatApi(Backend):
             paid=self.client.official,
         )
 
+    def least_thinking(self) -> Literal["off", "low"] | None:
+        if not self.setup.thinks:
+            return None
+        return "off" if self.setup.can_stop else "low"
+
     def count(self, request: Request) -> int | None:
         return None if self.client.lacks_key else self._count(request)
 
@@ -127,10 +140,9 @@ class ChatApi(Backend):
     def decode(self, data: dict[str, Any]) -> Reply:
         """Reads and checks the body of an ordinary reply."""
         reply = self._decode(data)
-        thought = reply.thinking.strip() or (reply.thinking_tokens or 0) > _EMPTY_THOUGHT_TOKENS
+        thought = reply.thinking.strip() or (reply.thinking_tokens or 0) > EMPTY_THOUGHT_TOKENS
         if self.thinking.mode == "off" and thought:
-            raise SampleError(
-                "rejected",
+            raise ThinkingError(
                 "The model thought in spite of --no-reasoning. Pass --reasoning low in its place, "
                 "or the server's own switch with --extra-body.",
             )
@@ -150,23 +162,18 @@ class ChatApi(Backend):
                 f"Decoding is not greedy: {self.name} takes no temperature with these settings, "
                 "so a repeated run can give other replies."
             )
-        if self.thinking.mode == "default" and models.thinks_by_default(self.name) and not self.options.room:
-            off = "" if models.always_thinks(self.name) else ", or --no-reasoning"
+        effort = refusals.sent_effort(self._sent)
+        if self.thinking.mode == "on" and effort not in (None, self.thinking.effort):
+            asked = f"the effort {self.thinking.effort}" if self.thinking.effort else "a thinking budget"
             warnings.append(
-                f"{self.name} may think, which uses up the few tokens allowed for the answer. "
-                f"Pass --reasoning low{off}."
+                f"{self.name} cannot be sent {asked}. It gets the effort {effort}, "
+                f"and room for {self.thinking.tokens:,} tokens of thinking."
             )
         return warnings
 
-    def _effort_warnings(self, sent: str | None) -> tuple[str, ...]:
-        """For a service that is sent an effort, whatever the user gave."""
-        if self.thinking.mode != "on" or sent in (None, self.thinking.effort):
-            return ()
-        asked = f"the effort {self.thinking.effort}" if self.thinking.effort else "a thinking budget"
-        return (
-            f"{self.name} cannot be sent {asked}. It gets the effort {sent}, "
-            f"and room for {self.thinking.tokens:,} tokens of thinking.",
-        )
+    def _effort(self) -> str:
+        effort = self.thinking.nearest_effort
+        return "low" if effort == "minimal" and not models.takes_minimal(self.name) else effort
 
     def _budget(self, least: int) -> int:
         if self.thinking.tokens < least:
@@ -174,6 +181,4 @@ class ChatApi(Backend):
         return self.thinking.tokens
 
     def _sort(self, fault: Fault) -> LongruleError | None:
-        if fault.refuses_request and (advice := refusals.advice(fault, self._sent, self.options)):
-            return UsageError(f"{fault} {advice}")
-        return None
+        return refusals.refusal(fault, self._sent, self.options)

@@ -4,14 +4,16 @@ from typing import Any, ClassVar
 
 from longrule.backends.apis.base import ChatApi
 from longrule.backends.apis.caching import user_turn
-from longrule.backends.apis.reading import joined, malformed, unfinished
+from longrule.backends.apis.reading import joined, malformed, unfinished, written
+from longrule.backends.apis.refusals import LIMITS
 from longrule.backends.logprobs import from_steps
 from longrule.core.backend import Finish, Reply, Request
 from longrule.core.errors import SampleError
 from longrule.core.shapes import at, count_at, objects_at, text_at
 
+EXPLICIT_CACHE = {"prompt_cache_options": {"mode": "explicit"}}
+"""For models that bill cache writes. It limits them to what is marked: shared haystacks."""
 GREEDY = {"temperature": 0, "frequency_penalty": 0, "presence_penalty": 0}
-_LIMITS = ("max_tokens", "max_completion_tokens")
 _STOPS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call")
 
 
@@ -35,7 +37,7 @@ class ChatCompletions(ChatApi):
         limit = self._limit_name()
         if limit in self.client.extra and self.client.extra[limit] is None:
             # The limit differs by task, so --extra-body could not give it under the other name.
-            limit = next(name for name in _LIMITS if name != limit)
+            limit = next(name for name in LIMITS if name != limit)
         body = {"model": self.name, **self.setup.fields, limit: request.max_tokens}
         self._sent[limit] = request.max_tokens
         if request.top_logprobs and self.offers_logprobs:
@@ -58,7 +60,7 @@ def read_reply(data: dict[str, Any]) -> Reply:
         text,
         finish,
         prompt_tokens=prompt,
-        output_tokens=output,
+        output_tokens=written(output, prompt, text + thinking, finish),
         thinking=thinking,
         thinking_tokens=thought,
         cached_tokens=count_at(usage, "prompt_tokens_details", "cached_tokens"),
@@ -66,6 +68,7 @@ def read_reply(data: dict[str, Any]) -> Reply:
         snapshot=text_at(data, "model") or None,
         logprobs=from_steps(at(choice, "logprobs", "content")),
         system_fingerprint=text_at(data, "system_fingerprint") or None,
+        tier=text_at(data, "service_tier") or None,
     )
 
 

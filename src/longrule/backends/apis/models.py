@@ -1,4 +1,4 @@
-"""What a hosted model's name tells of it. Where a pattern is wrong, the service refuses and we say what to pass."""
+"""What a hosted model's name tells of it. What the service tells or refuses comes before these rules."""
 
 import re
 
@@ -15,9 +15,9 @@ def _version(pattern: str, name: str) -> Version | None:
 
 def gpt(name: str) -> Version | None:
     """The o-series has the rules of GPT-5.0. On Azure, 3.5 may be spelt 35 or 3-5."""
-    if re.search(r"(^|openai/|ft:)o[134](-|$)", name.lower()):
+    if re.search(r"(^|openai[./]|ft:)o[134](-|$)", name.lower()):
         return (5, 0)
-    return _version(r"(?:^|openai/|ft:)(?:chat)?gpt-([3-9])(?:[.-]?(\d)(?!\d))?", name)
+    return _version(r"(?:^|openai[./]|ft:)(?:chat)?gpt-([3-9])(?:[.-]?(\d)(?!\d))?", name)
 
 
 def claude(name: str) -> Version | None:
@@ -37,14 +37,35 @@ def thinks_by_default(name: str) -> bool:
     return (gemini(name) or (0, 0)) >= (2, 5) and "2.5-flash-lite" not in name
 
 
-def always_thinks(name: str) -> bool:
-    if not thinks_by_default(name):
-        return False
+def can_stop_thinking(name: str) -> bool | None:
+    """Of a model that thinks by default. None for one that is newer than these rules."""
+    name = name.lower()
     if version := gpt(name):
-        return version == (5, 0) or bool(re.search(r"-pro\b|6-astra|6\.1-sol", name))
+        if version == (5, 0) or re.search(r"-pro\b|6(\.[23])?-astra|6\.[12]-sol", name):
+            return False
+        return version < (6, 0) or bool(re.search(r"6-sol|6-luna|6\.1-terra", name)) or None
     if version := claude(name):
-        return bool(re.search("fable|mythos", name)) or ("opus" in name and version >= (5, 5))
-    return "2.5-flash" not in name
+        if re.search("fable|mythos", name) or version == (5, 6) or ("opus" in name and version == (5, 5)):
+            return False
+        return version <= (5, 5) or None
+    return "2.5-flash" in name if (gemini(name) or _NEWEST) < (5, 0) else None
+
+
+def takes_minimal(name: str) -> bool:
+    if version := gpt(name):
+        return version < (5, 1)
+    if version := gemini(name):
+        return version < (3, 8) and "-pro" not in name
+    return True
+
+
+def bills_cache_writes(name: str) -> bool:
+    return (gpt(name) or (0, 0)) >= (5, 6)
+
+
+def is_another(asked: str, answered: str) -> bool:
+    """A name without a version is meant to move."""
+    return gemini(asked) not in (None, _NEWEST, gemini(answered)) and gemini(answered) not in (None, _NEWEST)
 
 
 def takes_temperature(name: str, thinking: str) -> bool:

@@ -1,7 +1,9 @@
 """`openai:` is OpenAI itself, and any chat server that speaks its format."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 from tiktoken.model import encoding_name_for_model
 
@@ -9,11 +11,12 @@ from longrule.backends.apis import models
 from longrule.backends.apis.base import Setup
 from longrule.backends.apis.caching import BREAKPOINT
 from longrule.backends.apis.compatible import survey
-from longrule.backends.apis.completions import GREEDY, ChatCompletions
+from longrule.backends.apis.completions import EXPLICIT_CACHE, GREEDY, ChatCompletions
+from longrule.backends.apis.refusals import retirement
 from longrule.backends.http import Fault, Service
 from longrule.core.backend import Request
 from longrule.core.errors import LongruleError, UsageError
-from longrule.core.shapes import count_at
+from longrule.core.shapes import count_at, text_at
 
 
 class OpenAiBackend(ChatCompletions):
@@ -33,16 +36,21 @@ class OpenAiBackend(ChatCompletions):
     def _ask(self) -> Setup:
         fields = self._fields()
         if self.client.official:
-            # These models bill cache writes. This limits them to what is marked: shared haystacks.
-            if (models.gpt(self.name) or (0, 0)) >= (5, 6):
-                fields["prompt_cache_options"] = {"mode": "explicit"}
-            setup = Setup({}, tokenizer=self._encoding())  # OpenAI's list of models has no windows
+            if models.bills_cache_writes(self.name):
+                fields |= EXPLICIT_CACHE
+            setup = Setup({}, _input_limit(self.name), tokenizer=self._encoding())
         else:
             setup = survey(self.client, self.name)
             if self.thinking.mode != "default" and not models.gpt(self.name):
                 fields["chat_template_kwargs"] = self.thinking.template_variables
-        warnings = setup.warnings + self._effort_warnings(fields.get("reasoning_effort"))
-        return replace(setup, fields=fields | setup.fields, warnings=warnings)
+        return replace(setup, fields=fields | setup.fields, warnings=setup.warnings + self._retirement())
+
+    def _retirement(self) -> tuple[str, ...]:
+        record = {}
+        if self.client.official or models.gpt(self.name):
+            with suppress(LongruleError):  # a key may be allowed to chat, and not to read models
+                record = self._get(f"models/{quote(self.name, safe=':')}", optional=True)
+        return retirement(self.name, text_at(record, "shutdown_date"))
 
     def _fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {}
@@ -52,7 +60,7 @@ class OpenAiBackend(ChatCompletions):
             plain = not (reasons or models.claude(self.name) or models.gemini(self.name))
             fields |= GREEDY if plain else {"temperature": 0}
         if self.thinking.mode == "on":
-            fields["reasoning_effort"] = self.thinking.nearest_effort
+            fields["reasoning_effort"] = self._effort()
         elif self.thinking.mode == "off" and (reasons or not models.gpt(self.name)):
             fields["reasoning_effort"] = "none"
         return fields
@@ -62,7 +70,7 @@ class OpenAiBackend(ChatCompletions):
         return "max_completion_tokens" if newer else "max_tokens"
 
     def _cache_mark(self) -> dict[str, Any] | None:
-        return BREAKPOINT if "prompt_cache_options" in self.setup.fields else None
+        return BREAKPOINT if "prompt_cache_options" in self._sent else None
 
     def _sort(self, fault: Fault) -> LongruleError | None:
         bare = self.provider == "openai" and "/v1" not in self.client.url.path
@@ -82,3 +90,16 @@ class OpenAiBackend(ChatCompletions):
         body = {"model": self.name, "input": [{"role": "user", "content": request.message}]}
         data = self.client.post("responses/input_tokens", body, request.timeout, optional=True)
         return count_at(data, "input_tokens")
+
+
+def _input_limit(name: str) -> int | None:
+    """OpenAI's list of models has no windows. From GPT-5 on, 128,000 tokens of the window are kept for the reply."""
+    from genai_prices import Usage, calc_price
+
+    try:
+        window = calc_price(Usage(), model_ref=name, provider_id="openai").model.context_window
+    except LookupError:
+        return None
+    if window and window >= 400_000 and (models.gpt(name) or (0, 0)) >= (5, 0):
+        return 922_000 if 1_000_000 <= window <= 1_050_000 else window - 128_000
+    return window

@@ -8,11 +8,11 @@ from urllib.parse import quote
 from longrule.backends.apis import models
 from longrule.backends.apis.base import Setup
 from longrule.backends.apis.caching import BREAKPOINT, CACHE_CONTROL
-from longrule.backends.apis.completions import ChatCompletions, read_reply
+from longrule.backends.apis.completions import EXPLICIT_CACHE, ChatCompletions, read_reply
 from longrule.backends.apis.refusals import extra_body
 from longrule.backends.http import Fault, Service
 from longrule.core.backend import Reply
-from longrule.core.errors import LongruleError, UsageError
+from longrule.core.errors import LongruleError, RefusedError, UsageError
 from longrule.core.shapes import at, count_at, known, objects_at, text_at
 
 _NEUTRAL = {"frequency_penalty": 0, "presence_penalty": 0, "repetition_penalty": 1}
@@ -50,15 +50,25 @@ class OpenRouterBackend(ChatCompletions):
             if endpoints and _taking(name, endpoints) == endpoints:
                 fields[name] = value
         fields |= known(reasoning=self._reasoning(endpoints))
+        if models.bills_cache_writes(self.name):
+            fields |= EXPLICIT_CACHE
         limits = [count_at(e, key) for e in endpoints for key in ("context_length", "max_prompt_tokens")]
         window = min(filter(None, limits), default=None)
+        setup = Setup(fields, window)
+        if type(mandatory := at(told := self._listed_reasoning(), "mandatory")) is bool:
+            setup = replace(setup, thinks=mandatory or at(told, "default_enabled"), can_stop=not mandatory)
         if len(endpoints) > 1:
-            return Setup(fields, window, warnings=(self._pin_advice(endpoints),))
+            return replace(setup, warnings=(self._pin_advice(endpoints),))
         only = at(endpoints, 0)
         build = known(
             provider=text_at(only, "tag"), quantization=text_at(only, "quantization"), window=window
         )
-        return Setup(fields, window, build)
+        return replace(setup, build=build)
+
+    def _listed_reasoning(self) -> Any:
+        listed = objects_at(self._get("models", optional=True), "data")
+        names = (self.name, self.name.partition(":")[0])  # a variant such as :nitro is not listed
+        return next((e.get("reasoning") for name in names for e in listed if e.get("id") == name), None)
 
     def _endpoints(self) -> list[Endpoint]:
         """Those that the user's `provider` settings leave."""
@@ -78,7 +88,7 @@ class OpenRouterBackend(ChatCompletions):
     def _reasoning(self, endpoints: list[Endpoint]) -> dict[str, Any]:
         if self.thinking.mode == "on":
             if self.thinking.effort:
-                return {"effort": self.thinking.effort}
+                return {"effort": self._effort()}
             return {"max_tokens": self._budget(1024 if models.claude(self.name) else 1)}
         may_think = not endpoints or _taking("reasoning", endpoints)
         return {"effort": "none"} if self.thinking.mode == "off" and may_think else {}
@@ -91,7 +101,7 @@ class OpenRouterBackend(ChatCompletions):
         )
 
     def _cache_mark(self) -> dict[str, Any] | None:
-        if (models.gpt(self.name) or (0, 0)) >= (5, 6):
+        if models.bills_cache_writes(self.name):
             return BREAKPOINT
         at_alibaba = text_at(self.setup.build, "provider").startswith("alibaba")
         if models.claude(self.name) or (at_alibaba and self.name in _MARKED_AT_ALIBABA):
@@ -109,10 +119,13 @@ class OpenRouterBackend(ChatCompletions):
 
     def _sort(self, fault: Fault) -> LongruleError | None:
         if fault.status == 404 and "parameters" in fault.message:
+            # It does not say which, so they go one by one.
             flag = extra_body(self.options, {"temperature": None})
-            return UsageError(
-                f"{fault} Drop --reasoning or --no-reasoning, pin another provider, or pass {flag}."
-            )
+            message = f"{fault} Drop --reasoning or --no-reasoning, pin another provider, or pass {flag}."
+            for name in (*EXPLICIT_CACHE, "temperature"):
+                if name in self._sent:
+                    return RefusedError(message, "field", {name: None})
+            return RefusedError(message, "thinking")
         return super()._sort(fault)
 
 
