@@ -76,12 +76,14 @@ def test_a_run_resumes_when_the_hub_comes_or_goes(rig, cli, gate, first):
     assert len(records()) == 2
 
 
-def test_a_prompt_of_the_servers_tokenizer_is_shown_with_the_files(rig, cli, gate, ours):
+@pytest.mark.parametrize(("template", "more"), [(TEMPLATE, ""), (PIRATE, ""), (PIRATE, "--no-reasoning")])
+def test_a_prompt_of_the_servers_tokenizer_is_shown_with_the_files(rig, cli, gate, ours, template, more):
     gate(True)
-    assert cli(f"{rig('vllm').command} {SMALL} 1").code == 0
+    served = rig("vllm", template=template)
+    assert cli(f"{served.command} {SMALL} 1 {more}").code == 0
     command = "show run --task niah_single_1 --length 512"
-    assert "--tokenizer" in "".join(map(str, vars(cli(command)).values()))
-    assert "<|im_start|>user" in cli(command, "--tokenizer", ours.name).out
+    assert "--tokenizer" in cli(command).err
+    assert served.mock.decode(max(served.mock.read, key=len)) in cli(command, "--tokenizer", ours.name).out
 
 
 @both

@@ -1,6 +1,7 @@
 """Making a run's prompts again. They are not stored, so each is held against its recorded hash."""
 
 from pathlib import Path
+from typing import Any
 
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
@@ -9,14 +10,31 @@ from longrule.core.records import Manifest, Record
 from longrule.core.samples import Key, Sample
 from longrule.core.seeds import digest
 from longrule.core.thinking import Thinking
+from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.interop.prompt_files import PromptFiles
 from longrule.prompts.files import FileSamples
 from longrule.prompts.framing import Framing
 from longrule.prompts.generated import GeneratedSamples
 from longrule.prompts.source import SampleSource
+from longrule.scoring.markers import QUESTION
 from longrule.tasks.suites import TaskSpec
 from longrule.tokenizers import load_tokenizer
+
+
+class _Reframed(Tokenizer):
+    """A tokenizer's files, with what a server's template wrote around the message."""
+
+    def __init__(self, files: Tokenizer, frame: str) -> None:
+        super().__init__(files.name, HubOptions())
+        self._files, self.template, self._frame = files, frame, frame
+        self.fingerprint, self.control_tokens, self.bos = files.fingerprint, files.control_tokens, files.bos
+
+    def encode(self, text: str) -> list[int]:
+        return self._files.encode(text)
+
+    def render(self, message: str, **variables: Any) -> str:
+        return self._frame.replace(QUESTION, message)
 
 
 def remake(source: SampleSource, key: Key, record: Record | None) -> Sample:
@@ -64,16 +82,23 @@ def _recorded_files(manifest: Manifest, name: str, length: int, given: GenerateO
 def _recorded_framing(
     manifest: Manifest, style: PromptStyle, prefix: PrefixMode, given: GenerateOptions
 ) -> Framing:
-    if not given.tokenizer and manifest.tokenizer.startswith(("llamacpp:", "vllm:", "sglang:")):
+    served, frame = (
+        manifest.tokenizer.startswith(("llamacpp:", "vllm:", "sglang:")),
+        manifest.protocol.template,
+    )
+    if served and not given.tokenizer:
         raise UsageError("the run used the server's tokenizer. Name the same one with --tokenizer.")
     # A run folder can come from anyone, so only the command line can allow remote code.
     hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
     reasoning = manifest.protocol.reasoning
+    tokenizer = load_tokenizer(given.tokenizer or manifest.tokenizer, hub)
+    if served and frame and not (tokenizer.template and tokenizer.render(QUESTION) == frame):
+        tokenizer = _Reframed(tokenizer, frame)
     return Framing(
-        load_tokenizer(given.tokenizer or manifest.tokenizer, hub),
+        tokenizer,
         style,
         prefix,
         Thinking(reasoning.get("mode", "default"), reasoning.get("effort"), reasoning.get("budget", 0)),
-        server_template=manifest.protocol.template is None,
-        recorded=manifest.protocol.template,
+        server_template=frame is None,
+        recorded=frame,
     )
