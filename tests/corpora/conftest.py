@@ -50,7 +50,7 @@ def mirrors(monkeypatch, no_real_urls):
         for name in list(PINS):
             paths = [path for path in FILES if path.startswith(name)]
             pins = tuple(Pin(path, tuple(mirror(kind, path) for kind in behaviours)) for path in paths)
-            monkeypatch.setitem(PINS, name, pins)
+            monkeypatch.setitem(PINS, name, pins or PINS[name])
         return server.requests
 
     yield pin

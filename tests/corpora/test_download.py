@@ -83,6 +83,7 @@ def test_progress_counts_the_whole_corpus(mirrors):
     mirrors("good")
     calls = []
     Corpora(DataOptions(), lambda *call: calls.append(call)).essays()
+    calls = [call for call in calls if call[0] == "essays"]
     assert calls == sorted(calls)
     assert (calls[0], calls[-1]) == (("essays", 0, len(ESSAYS)), ("essays", len(ESSAYS), len(ESSAYS)))
 
@@ -123,5 +124,5 @@ def test_a_full_disk_is_named_and_blames_no_mirror(mirrors, cache, monkeypatch):
 def test_a_cache_that_cannot_be_made_is_named(mirrors, cache):
     mirrors("good")
     cache.write_text("a file in the way")
-    with pytest.raises(LongruleError, match=r"Cannot save essays.*LONGRULE_CACHE"):
+    with pytest.raises(LongruleError, match=r"Cannot save whole essays.*LONGRULE_CACHE"):
         corpora().essays()

@@ -5,7 +5,7 @@ import pytest
 from corpora.samples import ESSAYS, FILES, corpora, write
 
 from longrule.core.errors import UsageError
-from longrule.corpora.pins import PINS
+from longrule.corpora.pins import FEW_ESSAYS_SHA256, PINS
 
 REAL_PINS = dict(PINS)
 
@@ -61,21 +61,22 @@ def test_the_flag_beats_the_variable_and_a_corpus_is_read_once(tmp_path, monkeyp
 
 
 def test_the_builtin_corpus_needs_no_files():
-    builtin = corpora(corpus="builtin")
+    builtin, names = corpora(corpus="builtin"), ["essays", "squad", "hotpotqa"]
     sources = [builtin.essays().source, builtin.qa("squad").source, builtin.qa("hotpotqa").source]
-    assert [(source.name, source.origin) for source in sources] == [(name, "builtin") for name in PINS]
+    assert [(source.name, source.origin) for source in sources] == [(name, "builtin") for name in names]
 
 
 def test_the_real_essays_are_official(shared):
-    assert corpora(data_dir=shared / "data").essays().source.origin == "official"
+    source = corpora(data_dir=shared / "data").essays().source
+    assert (source.origin, source.sha256) == ("official", FEW_ESSAYS_SHA256)
 
 
 def test_the_pins_agree_with_their_sources(shared):
     manifest = json.loads((shared / "data" / "essays.manifest.json").read_text())
-    first = [pin.mirrors[0] for pin in REAL_PINS["essays"]]
+    first = [pin.mirrors[1] for pin in REAL_PINS["essays"]]
     assert [(m.url, m.size, m.sha256) for m in first] == [
         (e["url"], e["size"], e["sha256"]) for e in manifest
     ]
     sources = (shared / "data" / "SOURCES.md").read_text()
-    for mirror in REAL_PINS["squad"][0].mirrors + REAL_PINS["hotpotqa"][0].mirrors:
+    for mirror in REAL_PINS["squad"][0].mirrors[1:] + REAL_PINS["hotpotqa"][0].mirrors[1:]:
         assert mirror.url in sources and f"{mirror.size:,}" in sources and mirror.sha256 in sources

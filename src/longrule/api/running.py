@@ -54,6 +54,7 @@ def _planned(
             workers = stack.enter_context(closing(RayExecutor(spec, options, specs, events, begun)))
         model = connect(spec, options, workers.describe if workers else None, begun=begun)
         source = open_source(model.framing)
+        source.corpora.go_on_with(begun)
         if not model.room_is_set:
             model = replace(model, reply_room=begun.reply_room if begun else 0)
         if choices:

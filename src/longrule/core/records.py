@@ -143,6 +143,7 @@ class CorpusEntry(BaseModel):
     origin: str
     sha256: str
     note: str = ""
+    edition: str = ""
 
 
 class Protocol(BaseModel):

@@ -4,14 +4,16 @@ import hashlib
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 from filelock import FileLock, Timeout
 
 from longrule.core.errors import LongruleError, first_line
-from longrule.corpora.pins import PINS, Mirror, Pin
+from longrule.corpora.package import MirrorError, packed
+from longrule.corpora.pins import PACKAGE, PINS, Mirror, Pin
 
 Progress = Callable[[str, int, int], None]
 """Takes the corpus name, the bytes done and the bytes in all."""
@@ -25,8 +27,8 @@ LOCK_SECONDS = 3600.0
 _WAYS_OUT = "set LONGRULE_DATA to a folder that holds the corpora, or use --corpus builtin"
 
 
-class _MirrorError(Exception):
-    """This mirror did not deliver; the next may."""
+class DownloadError(LongruleError):
+    """No mirror delivered."""
 
 
 def is_intact(path: Path, pin: Pin) -> bool:
@@ -69,6 +71,16 @@ def fetch(name: str, folder: Path, *, repair: bool, progress: Progress | None = 
         ) from None
 
 
+def fetch_essays(folder: Path, *, repair: bool, progress: Progress | None = None) -> str:
+    """NVIDIA's whole file, or else the 49 that have other mirrors. Returns the name of their pins."""
+    try:
+        fetch("whole essays", folder, repair=repair, progress=progress)
+    except DownloadError:
+        fetch("essays", folder, repair=repair, progress=progress)
+        return "essays"
+    return "whole essays"
+
+
 def _fetch_all(name: str, pins: Sequence[Pin], folder: Path, progress: Progress) -> None:
     done, total = 0, sum(pin.mirrors[0].size for pin in pins)
     failures: Counter[int] = Counter()
@@ -83,13 +95,14 @@ def _fetch_all(name: str, pins: Sequence[Pin], folder: Path, progress: Progress)
             # A dead host goes to the back, or each of 49 essays would wait for its time-out.
             for rank, mirror in sorted(enumerate(pin.mirrors), key=lambda item: failures[item[0]]):
                 try:
-                    _save(client, mirror, folder / pin.path, report)
+                    with closing(_chunks(client, mirror, pin)) as chunks:
+                        _save(chunks, mirror, folder / pin.path, report)
                     break
-                except _MirrorError as error:
+                except MirrorError as error:
                     failures[rank] += 1
                     causes.append(f"\n  {mirror.url}: {error}")
             else:
-                raise LongruleError(
+                raise DownloadError(
                     f"Could not download {pin.path}:{''.join(causes)}\nTry again later, {_WAYS_OUT}."
                 )
             done += pin.mirrors[0].size
@@ -105,13 +118,13 @@ def _client(name: str) -> httpx.Client:
         ) from None
 
 
-def _save(client: httpx.Client, mirror: Mirror, path: Path, report: Callable[[int, int], None]) -> None:
+def _save(chunks: Iterable[bytes], mirror: Mirror, path: Path, report: Callable[[int, int], None]) -> None:
     path.parent.mkdir(exist_ok=True)
     # The lock makes a fixed name safe, and what a killed process left is then overwritten.
     part = path.with_name(f".{path.name}.part")
     try:
         with part.open("wb") as file:
-            _receive(client, mirror, file.write, report)
+            _receive(chunks, mirror, file.write, report)
             file.flush()
             os.fsync(file.fileno())
         part.replace(path)
@@ -119,28 +132,38 @@ def _save(client: httpx.Client, mirror: Mirror, path: Path, report: Callable[[in
         part.unlink(missing_ok=True)
 
 
-def _receive(
-    client: httpx.Client, mirror: Mirror, write: Callable[[bytes], int], report: Callable[[int, int], None]
-) -> None:
-    digest, size, start = hashlib.sha256(), 0, time.monotonic()
-    report(0, mirror.size)
+def _chunks(client: httpx.Client, mirror: Mirror, pin: Pin) -> Generator[bytes, None, None]:
+    if mirror.url == PACKAGE:
+        yield packed(pin.path)
+        return
+    size, start = 0, time.monotonic()
     try:
         with client.stream("GET", mirror.url) as response:
             if response.status_code != 200:
-                raise _MirrorError(f"HTTP {response.status_code}")
+                raise MirrorError(f"HTTP {response.status_code}")
             for chunk in response.iter_bytes():
-                if (size := size + len(chunk)) > mirror.size:
-                    raise _MirrorError(f"sent more than the expected {mirror.size:,} bytes")
+                size += len(chunk)
                 if time.monotonic() - start > GRACE_SECONDS + size / SLOWEST_BYTES_PER_SECOND:
-                    raise _MirrorError(f"slower than {SLOWEST_BYTES_PER_SECOND:,} bytes a second")
-                digest.update(chunk)
-                write(chunk)
-                report(size, mirror.size)
+                    raise MirrorError(f"slower than {SLOWEST_BYTES_PER_SECOND:,} bytes a second")
+                yield chunk
     except httpx.TimeoutException:
-        raise _MirrorError("timed out") from None
+        raise MirrorError("timed out") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _MirrorError(first_line(error)) from None
+        raise MirrorError(first_line(error)) from None
+
+
+def _receive(
+    chunks: Iterable[bytes], mirror: Mirror, write: Callable[[bytes], int], report: Callable[[int, int], None]
+) -> None:
+    digest, size = hashlib.sha256(), 0
+    report(0, mirror.size)
+    for chunk in chunks:
+        if (size := size + len(chunk)) > mirror.size:
+            raise MirrorError(f"sent more than the expected {mirror.size:,} bytes")
+        digest.update(chunk)
+        write(chunk)
+        report(size, mirror.size)
     if size != mirror.size:
-        raise _MirrorError(f"sent {size:,} bytes, not the expected {mirror.size:,}")
+        raise MirrorError(f"sent {size:,} bytes, not the expected {mirror.size:,}")
     if digest.hexdigest() != mirror.sha256:
-        raise _MirrorError(f"wrong checksum (sha256 {digest.hexdigest()[:12]}, not {mirror.sha256[:12]})")
+        raise MirrorError(f"wrong checksum (sha256 {digest.hexdigest()[:12]}, not {mirror.sha256[:12]})")

@@ -9,9 +9,8 @@ from platformdirs import user_cache_path
 
 from longrule.core.errors import UsageError, refuse_unreadable
 from longrule.corpora.download import is_intact
-from longrule.corpora.pins import PINS
+from longrule.corpora.pins import PINS, WHOLE_ESSAYS
 
-WHOLE_ESSAYS = "PaulGrahamEssays.json"
 # Upstream's name for each file, then the name under which its authors publish it.
 _FILE_NAMES = {
     "essays": (WHOLE_ESSAYS,),
@@ -55,6 +54,12 @@ def in_cache(name: str, folder: Path) -> Located:
     return Located(folder / "essays" if name == "essays" else files[0], files, official=True)
 
 
+def cached_essays(folder: Path) -> str | None:
+    """The name of the pins of the essays that a cache has begun to hold. NVIDIA's whole file comes first."""
+    held = (name for name in ("whole essays", "essays") if os.path.lexists(folder / PINS[name][0].path))
+    return next(held, None)
+
+
 def find(name: str, folder: Path) -> Located | None:
     """The corpus in a user's folder."""
     try:
@@ -62,7 +67,8 @@ def find(name: str, folder: Path) -> Located | None:
             return essays
         for path in (folder / (file + suffix) for file in _FILE_NAMES[name] for suffix in ("", ".gz")):
             if os.path.lexists(path):
-                return Located(path, (path,), official=is_intact(path, PINS[name][0]))
+                pin = PINS["whole essays" if name == "essays" else name][0]
+                return Located(path, (path,), official=is_intact(path, pin))
     except OSError as error:
         refuse_unreadable(error)
     return None

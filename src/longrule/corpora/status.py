@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longrule.core.errors import LongruleError
 from longrule.corpora import folders
-from longrule.corpora.download import Progress, fetch, is_intact
+from longrule.corpora.download import Progress, fetch, fetch_essays, is_intact
 from longrule.corpora.pins import PINS
 from longrule.corpora.prose import read_essays
 from longrule.corpora.questions import read_questions
@@ -54,7 +54,9 @@ def _prepare(name: str, own: Path | None, check_only: bool, progress: Progress |
 
 def _own(name: str, folder: Path, check_only: bool, progress: Progress | None) -> folders.Located:
     found = folders.find(name, folder)
-    if not check_only and (found is None or found.lacking):
+    if not check_only and found is None and name == "essays":
+        fetch_essays(folder, repair=False, progress=progress)
+    elif not check_only and (found is None or found.lacking):
         fetch(name, folder, repair=False, progress=progress)
     located = folders.require(name, folder)
     if located.lacking:
@@ -66,7 +68,11 @@ def _own(name: str, folder: Path, check_only: bool, progress: Progress | None) -
 
 
 def _cached(name: str, folder: Path, check_only: bool, progress: Progress | None) -> folders.Located:
-    if not check_only:
+    if name == "essays" and check_only:
+        name = folders.cached_essays(folder) or "whole essays"
+    elif name == "essays":
+        name = fetch_essays(folder, repair=True, progress=progress)
+    elif not check_only:
         fetch(name, folder, repair=True, progress=progress)
     for pin in PINS[name]:
         if not is_intact(path := folder / pin.path, pin):

@@ -21,6 +21,8 @@ class Source:
     """Of the content as tasks see it, so the same corpus saved another way resumes the same run."""
     note: str = ""
     """A sentence for the result, where the origin is not `official`."""
+    edition: str = ""
+    """Which official text, where there are several."""
 
 
 @dataclass(frozen=True)

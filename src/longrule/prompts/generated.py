@@ -130,7 +130,10 @@ class GeneratedSamples(SampleSource):
 
     def corpus_entries(self, names: Sequence[str]) -> dict[str, CorpusEntry]:
         sources = filter(None, (self.task(name).source() for name in names))
-        return {s.name: CorpusEntry(origin=s.origin, sha256=s.sha256, note=s.note) for s in sources}
+        return {
+            s.name: CorpusEntry(origin=s.origin, sha256=s.sha256, note=s.note, edition=s.edition)
+            for s in sources
+        }
 
     def check(
         self, names: Sequence[str], lengths: Sequence[int], samples: int, *, repeats: bool = False

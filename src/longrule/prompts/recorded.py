@@ -61,6 +61,7 @@ def recorded_source(
     spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
     framing = _recorded_framing(manifest, protocol.prompt, protocol.prefix, given)
     source = GeneratedSamples([spec], Corpora(data, events.download), framing, protocol.seed, protocol.share)
+    source.corpora.go_on_with(protocol)
     if manifest.calibration:
         source.calibrate(manifest.calibration)
     return source

@@ -111,7 +111,8 @@ def _paragraph(run: Run, words: Words) -> Iterator[str]:
     if summary.judge:
         yield f"{summary.judge.model} graded the replies against the reference answers."
     if protocol.corpora:
-        yield f"Corpora: {', '.join(f'{name} ({entry.origin})' for name, entry in protocol.corpora.items())}."
+        named = (f"{name} ({entry.edition or entry.origin})" for name, entry in protocol.corpora.items())
+        yield f"Corpora: {', '.join(named)}."
     if words.headline:
         yield f"{words.headline}."
     yield words.rule

@@ -49,7 +49,9 @@ class Replica:
     @cached_property
     def _local(self) -> LocalExecutor:
         model = connect(self._spec, self._options, begun=self._begun)
-        return LocalExecutor(model, choose_source(self._options, Events(), self._specs)(model.framing))
+        source = choose_source(self._options, Events(), self._specs)(model.framing)
+        source.corpora.go_on_with(self._begun)
+        return LocalExecutor(model, source)
 
     def placed(self) -> None:
         """Returns once the cluster has room for this worker."""
