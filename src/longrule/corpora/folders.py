@@ -30,6 +30,8 @@ class Located:
     official: bool
     lacking: int = 0
     """How many official essays are absent from a folder that holds no others."""
+    unused: Path | None = None
+    """Other essays in the same data folder."""
 
 
 def data_folder(given: Path | None) -> Path | None:
@@ -104,7 +106,8 @@ def _find_essays(folder: Path) -> Located | None:
         return None
     pins = {folder / pin.path: pin for pin in PINS["essays"]}
     official = set(files) == set(pins) and all(is_intact(file, pins[file]) for file in files)
-    return Located(path, files, official, len(pins) - len(files) if set(files) < set(pins) else 0)
+    lacking, whole = len(pins) - len(files) if set(files) < set(pins) else 0, folder / WHOLE_ESSAYS
+    return Located(path, files, official, lacking, whole if whole.exists() else None)
 
 
 def is_stray(name: str) -> bool:

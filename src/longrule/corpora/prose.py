@@ -23,8 +23,8 @@ def read_essays(located: Located, warn: Callable[[str], None]) -> Prose:
         text = "".join(read_text(file) for file in located.files)
         note = "The essays are a copy that differs from the official files."
         edition = "Kamradt's 49 files"
-        if (whole := located.path.with_name(WHOLE_ESSAYS)).exists():
-            warn(f"{whole} is not used, because {located.path} is there too.")
+        if located.unused:
+            warn(f"{located.unused} is not used, because {located.path} is there too.")
     if located.lacking:
         note = f"The essays are a copy that lacks {located.lacking} of the official files."
     if not text.strip():
