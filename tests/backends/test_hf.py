@@ -1,6 +1,7 @@
 """The hf: back end, on tiny random models and once on a real one."""
 
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import threading
 import weakref
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,10 +20,11 @@ from huggingface_hub.utils import are_progress_bars_disabled
 from safetensors.torch import load_file, save_file
 from tiny_model import COMMIT, SMOLLM2, build
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, TokenizersBackend
+from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForCausalLM, AutoTokenizer, TokenizersBackend
 from transformers.models.llama import modeling_llama
 from transformers.utils import logging as transformers_logging
 
+from longrule import store
 from longrule.backends.hf import HuggingFaceBackend, fingerprint
 from longrule.backends.hf.checkpoint import Checkpoint
 from longrule.backends.hf.device import choose_dtype
@@ -30,6 +33,7 @@ from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.core.backend import Request
 from longrule.core.errors import LongruleError, SampleError, UsageError
 from longrule.core.options import RunOptions
+from longrule.store.settings import differences
 
 # It holds the padding token, 2, as every chat prompt does.
 PROMPT = [1, 4093, 198, 2, *range(500, 520)]
@@ -265,6 +269,22 @@ def test_yarn_needs_rope_and_replaces_another_scaling_only_on_purpose(tmp_path):
     assert "replaces" in info.warnings[0]
 
 
+def test_yarn_shrinks_a_window_only_on_purpose(tmp_path):
+    config_only(tmp_path, "qwen2", max_position_embeddings=32768, rope_scaling=YARN, num_hidden_layers=1)
+    assert "--yarn above 4" in backend(tmp_path).describe().window_fix
+    with pytest.raises(UsageError, match=r"shrink.*131,072.*above 4, or add --yarn-original 32768"):
+        backend(tmp_path, yarn=2).describe()
+    assert backend(tmp_path, yarn=8).describe().window == 262144
+    assert backend(tmp_path, yarn=2, yarn_original=32768).describe().window == 65536
+
+
+@pytest.mark.skipif("gemma4_text" not in CONFIG_MAPPING, reason="This transformers has no Gemma 4.")
+@pytest.mark.parametrize("original", [None, 1000])
+def test_yarn_on_gemma_4_is_refused_before_loading(tmp_path, original):
+    with pytest.raises(UsageError, match=r"none that can be rescaled\. Drop --yarn\.$"):
+        backend(config_only(tmp_path, "gemma4_text"), yarn=2, yarn_original=original).describe()
+
+
 # What identifies a model
 
 
@@ -274,6 +294,12 @@ def test_build_says_what_was_loaded(tiny, running):
     other = started(tiny, dtype="bfloat16", attention="eager")
     assert (other.model.dtype, other.model.config._attn_implementation) == (torch.bfloat16, "eager")
     assert other.describe().build | {"dtype": "float32", "attention": "sdpa"} == running.describe().build
+
+
+def test_a_run_that_recorded_the_batched_fast_path_has_the_same_protocol():
+    folder = Path(__file__).parents[1] / "release/golden/1bc4391/runs/grid"
+    new = store.read_manifest(folder).protocol
+    assert differences(new.model_copy(update={"decoding": new.decoding | {"fast_path": True}}), new) == []
 
 
 def test_auto_dtype_is_the_checkpoints_own_except_on_the_cpu():
@@ -304,6 +330,7 @@ def test_offline_and_without_torch_a_dry_run_works_and_start_names_the_extra(tin
     script = f"""
 import sys
 sys.modules["torch"] = sys.modules["accelerate"] = None
+from longrule import store
 from longrule.backends.hf import HuggingFaceBackend
 from longrule.core.errors import LongruleError
 from longrule.core.options import ModelOptions
@@ -507,6 +534,21 @@ def test_offline_with_a_cold_cache(hub, monkeypatch):
     monkeypatch.setattr(hub_constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(LongruleError, match=r"not in the cache.*HF_HUB_OFFLINE"):
         backend("404/Unused").describe()
+
+
+def test_quiet_lets_through_what_explains_a_slow_run():
+    sources = ["integrations.hub_kernels", "quantizers.quantizer_mxfp4", "models.jamba", "generation.utils"]
+    with quiet():
+        heard = [logging.getLogger(f"transformers.{name}").isEnabledFor(logging.WARNING) for name in sources]
+    assert heard == [True, True, True, False]
+
+
+def test_offloaded_layers_are_told(tiny, monkeypatch, caplog):
+    monkeypatch.setattr(
+        modeling_llama.LlamaForCausalLM, "hf_device_map", {"a": 0, "b": "disk"}, raising=False
+    )
+    started(tiny)
+    assert "offloaded (disk)" in caplog.text
 
 
 def test_quiet_hides_the_loading_bars_for_a_while_and_never_the_downloads():

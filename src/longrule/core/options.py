@@ -159,7 +159,7 @@ class ModelOptions(HubOptions):
     yarn_original: Whole | None = Field(None, gt=0)
     """hf: the trained window that --yarn stretches. Default: from the model's config."""
     fast_path: Literal["auto", "on", "off"] = "auto"
-    """hf: decode several prompts together. `auto` does so only in float32 on the CPU, as GPUs are unmeasured."""
+    """hf: read a prompt in chunks where memory needs it. `auto` leaves a model that you have loaded alone."""
     beyond_window: bool = False
     """Also run lengths past the model's window."""
     option: Repeated | None = Field(None, repr=False)

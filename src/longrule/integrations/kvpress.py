@@ -10,7 +10,7 @@ from typing import Any
 from longrule.api.models import WrappedModel
 from longrule.backends.hf.generate import Written, not_numbers
 from longrule.backends.hf.loaded import LoadedModelBackend
-from longrule.backends.hf.prefix_cache import PrefixCache
+from longrule.backends.hf.prefill import Prefill
 from longrule.backends.hf.quiet import quiet
 from longrule.core.backend import Backend, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, UsageError
@@ -76,18 +76,18 @@ def _described(value: Any) -> Any:
     return {"class": type(value).__name__, **_described(given)}
 
 
-class _PressedCache(PrefixCache):
+class _PressedPrefill(Prefill):
     """Fills a new cache for each prompt. Some presses keep masks on the model, which another's turn would change."""
 
     def __init__(self, model: Any, tokenizer: Any, end_ids: list[int], press: Any) -> None:
-        super().__init__(model, end_ids, allowed=False)
+        super().__init__(model, end_ids, chunks=False, shares=False)
         self._press = press
         placed = {} if hasattr(model, "hf_device_map") else {"device": model.device}
         self._pipeline = _kvpress().KVPressTextGenerationPipeline(model=model, tokenizer=tokenizer, **placed)
         self.context_tokens = 0
         """How many tokens of the next prompt are compressed."""
 
-    def generate(self, ids: list[int], budget: int, haystack: str, seen: list[Any] | None = None) -> Written:
+    def generate(self, ids: list[int], budget: int, shared: int, seen: list[Any] | None = None) -> Written:
         import torch
 
         pipeline, times = self._pipeline, [time.perf_counter()]
@@ -124,10 +124,10 @@ class _PressedCache(PrefixCache):
 
 class _PressedBackend(LoadedModelBackend):
     accepts = ()
-    _prefixes: _PressedCache
+    _prefill: _PressedPrefill
 
     def __init__(self, model: Any, tokenizer: Any, options: RunOptions, press: Any, settings: Any) -> None:
-        # Shared caches and batches would pass the press by.
+        # Shared caches and chunks would pass the press by.
         super().__init__(model, tokenizer, options.model_copy(update={"share": 1, "fast_path": "off"}))
         self._press, self._press_settings, self._shares = press, settings, options.share > 1
 
@@ -144,10 +144,10 @@ class _PressedBackend(LoadedModelBackend):
         super()._prepare()
         with quiet():
             end_ids = self._vocabulary.end_ids
-            self._prefixes = _PressedCache(self.model, self._given_tokenizer, end_ids, self._press)
+            self._prefill = _PressedPrefill(self.model, self._given_tokenizer, end_ids, self._press)
 
     def complete(self, request: Request) -> Reply:
-        self._prefixes.context_tokens = self._split(request)
+        self._prefill.context_tokens = self._split(request)
         return super().complete(request)
 
     def _split(self, request: Request) -> int:

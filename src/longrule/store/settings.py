@@ -91,6 +91,7 @@ def differences(old: Protocol, new: Protocol) -> list[Difference]:
                 fields.pop(name, None)
         if data["decoding"].get("extra_body") == {}:
             del data["decoding"]["extra_body"]
+        data["decoding"].pop("fast_path", None)  # release 1bc4391 recorded it; it changes only rounding
         if "extra_body" in data["decoding"]:
             data["decoding"].pop("greedy", None)  # it follows from that, by a rule that may be corrected
         if "fingerprint" in old.build and "fingerprint" in new.build:

@@ -1,24 +1,18 @@
 """The back end itself: checks a request, runs it, and sorts what goes wrong."""
 
-import threading
-from contextlib import nullcontext
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 from longrule.backends.hf import device
 from longrule.backends.hf.failures import explained, is_out_of_memory
 from longrule.backends.hf.generate import Written
-from longrule.backends.hf.prefix_cache import PrefixCache
+from longrule.backends.hf.prefill import Prefill
 from longrule.backends.hf.quiet import quiet
 from longrule.backends.hf.recipe import Recipe, make_recipe
 from longrule.backends.hf.vocabulary import Vocabulary, own_tokenizer
 from longrule.backends.hf.weights import load_model
 from longrule.core.backend import LOADING_OPTIONS, Backend, Finish, ModelInfo, Reply, Request
 from longrule.core.errors import LongruleError, SampleError, UsageError, first_line
-from longrule.core.options import RunOptions
-
-if TYPE_CHECKING:
-    from longrule.backends.hf.worker import Worker
 
 
 class HuggingFaceBackend(Backend):
@@ -26,15 +20,7 @@ class HuggingFaceBackend(Backend):
     elsewhere = "Name the server's scheme, as in openai:NAME"
     model: Any = None
     """The transformers model, between `start` and `close`."""
-    _prefixes: PrefixCache
-    _may_share = True
-
-    def __init__(self, name: str, options: RunOptions) -> None:
-        super().__init__(name, options)
-        self._worker: Worker | None = None
-        self._closed = False
-        self._lock = threading.Lock()
-        """For the tokenizer, and so that a late request cannot meet a half-closed model."""
+    _prefill: Prefill
 
     @cached_property
     def _recipe(self) -> Recipe:
@@ -69,30 +55,20 @@ class HuggingFaceBackend(Backend):
         self._prepare()
 
     def _prepare(self) -> None:
-        end_ids, self._closed = self._vocabulary.end_ids, False
-        self._prefixes = PrefixCache(self.model, end_ids, self._may_share)
-        if self._recipe.info.threads:
-            from longrule.backends.hf.batcher import Batcher
-            from longrule.backends.hf.worker import Worker
-
-            with quiet():
-                self._worker = Worker(self.model, Batcher(self.model, end_ids, self._prefixes.forget))
+        chunks = self.options.fast_path != "off"
+        self._prefill = Prefill(self.model, self._vocabulary.end_ids, chunks=chunks, shares=True)
 
     def complete(self, request: Request) -> Reply:
         ids = request.ids()
         self._check_length(len(ids), request.max_tokens)
-        # `quiet` changes the whole process, so threads must not enter and leave it out of turn.
-        hushed = nullcontext if self._recipe.info.threads else quiet
-        with self._lock, hushed():
-            if self._closed:
-                raise LongruleError(f"{self.name} is closed.")
-            if self.model is None:
-                self.start(len(ids) + request.max_tokens)
-            self._check_ids(ids)
-            self._vocabulary.check_prompt(request.text, ids)
+        if self.model is None:
+            self.start(len(ids) + request.max_tokens)
+        self._check_ids(ids)
         seen: list[Any] | None = [] if request.top_logprobs else None
-        new, first, cached = self._write(ids, request.max_tokens, request.message[: request.shared], seen)
-        with self._lock, hushed():
+        with quiet():
+            self._vocabulary.check_prompt(request.text, ids)
+            shared = self._vocabulary.shared_tokens(request, len(ids))
+            new, first, cached = self._generate(ids, request.max_tokens, shared, seen)
             text = self._vocabulary.reply_text(new)
             steps = self._vocabulary.choices(new, seen or [], request.top_logprobs)
         finish: Finish = "stop" if new[-1] in self._vocabulary.end_ids else "length"
@@ -101,30 +77,13 @@ class HuggingFaceBackend(Backend):
         )
 
     def close(self) -> None:
-        with self._lock:
-            self._closed, worker, self._worker = True, self._worker, None
-        try:
-            if worker:
-                worker.close()
-        finally:
-            if self.model is not None:
-                self._release()
+        if self.model is not None:
+            self._release()
 
     def _release(self) -> None:
         self.model = None
-        del self._prefixes
+        del self._prefill
         device.free_memory()
-
-    def _write(self, ids: list[int], budget: int, haystack: str, seen: list[Any] | None) -> Written:
-        """`seen` gets each step's logits, which only the plain path keeps."""
-        plain = partial(self._generate, ids, budget, haystack, seen)
-        if not self._recipe.info.threads:
-            return plain()
-        from longrule.backends.hf.batcher import Generation
-
-        if (worker := self._worker) is None:
-            raise LongruleError(f"{self.name} is closed.")
-        return worker.run(Generation(ids, budget, plain, alone=bool(haystack) or seen is not None))
 
     def _check_length(self, prompt: int, budget: int) -> None:
         info = self._recipe.info
@@ -147,10 +106,9 @@ class HuggingFaceBackend(Backend):
                 f"({size:,} tokens). Use the tokenizer that the model was trained with."
             )
 
-    def _generate(self, ids: list[int], budget: int, haystack: str, seen: list[Any] | None) -> Written:
+    def _generate(self, ids: list[int], budget: int, shared: int, seen: list[Any] | None) -> Written:
         try:
-            with quiet():
-                return self._prefixes.generate(ids, budget, haystack, seen)
+            return self._prefill.generate(ids, budget, shared, seen)
         except LongruleError:
             raise
         except Exception as error:
@@ -168,6 +126,7 @@ class HuggingFaceBackend(Backend):
         recipe = self._recipe
         ways = {
             "--dtype bfloat16": recipe.dtype == "float32",
+            "--fast-path auto": self.options.fast_path == "off" and recipe.checkpoint is not None,
             "--attention sdpa": self.options.attention == "eager",
             "--device-map auto to use every GPU": str(recipe.device).startswith("cuda"),
             "shorter --lengths": True,

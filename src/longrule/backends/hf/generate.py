@@ -1,4 +1,4 @@
-"""The plain path: greedy decoding of one prompt by transformers' `generate`."""
+"""Greedy decoding of one prompt by transformers' `generate`."""
 
 import inspect
 import time
@@ -18,10 +18,12 @@ def generate(
     end_ids: list[int],
     cache: Any = None,
     seen: list[Any] | None = None,
+    chunk: int | None = None,
 ) -> tuple[list[int], float]:
     """The new tokens, with the end-of-sequence token if one came, and the seconds to the first.
 
     A `cache` holds the start of the prompt, or nothing, and is filled in place. `seen` gets each step's logits.
+    A `chunk` is how many tokens of the prompt are read at a time, and needs an empty cache.
     """
     import torch
     from transformers import GenerationConfig, LogitsProcessorList
@@ -30,6 +32,7 @@ def generate(
         do_sample=False,
         num_beams=1,
         use_cache=True,
+        prefill_chunk_size=chunk,
         max_new_tokens=max_tokens,
         eos_token_id=end_ids or None,
         pad_token_id=end_ids[0] if end_ids else None,
@@ -61,12 +64,18 @@ def generate(
             attention_mask=torch.ones_like(prompt),
             generation_config=greedy,
             logits_processor=LogitsProcessorList([watch]),
-            **({} if cache is None else cache_argument(model, cache)),
+            **({} if cache is None else _cache_argument(model, cache)),
         )
     return list(output[0, len(ids) :].tolist()), times[1] - times[0]
 
 
-def cache_argument(model: Any, cache: Any) -> dict[str, Any]:
+def empty_cache(model: Any) -> Any:
+    from transformers import DynamicCache
+
+    return DynamicCache(config=model.config)
+
+
+def _cache_argument(model: Any, cache: Any) -> dict[str, Any]:
     """transformers has renamed it, and a model of an older version ignores the new name without a word."""
     renamed = "cache" in inspect.signature(type(model).forward).parameters
     return {"cache" if renamed else "past_key_values": cache}
@@ -82,12 +91,6 @@ def _keep_last_position(model: Any, stack: ExitStack) -> None:
 
 def has_rope(model: Any, *kinds: str) -> bool:
     return any(kind in str(getattr(module, "rope_type", "")) for module in model.modules() for kind in kinds)
-
-
-def is_close(found: Any, expected: Any, dtype: Any) -> bool:
-    """Kernels sum in another order for another shape, so two right results differ by rounding."""
-    tolerance = 1e-3 if dtype.itemsize >= 4 else 0.1
-    return bool((found - expected).norm() <= tolerance * expected.norm())
 
 
 def not_numbers(length: int) -> LongruleError:

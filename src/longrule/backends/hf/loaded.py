@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from longrule.backends.hf import positions, suitability
+from longrule.backends.hf import positions
 from longrule.backends.hf.backend import HuggingFaceBackend
 from longrule.backends.hf.checkpoint import text_config
+from longrule.backends.hf.prefill import Prefill
 from longrule.backends.hf.recipe import Recipe, environment, quantization
 from longrule.backends.hf.vocabulary import Vocabulary
 from longrule.core.backend import ModelInfo
@@ -56,8 +57,6 @@ class LoadedModelBackend(HuggingFaceBackend):
                 f"{type(model).__name__} is not a causal language model. Load it with AutoModelForCausalLM."
             )
         self._given, self._given_tokenizer = model, tokenizer
-        # It may be patched in ways that only show on long prompts, or rely on the caller's thread.
-        self._may_share = options.fast_path == "on"
 
     @cached_property
     def _recipe(self) -> Recipe:
@@ -78,11 +77,8 @@ class LoadedModelBackend(HuggingFaceBackend):
             environment=environment(str(model.device)),
             warnings=tuple(positions.window_warnings(text)),
         )
-        if self.options.share > 1 and not self._may_share:
+        if self.options.share > 1 and self.options.fast_path != "on":
             info = replace(info, warnings=(*info.warnings, _READ_WHOLE))
-        if self.options.share == 1 and self.options.fast_path == "on":
-            one_device = len({tensor.device for tensor in model.parameters()}) == 1
-            info = suitability.with_fast_path(info, model, self.options, one_device)
         return Recipe(None, model.config, str(model.device), dtype, positions.has_fixed_positions(text), info)
 
     @cached_property
@@ -105,6 +101,11 @@ class LoadedModelBackend(HuggingFaceBackend):
         self.model = self._given
         self.model.eval()
         self._prepare()
+
+    def _prepare(self) -> None:
+        # It may be patched in ways that only show on long prompts.
+        asked = self.options.fast_path == "on"
+        self._prefill = Prefill(self.model, self._vocabulary.end_ids, chunks=asked, shares=asked)
 
     def _release(self) -> None:
         for part, training in self._modes:

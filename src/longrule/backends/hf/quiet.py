@@ -5,14 +5,19 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from logging import CRITICAL
+from logging import CRITICAL, WARNING, getLogger
 
 from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
+
+log = getLogger("longrule.hf")
+"""For what explains a slow or huge run, and shows only once the weights are loaded."""
+# These tell of missing kernels, and of quantised weights that are unpacked.
+_HEARD = ("transformers.integrations", "transformers.models", "transformers.quantizers")
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Download bars stay. TRANSFORMERS_VERBOSITY brings the log back."""
+    """Download bars stay. TRANSFORMERS_VERBOSITY brings the whole log back."""
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     from transformers.utils import logging
 
@@ -21,6 +26,9 @@ def quiet() -> Iterator[None]:
         undo.callback(_show_bars, logging.is_progress_bar_enabled())
         if "TRANSFORMERS_VERBOSITY" not in os.environ:
             logging.set_verbosity(CRITICAL)
+            for part in map(getLogger, _HEARD):
+                undo.callback(part.setLevel, part.level)
+                part.setLevel(WARNING)
         _show_bars(False)
         yield
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
-from longrule.backends.hf import device, positions, suitability, yarn
+from longrule.backends.hf import device, positions, yarn
 from longrule.backends.hf.checkpoint import Checkpoint, auto_class, locate, text_config
 from longrule.core.backend import ModelInfo
 from longrule.core.errors import UsageError, unknown
@@ -47,16 +47,13 @@ def make_recipe(name: str, options: RunOptions) -> Recipe:
     }
     info = ModelInfo(
         window=positions.window(text),
-        window_fix=_window_fix(text, options),
+        window_fix=_window_fix(text),
         tokenizer=checkpoint.source,
         build=json.loads(json.dumps(build, default=str)),  # As it will be read back on resume.
         decoding={"greedy": True, "repetition_penalty": 1.0},
         environment=environment(where),
         warnings=tuple(warnings),
     )
-    wanted = options.fast_path == "on" or (options.fast_path == "auto" and suitability.is_exact(where, dtype))
-    if wanted and device.can_run():
-        info = suitability.with_fast_path(info, _skeleton(config, options), options, where != "auto")
     return Recipe(checkpoint, config, where, dtype, positions.has_fixed_positions(text), info)
 
 
@@ -98,13 +95,14 @@ def _skeleton(config: Any, options: ModelOptions) -> Any:
         )
 
 
-def _window_fix(text: Any, options: ModelOptions) -> str:
+def _window_fix(text: Any) -> str:
     if positions.has_fixed_positions(text):
         return "This model has a fixed table of positions, so it cannot go past its window."
-    kinds = {rope.get("rope_type") for rope in positions.long_range_ropes(text).values()}
-    if not kinds or kinds - {"default", "yarn"}:
+    ropes = positions.long_range_ropes(text).values()
+    if not ropes or any(rope.get("rope_type") not in ("default", "yarn") for rope in ropes):
         return "Pass --beyond-window to run past it."
-    stretch = "Raise --yarn" if options.yarn else "Stretch it with --yarn FACTOR"
+    factor = max(rope.get("factor") or 1 for rope in ropes)
+    stretch = f"Stretch it with a --yarn above {factor:g}" if factor > 1 else "Stretch it with --yarn FACTOR"
     return f"{stretch}, or pass --beyond-window to run past it."
 
 

@@ -6,10 +6,12 @@ from typing import Any
 
 from longrule.backends.hf.checkpoint import Checkpoint
 from longrule.backends.hf.failures import needs_remote_code
-from longrule.core.backend import TokenChoice
+from longrule.core.backend import Request, TokenChoice
 from longrule.core.errors import UsageError, first_line
 
 _TAIL = 400
+_SEAM = 4
+"""The last tokens of a haystack may merge with the question's first."""
 
 
 class Vocabulary:
@@ -41,6 +43,13 @@ class Vocabulary:
     def _spelling(self, token: int) -> str:
         """A model's output layer may have more rows than its tokenizer has tokens."""
         return str(self._tokenizer.convert_ids_to_tokens(token) or f"<{token}>")
+
+    def shared_tokens(self, request: Request, length: int) -> int:
+        """How many first tokens the haystack's other questions have too. Too few only costs time."""
+        if not (haystack := request.message[: request.shared].strip()):
+            return 0
+        end = max(0, request.text.find(haystack)) + len(haystack)
+        return max(0, length - len(self._encode(request.text[end:])) - _SEAM)
 
     def check_prompt(self, text: str, ids: list[int]) -> None:
         """Another model's ids are often within range, and would be scored as a very bad model."""

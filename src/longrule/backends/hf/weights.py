@@ -5,6 +5,7 @@ from typing import Any
 
 from longrule.backends.hf import yarn
 from longrule.backends.hf.checkpoint import auto_class, text_config
+from longrule.backends.hf.quiet import log
 from longrule.backends.hf.recipe import Recipe, quantization
 from longrule.core.errors import LongruleError
 from longrule.core.options import ModelOptions
@@ -33,6 +34,13 @@ def load_model(recipe: Recipe, options: ModelOptions) -> Any:
         raise LongruleError(
             f"{source} lacks {len(random)} of the weights that its config calls for, or has them in another "
             f"shape (first: {random[0]}), so they would be random. Check that it is a whole language model."
+        )
+    if offloaded := sorted(
+        {"cpu", "disk"} & set(getattr(model, "hf_device_map", {}).values()) - {recipe.device}
+    ):
+        log.warning(
+            f"{source} does not fit the GPUs, so some layers are offloaded ({', '.join(offloaded)}). "
+            "The run will be many times slower."
         )
     if options.yarn:
         yarn.verify(model, text_config(recipe.config))

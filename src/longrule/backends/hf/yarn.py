@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from longrule.backends.hf.positions import Rope, long_range_ropes, stated_window
+from longrule.backends.hf.positions import Rope, long_range_ropes, stated_window, window
 from longrule.core.errors import UsageError
 
 _ORIGINAL = "original_max_position_embeddings"
@@ -13,12 +13,19 @@ _STALE = ("type", "attention_factor", "low_freq_factor", "high_freq_factor", "sh
 def stretch(config: Any, factor: float, original: int | None) -> list[str]:
     """Change the text config in place, and return warnings."""
     ropes = long_range_ropes(config)
-    if not ropes:
+    # Gemma 4's kind leaves part of each head unrotated in a way that transformers' YaRN cannot.
+    if not ropes or any(rope.get("rope_type") == "proportional" for rope in ropes.values()):
         raise UsageError(
             f"--yarn rescales rotary position embeddings (RoPE), and this {config.model_type} model "
             "has none that can be rescaled. Drop --yarn."
         )
     trained = original or _trained_window(config, list(ropes.values()))
+    if not original and trained * factor < (own := window(config) or 0):
+        raise UsageError(
+            f"This model already has YaRN, and --yarn counts from its trained {trained:,} tokens, so {factor:g} "
+            f"would shrink its window of {own:,}. Give a factor above {own / trained:g}, "
+            f"or add --yarn-original {trained} to shrink it on purpose."
+        )
     replaced = sorted({rope.get("rope_type", "default") for rope in ropes.values()} - {"default"})
     for rope in ropes.values():
         for key in _STALE:
