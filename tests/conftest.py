@@ -86,9 +86,11 @@ def cli(capsys, monkeypatch, tmp_path):
     """Call the command in an empty folder. The first argument is split at spaces; the others are not."""
     monkeypatch.chdir(tmp_path)
 
-    def call(line, *more, report=False):
+    def call(line, *more, report=False, verbose=True):
         capsys.readouterr()
         words = [*line.split(), *map(str, more)]
+        if verbose and words[0] in ("run", "niah", "find", "sweep", "gate", "score", "merge"):
+            words.insert(1, "--verbose")
         # Drawing the report takes longer than most tests.
         code = main(
             words + ["--no-report"] * (words[0] in ("run", "niah", "find", "sweep", "gate") and not report)

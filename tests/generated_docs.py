@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def commands():
-    parts = ["# Commands\n\nEach command's `--help`. `make docs` writes this page.\n"]
+    parts = ["# Commands\n\nEach command's `--help-all`. `make docs` writes this page.\n"]
     for name in COMMANDS:
         console = Console(width=110, color_system=None)
         with console.capture() as captured:

@@ -43,7 +43,7 @@ def printed(line):
 
 def help_rows(name):
     with mock.patch.dict(os.environ, COLUMNS="250"):
-        return re.findall(r"^[│|] [* ]*(\S.*)", command(f"{name} --help").out, re.MULTILINE)
+        return re.findall(r"^[│|] [* ]*(\S.*)", command(f"{name} --help-all").out, re.MULTILINE)
 
 
 def flags(name):

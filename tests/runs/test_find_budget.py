@@ -7,8 +7,8 @@ import pytest
 import longrule
 from longrule.analysis.search.curves import Seen
 from longrule.analysis.search.estimate import Goal, best_guess
+from longrule.analysis.search.words import guessed
 from longrule.core.records import Estimate
-from longrule.reports.phrases import guessed
 
 K = 1024
 MODEL = "sim:512=100,1k=97,2k=50,4k=30"

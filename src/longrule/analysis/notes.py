@@ -51,6 +51,7 @@ def warnings(manifest: Manifest, cells: Tallies, usage: list[Usage]) -> list[str
         *suspicions(manifest, cells),
         *_counting(manifest, usage),
         *_replies(manifest, cells),
+        *caveats(manifest, cells),
         *_protocol(manifest, cells),
     ]
     return list(dict.fromkeys([*notes, *manifest.warnings]))
@@ -136,12 +137,13 @@ def _replies(manifest: Manifest, cells: Tallies) -> Iterator[str]:
             f"been about to answer. Repeat the command with --reply-room {max(512, 4 * protocol.reply_room)}, "
             "which asks only the replies that were cut off again."
         )
+
+
+def caveats(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    """What follows from the command, whatever the model replied."""
+    protocol = manifest.protocol
     if protocol.decoding.get("greedy") is False:
         yield "Decoding was not greedy, so another run may give other replies."
-
-
-def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
-    protocol = manifest.protocol
     yield from (corpus.note for corpus in protocol.corpora.values() if corpus.note)
     for name in manifest.grid:
         if (changed := protocol.tasks[name].changed) and "@" not in name:  # such a name says its change
@@ -151,13 +153,6 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         yield (
             "The prompts came from files and were sent unchanged. Their tasks are known by name, "
             "and are not checked against the prompts."
-        )
-    # Earlier releases put the prefix straight after a bare role, such as gpt-oss's `<|start|>assistant`.
-    bare = re.search(r"(<\|\w+\|>assistant|<\|message_model\|>)\Z", protocol.template or "")
-    if bare and protocol.prefix == "assistant" and manifest.markers is None:
-        yield (
-            f"The answer prefix stood in the header of the assistant's turn, after {bare[0]}, and not in its answer. "
-            "These scores may be too low. Run again with another --out."
         )
     if protocol.prefix != "assistant":
         where = "in the user's turn" if protocol.prefix == "user" else "left out"
@@ -172,6 +167,17 @@ def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         and manifest.lengths[0] < 4096 <= manifest.lengths[-1]
     ):
         yield "Below 4K, RULER's cwe repeats its words less often, so it is not the same task as at longer lengths."
+
+
+def _protocol(manifest: Manifest, cells: Tallies) -> Iterator[str]:
+    protocol = manifest.protocol
+    # Earlier releases put the prefix straight after a bare role, such as gpt-oss's `<|start|>assistant`.
+    bare = re.search(r"(<\|\w+\|>assistant|<\|message_model\|>)\Z", protocol.template or "")
+    if bare and protocol.prefix == "assistant" and manifest.markers is None:
+        yield (
+            f"The answer prefix stood in the header of the assistant's turn, after {bare[0]}, and not in its answer. "
+            "These scores may be too low. Run again with another --out."
+        )
     if repeating := [key for key, cell in cells.items() if cell.counts["repeats"]]:
         tasks = ", ".join(dict.fromkeys(task for task, _ in repeating))
         start = format_length(min(length for _, length in repeating))

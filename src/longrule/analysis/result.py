@@ -230,4 +230,6 @@ class Summary(BaseModel):
     """Dollars, with the first check and calibration; None where there is no price."""
     protocol: dict[str, Any]
     warnings: list[str]
+    caveats: list[str] = []
+    """Those warnings that only restate the protocol. A terminal shows them with --verbose."""
     caveat: str = CAVEAT

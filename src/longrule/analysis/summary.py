@@ -118,6 +118,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
         protocol=protocol_block(manifest),
         warnings=[*notes.warnings(manifest, cells, usage), *notes.on_threshold(manifest, rule)],
+        caveats=list(notes.caveats(manifest, cells)),
     )
 
 

@@ -7,13 +7,13 @@ from queue import SimpleQueue
 
 from longrule.analysis.gate.planner import Gate, next_round, stock
 from longrule.analysis.gate.trial import Lookup, Pair, PairedTrial
+from longrule.analysis.notes import listed
 from longrule.analysis.search.trial import Draw
 from longrule.api.sides import LiveSide, StoredSide
 from longrule.core.errors import LongruleError
 from longrule.core.events import Events
 from longrule.core.options import GateOptions
 from longrule.core.samples import Key
-from longrule.core.text import format_tokens
 from longrule.experiments.gate.scores import Scores
 from longrule.runner.limits import LimitError
 
@@ -25,6 +25,15 @@ class Contest:
     side: LiveSide
     gate: Gate
     error: LongruleError | None = None
+
+    def __str__(self) -> str:
+        """The verdicts so far."""
+        lengths = {
+            verdict: listed(trial.length for trial in self.gate.trials if trial.verdict == verdict)
+            for verdict in ("no worse", "worse")
+        }
+        known = " and ".join(f"{verdict} at {where}" for verdict, where in lengths.items() if where)
+        return f"{self.side.label} is {known or 'undecided'}"
 
 
 class Pairing:
@@ -157,8 +166,7 @@ class Pairing:
         for side, error in ended:
             if error:
                 self._fail(side, error)
-        spent = format_tokens(self.live[0].session.caller.limits.tokens)
-        self._events.status(f"Testing {', '.join(side.label for side in keys)}; {spent} tokens so far")
+        self._events.status("; ".join([*map(str, self.contests), str(self.live[0].session.caller.limits)]))
         return bool(keys)
 
     def _make_way(self, side: LiveSide) -> None:

@@ -137,7 +137,7 @@ class Result(Summary):
         reporting.write_report([self._run], Path(path))
 
     def __str__(self) -> str:
-        return _printed(terminal.render(self, _TEXT_WIDTH), self.warnings)
+        return _printed(terminal.render(self, _TEXT_WIDTH, verbose=True), self.warnings)
 
     def __repr__(self) -> str:
         return f"<Result of {phrases.title(self)}: effective length {phrases.effective(self)}>"
@@ -161,7 +161,7 @@ class Ranking(ranked.Ranking):
         return reporting.write_report(self.models, path, export=export, ranking=self)
 
     def __str__(self) -> str:
-        return _printed(ranking.render(self), self.warnings)
+        return _printed(ranking.render(self, verbose=True), self.warnings)
 
     def __repr__(self) -> str:
         return f"<Ranking: {self.advice}>"

@@ -30,6 +30,7 @@ COMMANDS = {
     "tasks": "List the tasks and their settings.",
     "data": "Fetch or check the corpora, for use offline.",
 }
+_MEASURING = ("run", "find", "gate", "niah", "sweep")
 
 
 def _version() -> str:
@@ -50,6 +51,19 @@ def build_app() -> App:
     for place, (name, about) in enumerate(COMMANDS.items()):
         app.command(f"longrule.cli.{name}:{name}", name=name, help=about, sort_key=place)
     return app
+
+
+def _print_brief_help(name: str) -> None:
+    from cyclopts.help import HelpPanel
+    from rich.console import Console
+
+    from longrule.cli.help import print_brief
+
+    panels: list[HelpPanel] = []
+    app = build_app()
+    app.help_formatter = lambda console, options, panel: panels.append(panel)
+    app.help_print([name], console=Console(quiet=True))
+    print_brief(name, COMMANDS[name], panels, Console(highlight=False))
 
 
 def _usage_message(error: CycloptsError) -> str:
@@ -90,6 +104,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise UsageError(
                     f"{os.fsencode(token)[:80]!r} is not UTF-8 text. Retype it, or rename the file."
                 )
+        if tokens and tokens[0] in _MEASURING and {"--help", "-h"} & set(tokens):
+            _print_brief_help(tokens[0])
+            return 0
+        tokens = ["--help" if token == "--help-all" else token for token in tokens]
         command, bound, _ = build_app().parse_args(tokens, print_error=False, exit_on_error=False)
         if arguments is None and tokens and tokens[0] in COMMANDS:
             _spare_torch(bound)

@@ -21,7 +21,9 @@ def stdout() -> Console:
     return Console(width=None if sys.stdout.isatty() else 200, highlight=False, markup=False, emoji=False)
 
 
-def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_json: bool) -> int:
+def print_summary(
+    summary: "Summary", events: Events, rules: RuleOptions, *, as_json: bool, verbose: bool
+) -> int:
     """Returns the exit code."""
     from longrule.analysis.gates import unmet
     from longrule.reports.terminal import render
@@ -30,10 +32,11 @@ def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_
         print(summary.model_dump_json(indent=2))
     else:
         console = stdout()
-        for part in render(summary, console.width):
+        for part in render(summary, console.width, verbose=verbose):
             console.print(part)
     for warning in summary.warnings:
-        events.warn(warning)
+        if verbose or warning not in summary.caveats:
+            events.warn(warning)
     if reason := unmet(summary, rules):
         events.warn(reason)
     if summary.shard_complete:
@@ -41,18 +44,22 @@ def print_summary(summary: "Summary", events: Events, rules: RuleOptions, *, as_
     return 1 if not summary.complete else 3 if reason else 0
 
 
-def print_ranking(ranking: "Ranking", events: Events, rules: RuleOptions, *, as_json: bool) -> int:
-    """Returns the exit code. The warnings come first, so that the advice is last."""
+def print_ranking(
+    ranking: "Ranking", events: Events, rules: RuleOptions, *, as_json: bool, verbose: bool
+) -> int:
+    """Returns the exit code."""
     from longrule.analysis.gates import unmet
     from longrule.reports.ranking import render
 
     reasons = [f"{place.label}: {reason}" for place in ranking.ranking if (reason := unmet(place, rules))]
-    for warning in (*ranking.warnings, *reasons):
-        events.warn(warning)
     if as_json:
         print(ranking.model_dump_json(indent=2))
     else:
         console = stdout()
-        for part in render(ranking):
+        for part in render(ranking, verbose=verbose):
             console.print(part)
+    standing = () if verbose else tuple(caveat for model in ranking.models for caveat in model.caveats)
+    for warning in (*ranking.warnings, *reasons):
+        if not warning.endswith(standing):
+            events.warn(warning)
     return 1 if not ranking.complete else 3 if reasons else 0

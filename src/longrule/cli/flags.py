@@ -32,6 +32,9 @@ Judging = Annotated[o.JudgingOptions | None, _group("The judge")]
 Rules = Annotated[o.RuleOptions | None, _group("Effective length")]
 Margin = Annotated[float, Parameter(converter=lambda _, tokens: read_margin(tokens[0].value))]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.", show_default=False)]
+Verbose = Annotated[
+    bool, Parameter(help="Also print intervals, usage, the rule and standing caveats.", show_default=False)
+]
 Config = Annotated[
     Path | None, Parameter(help="A YAML or TOML file of options, named as the flags. Flags win.")
 ]

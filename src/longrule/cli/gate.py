@@ -41,8 +41,6 @@ def gate(*models: str, settings: flags.GateFlags = None, shared: Flags = None) -
             if settings.quick
             else gating.gate(entries, values, settings, events)
         )
-    for warning in result.warnings:
-        events.warn(warning)
     console = stdout()
     if isinstance(result, DriftResult):
         parts, code = terminal_drift.render(result, console.width), 0 if result.complete else 1
@@ -53,4 +51,6 @@ def gate(*models: str, settings: flags.GateFlags = None, shared: Flags = None) -
     else:
         for part in parts:
             console.print(part, soft_wrap=isinstance(part, Text))  # a command must stay one line
+    for warning in result.warnings:
+        events.warn(warning)
     return code

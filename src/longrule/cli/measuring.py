@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class _Flags:
     config: flags.Config = None
     json: flags.Json = False
+    verbose: flags.Verbose = False
     output: flags.Output = None
     prompts: flags.Prompts = None
     data: flags.Data = None
@@ -107,7 +108,7 @@ def measure(
 
     given, entries = gather(models, kind.settings_type, shared, own, **typed)
     values, settings = given.values(RunOptions), given.options(kind.settings_type)
-    as_json = bool(shared and shared.json)
+    as_json, verbose = bool(shared and shared.json), bool(shared and shared.verbose)
     events = ConsoleEvents()
     if len(entries) > 1 or (given.lists_models and not models and not kind.stored_as):
         from longrule.api.several import Contest
@@ -117,7 +118,7 @@ def measure(
             contest = Contest(kind, settings, field, events)
             ranking = None if field[0].options.dry_run else contest.run()
         if ranking:
-            return print_ranking(ranking, events, field[0].options, as_json=as_json)
+            return print_ranking(ranking, events, field[0].options, as_json=as_json, verbose=verbose)
         _print_forecast(ahead := contest.forecast(), events, as_json=as_json)
         return 1 if ahead.failed else 0
     model, options = entries[0]["model"], RunOptions.parse(**combined(values, entries[0]))
@@ -129,7 +130,7 @@ def measure(
         return 0
     with events:
         summary = running.run(experiment, model, events).summary
-    return print_summary(summary, events, options, as_json=as_json)
+    return print_summary(summary, events, options, as_json=as_json, verbose=verbose)
 
 
 def _print_forecast(forecast: "Forecast", events: ConsoleEvents, *, as_json: bool) -> None:

@@ -12,6 +12,7 @@ def merge(
     same_model: bool = False,
     no_report: bool = False,
     json: flags.Json = False,
+    verbose: flags.Verbose = False,
     rules: flags.Rules = None,
 ) -> int:
     """Join the shards of a run into one folder, and score it.
@@ -29,4 +30,4 @@ def merge(
     result = running.score(out, rules)
     if not no_report:
         running.leave_report(result, out, events)
-    return print_summary(result.summary, events, rules, as_json=json)
+    return print_summary(result.summary, events, rules, as_json=json, verbose=verbose)

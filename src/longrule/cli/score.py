@@ -12,6 +12,7 @@ def score(
     *,
     tasks_file: flags.TasksFile = None,
     json: flags.Json = False,
+    verbose: flags.Verbose = False,
     judging: flags.Judging = None,
     rules: flags.Rules = None,
 ) -> int:
@@ -27,4 +28,6 @@ def score(
         with ConsoleEvents() as events:
             judge_folder(path, judging, events)
     rules = rules or RuleOptions()
-    return print_summary(running.score(path, rules, tasks_file).summary, ConsoleEvents(), rules, as_json=json)
+    return print_summary(
+        running.score(path, rules, tasks_file).summary, ConsoleEvents(), rules, as_json=json, verbose=verbose
+    )

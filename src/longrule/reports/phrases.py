@@ -1,7 +1,7 @@
 """The sentences of a result, shared by every format."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from longrule.analysis.comparison.result import Side
 from longrule.analysis.modes import LABELS, Mode
@@ -9,7 +9,7 @@ from longrule.analysis.notes import listed
 from longrule.analysis.ranking.result import HeldSummary, Place
 from longrule.analysis.result import Scored, Summary, SweepCurve
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
-from longrule.core.records import CACHED_SHARE, Estimate, Finding
+from longrule.core.records import CACHED_SHARE, Finding
 from longrule.core.text import format_dollars, format_tokens
 
 
@@ -89,6 +89,17 @@ def rule(summary: Summary) -> str:
         return f"above {summary.threshold:g}, your threshold"
     above = "" if summary.threshold is None else f", so above {summary.threshold:.1f}"
     return f"relative: 85% of the score at {format_length(summary.lengths[0].length)}{above}"
+
+
+def bar(summary: Summary) -> str:
+    figure = f"the threshold of {summary.threshold:.1f}"
+    if summary.rule == "relative":
+        return f"{figure} (85% of its score at {format_length(summary.lengths[0].length)})"
+    return figure
+
+
+def spent(summary: Summary) -> str | None:
+    return None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}."
 
 
 def averages(summary: Summary) -> str | None:
@@ -184,31 +195,6 @@ def search_answer(found: Finding) -> str:
     return "; ".join([*parts, f"{format_tokens(found.tokens)} tokens{cached}{fewer}"])
 
 
-def _roughly(tokens: int) -> str:
-    return (
-        f"{float(f'{tokens / 1024:.2g}'):g}K"
-        if 1024 <= tokens < 100 * 1024
-        else (f"{tokens / 1024:.0f}K" if tokens >= 1024 else f"{round(tokens, -1)}")
-    )
-
-
-def guessed(estimate: Estimate, lengths: Sequence[int]) -> str:
-    """As: about 40K (26K to 61K)."""
-    under, longest = f"under {format_length(lengths[0])}", lengths[-1]
-
-    def place(tokens: int) -> str:
-        return under if not tokens else format_length(tokens) if tokens in lengths else _roughly(tokens)
-
-    if estimate.length == longest:
-        middle = f"{place(longest)} or more"
-    else:
-        middle = f"about {place(estimate.length)}" if estimate.length else under
-    if estimate.low == longest or estimate.high == 0:
-        return middle
-    high = f"over {place(longest)}" if estimate.high is None else place(estimate.high)
-    return f"{middle} ({place(estimate.low)} to {high})"
-
-
 def settling(summary: Summary, found: Finding) -> str | None:
     if not (found.estimate and (tokens := found.estimate.tokens_to_settle)):
         return None
@@ -256,5 +242,4 @@ def judging(summary: Summary) -> str | None:
 
 
 def totals(summary: Summary) -> list[str | None]:
-    cost = None if summary.cost is None else f"Cost: about {format_dollars(summary.cost)}."
-    return [reply_counts(summary), failures(summary), cost, judging(summary)]
+    return [reply_counts(summary), failures(summary), spent(summary), judging(summary)]

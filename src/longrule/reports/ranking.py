@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from longrule.analysis.notes import listed
 from longrule.analysis.ranking.result import Contrast, Place, Ranking
 from longrule.analysis.result import CAVEAT
+from longrule.analysis.search.words import guessed
 from longrule.core.lengths import format_length
 from longrule.core.text import format_dollars
 from longrule.reports import phrases
@@ -20,7 +21,7 @@ def _effective(ranking: Ranking, place: Place) -> str:
     if place.holds is False:
         return f"under {format_length(place.lengths[-1].length)}"
     if place.effective_length is None and place.estimate:
-        return f"best guess: {phrases.guessed(place.estimate, [row.length for row in place.lengths])}"
+        return f"best guess: {guessed(place.estimate, [row.length for row in place.lengths])}"
     if place.effective_length is None and place.effective_range[0]:
         return f"not settled: {format_length(place.effective_range[0])} or more"
     window = ranking.models[ranking.labels.index(place.label)].claimed_length
@@ -154,7 +155,7 @@ def advice(ranking: Ranking) -> str:
     return text
 
 
-def render(ranking: Ranking) -> Iterator[RenderableType]:
+def render(ranking: Ranking, *, verbose: bool) -> Iterator[RenderableType]:
     count = len(ranking.ranking)
     title = f"{count} model{'s' if count > 1 else ''}, best first"
     yield plain(f"SIMULATED: {title}" if ranking.simulated else title, "bold")
@@ -169,4 +170,6 @@ def render(ranking: Ranking) -> Iterator[RenderableType]:
         table.add_row(*map(plain, row))
     yield table
     yield from map(plain, ["", method(ranking), *findings(ranking)])
-    yield from (plain(CAVEAT, "dim"), plain(""), plain(ranking.advice, "bold"))
+    if verbose:
+        yield plain(CAVEAT, "dim")
+    yield from (plain(""), plain(ranking.advice, "bold"))

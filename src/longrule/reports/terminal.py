@@ -24,20 +24,24 @@ def _usage_table(summary: Summary) -> Table:
     return table
 
 
-def render(summary: Summary, width: int) -> Iterator[RenderableType]:
+def render(summary: Summary, width: int, *, verbose: bool) -> Iterator[RenderableType]:
+    """The tables, then the detail, and last the answer."""
     view = view_of(summary)
     yield plain(phrases.title(summary), "bold")
-    tables = list(view.tables(width))
-    tables += judge.terminal_tables(summary)
-    if summary.usage and not summary.simulated:
+    tables = [*(view.tables if verbose else view.brief_tables)(width), *judge.terminal_tables(summary)]
+    if verbose and summary.usage and not summary.simulated:
         tables.append(_usage_table(summary))
     for table in tables:
         yield table
         yield ""
-    if headline := view.headline():
-        yield plain(headline, "bold")
-    lines = [view.rule(), *view.findings(), *phrases.baselines(summary), phrases.partial(summary)]
-    yield from map(plain, filter(None, [*lines, *phrases.totals(summary)]))
-    if not summary.comparable:
-        yield "These scores are not comparable with published RULER scores."
-    yield plain(summary.caveat, "dim")
+    headline, *reasons = view.answer()
+    if verbose:
+        lines = [view.rule(), *view.findings(), *phrases.baselines(summary), phrases.partial(summary)]
+        yield from (
+            plain(line) for line in (*lines, *phrases.totals(summary)) if line and line not in reasons
+        )
+        if not summary.comparable:
+            yield "These scores are not comparable with published RULER scores."
+        yield from (plain(summary.caveat, "dim"), "")
+    yield plain(headline, "bold")
+    yield from map(plain, reasons)

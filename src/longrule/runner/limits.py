@@ -40,6 +40,10 @@ class Limits:
         self._seconds: dict[int, float] = {}
         self._lock = threading.Lock()
 
+    def __str__(self) -> str:
+        price = f" ({format_dollars(self.cost)})" if self.cost else ""
+        return f"{format_tokens(self.tokens)} tokens{price} spent"
+
     def reserve(self, most: Tokens, cost: float) -> None:
         with self._lock:
             self._require_room(most.prompt + most.reply, cost)

@@ -35,11 +35,12 @@ class Guess(Forecast):
         )
 
     def in_full(self) -> str:
-        priced = self.cost is not None
-        rows = [["budget", *["cost"] * priced, *(f"--tolerance {each}" for each in self.budgets[0].settles)]]
+        rows = [["budget", *(f"--tolerance {each}" for each in self.budgets[0].settles)]]
         for offer in self.budgets:
-            chances = (f"{chance:.0%}" for chance in offer.settles.values())
-            rows.append([format_tokens(offer.tokens), *[format_dollars(offer.cost or 0)] * priced, *chances])
+            price = "" if offer.cost is None else f" ({format_dollars(offer.cost)})"
+            rows.append(
+                [format_tokens(offer.tokens) + price, *(f"{chance:.0%}" for chance in offer.settles.values())]
+            )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = ("  ".join(map(str.rjust, row, widths)) for row in rows)
         title = "Any budget buys a best guess with a range. The chance of a certified answer:"

@@ -6,12 +6,12 @@ from typing import Any
 
 from longrule import scoring, store
 from longrule.analysis.search import Draw, Search
+from longrule.analysis.search.words import guessed
 from longrule.analysis.tally import prompt_id
 from longrule.core.events import Events
 from longrule.core.lengths import format_length
 from longrule.core.records import Finding, Record
 from longrule.core.samples import Key
-from longrule.core.text import format_tokens
 from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 
@@ -97,10 +97,17 @@ class SearchSchedule(Schedule):
             self._search.drop(record.length)
         self._add(record.key, *self._outcome(record))
         self._events.status(
-            f"Testing {format_length(record.length)}; {format_tokens(self.tokens)} tokens so far"
+            f"{self._so_far()}Testing {format_length(record.length)}; {self._session.caller.limits}"
         )
         if time.monotonic() - self._saved > _SAVE_SECONDS:
             self.close()
+
+    def _so_far(self) -> str:
+        """As of the last save."""
+        found = self._session.manifest.finding
+        if found and found.estimate and not found.up_to:
+            return f"So far {guessed(found.estimate, found.candidates)}. "
+        return ""
 
     def _draw(self) -> bool:
         if (draw := self._search.next()) is None:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from rich.table import Table as TerminalTable
 from rich.text import Text
 
-from longrule.analysis.result import Summary
+from longrule.analysis.result import Scored, Summary
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.reports import phrases
@@ -22,6 +22,8 @@ class GridView:
 
     has_curve: ClassVar[bool] = True
     """It has one score a length, to draw beside other runs'."""
+    by_task: ClassVar[bool] = True
+    """Its table is one of tasks by lengths."""
     own_intervals: ClassVar[str | None] = None
     """Whose the intervals are, where they are not the usual 95% ones."""
 
@@ -29,6 +31,25 @@ class GridView:
         lengths = [row.length for row in self.summary.lengths]
         for shown in in_groups(lengths, (width - LABEL_WIDTH - 3) // (COLUMN_WIDTH + 1)):
             yield _table(self.summary, shown)
+
+    def brief_tables(self, width: int) -> Iterator[TerminalTable]:
+        return _brief_tables(self.summary, width) if self.by_task else self.tables(width)
+
+    def answer(self) -> list[str]:
+        """The headline, its reason, and the next step if there is one. The terminal ends with it."""
+        summary = self.summary
+        return list(
+            filter(
+                None,
+                [
+                    self.headline(),
+                    _reason(summary),
+                    _doubt(summary),
+                    phrases.judging(summary),
+                    phrases.spent(summary),
+                ],
+            )
+        )
 
     def headline(self) -> str | None:
         return f"Effective length: {phrases.against_claim(self.summary)}"
@@ -77,6 +98,58 @@ class GridView:
     def figures(self) -> dict[str, Chart]:
         """What a run leaves beside its page, by the stem of the file."""
         return {}
+
+
+def _reason(summary: Summary) -> str | None:
+    """The first length beyond the answer, or else the answer's own."""
+    reach, scored = summary.effective_length, [row for row in summary.lengths if row.score is not None]
+    if reach is None or summary.threshold is None or not scored:
+        return None
+    row = next((row for row in scored if row.length > reach), scored[-1])
+    side = "under" if row.length > reach else "above"
+    cells = [cell for cell in summary.cells if cell.length == row.length and cell.score is not None]
+    worst = min(cells, key=lambda cell: cell.score or 0, default=None)
+    weakest = f"; the weakest task is {worst.task}" if worst and len(cells) > 1 and worst.score != 100 else ""
+    return (
+        f"At {format_length(row.length)} it scores {row.score:.1f}, {side} {phrases.bar(summary)}{weakest}."
+    )
+
+
+def _doubt(summary: Summary) -> str | None:
+    shortest, longest = summary.effective_range
+    last = summary.lengths[-1].length
+    if (
+        summary.stated
+        or summary.effective_length is None
+        or shortest == (last if longest is None else longest)
+    ):
+        return None
+    return (
+        f"With so few samples it could be {phrases.allowed_range(summary)}. To narrow that, raise --samples."
+    )
+
+
+def _brief_tables(summary: Summary, width: int) -> Iterator[TerminalTable]:
+    """Without the tasks' intervals, six lengths fit 80 columns."""
+    cells = {(cell.task, cell.length): cell for cell in summary.cells}
+    means = {row.length: row for row in summary.lengths}
+    for shown in in_groups(list(means), (width - LABEL_WIDTH) // 10):
+        table = ruled("score")
+        for length in shown:
+            table.add_column(format_length(length), justify="right", no_wrap=True)
+        for task in dict.fromkeys(cell.task for cell in summary.cells):
+            table.add_row(plain(task), *(_figure(cells.get((task, length))) for length in shown))
+        table.add_section()
+        rows = [means[length] for length in shown]
+        table.add_row("mean", *map(_figure, rows), style="bold")
+        if not summary.stated:
+            spans = ("-" if row.low is None else f"{row.low:.0f}-{row.high:.0f}" for row in rows)
+            table.add_row("95% interval", *spans, style="dim")
+        yield table
+
+
+def _figure(scored: Scored | None) -> str:
+    return "-" if scored is None or scored.score is None else f"{scored.score:.1f}"
 
 
 def _earlier_search(summary: Summary) -> str | None:

@@ -24,6 +24,12 @@ _MEASURED_WIDTH = 24
 class HeatmapView(GridView):
     heatmap: Heatmap
 
+    by_task = False
+
+    def answer(self) -> list[str]:
+        headline, *rest = super().answer()
+        return [headline, *filter(None, self.findings()), *rest]
+
     def tables(self, width: int) -> Iterator[TerminalTable]:
         size = max(5, *(len(format_length(length)) + 1 for length in self._lengths))
         for shown in in_groups(self._lengths, (width - _MEASURED_WIDTH - 12) // (size + 1)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from rich.table import Table as TerminalTable
 
+from longrule.analysis.search.words import guessed
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.core.records import GUESS_CONFIDENCE, Finding
@@ -22,6 +23,7 @@ class SearchView(GridView):
     found: Finding
 
     own_intervals = "the search's own"
+    by_task = False
 
     def tables(self, width: int) -> Iterator[TerminalTable]:
         table = ruled("length", "verdict", "score", "interval", "samples")
@@ -43,11 +45,28 @@ class SearchView(GridView):
             close = ", but it is too close to call" if found.holds is not None and found.too_close else ""
             return f"Holds at {format_length(found.up_to)}", verdict + close
         if found.effective_length is None and found.estimate:
-            return "Effective length, best guess", phrases.guessed(found.estimate, found.candidates)
+            return "Effective length, best guess", guessed(found.estimate, found.candidates)
         return "Effective length", phrases.effective(self.summary)
 
     def headline(self) -> str:
-        return "{}: {}".format(*self._figure()) + f" (claimed: {phrases.claimed(self.summary)})"
+        label, figure = self._figure()
+        claimed = f"claimed: {phrases.claimed(self.summary)}"
+        return f"{label}: {figure}; {claimed}" if figure.endswith(")") else f"{label}: {figure} ({claimed})"
+
+    def answer(self) -> list[str]:
+        found, summary = self.found, self.summary
+        against = "" if summary.threshold is None else f"A length must score above {phrases.bar(summary)}."
+        guessing = found.effective_length is None and found.estimate and not found.up_to
+        search, guess, settling = self.findings()
+        lines = [
+            self.headline(),
+            guess if guessing else None,
+            against,
+            search,
+            settling,
+            phrases.spent(summary),
+        ]
+        return list(filter(None, lines))
 
     def takeaway(self) -> Takeaway:
         return Takeaway([("Claimed length", phrases.claimed(self.summary)), self._figure()], self.rule())
@@ -72,7 +91,7 @@ class SearchView(GridView):
         basis = f"is not certified. Its range is {GUESS_CONFIDENCE:.0%} likely, if scores follow {model}."
         if found.effective_length is None:
             return f"The guess {basis}"
-        crossing = phrases.guessed(found.estimate, found.candidates)
+        crossing = guessed(found.estimate, found.candidates)
         return f"Best guess at where it crosses the threshold: {crossing}. That {basis}"
 
     def chart(self) -> Chart:

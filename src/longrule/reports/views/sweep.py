@@ -16,7 +16,10 @@ from longrule.reports.views.grid import GridView
 
 
 class SweepView(GridView):
-    has_curve = False
+    has_curve = by_task = False
+
+    def answer(self) -> list[str]:
+        return [self.rule()]
 
     def tables(self, width: int) -> Iterator[TerminalTable]:
         groups = in_groups(self._lengths, (width - 2 * LABEL_WIDTH - 6) // COLUMN_WIDTH)

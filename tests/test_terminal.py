@@ -1,0 +1,52 @@
+"""What a terminal shows without --verbose."""
+
+import pytest
+
+from longrule.cli.help import EXAMPLES
+from longrule.reports import progress
+
+LINE = "--corpus builtin --tasks niah_single_1,niah_multikey_2 --no-first-check --threshold 80"
+
+
+def test_a_run_ends_with_its_answer_and_keeps_standing_caveats_for_verbose(cli):
+    line = f"run sim:512=100,1k=0 {LINE} --lengths 512,1k --samples 30 --prefix user --out out"
+    brief = cli(line, verbose=False)
+    assert brief.out.splitlines()[-2:] == [
+        "Effective length: 512 (claimed: unknown)",
+        "At 1K it scores 0.0, under the threshold of 80.0; the weakest task is niah_single_1.",
+    ]
+    again, whole = cli("score out", verbose=False), cli("score out")
+    assert ("answer prefix" in again.err, "answer prefix" in whole.err) == (False, True)
+    assert ("Rule:" in again.out, "Rule:" in whole.out) == (False, True)
+    assert "simulated" in again.err
+    assert any(
+        "answer prefix" in warning for warning in cli("score out --json", verbose=False).json["warnings"]
+    )
+
+
+def test_six_lengths_fit_80_columns_and_few_samples_are_told(cli):
+    out = cli(f"run sim:100 {LINE} --lengths 512,600,700,800,900,1k --samples 1", verbose=False).out
+    table, answer = out.split("\n\n")[0], out.split("\n\n")[-1]
+    assert (max(map(len, table.splitlines())) <= 80, table.count("mean")) == (True, 1)
+    assert "raise --samples" in answer
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_help_is_short_and_help_all_is_whole(cli, monkeypatch, name):
+    monkeypatch.setenv("COLUMNS", "80")
+    short, whole = cli(f"{name} --help").out, cli(f"{name} --help-all").out
+    assert len(short.splitlines()) <= 55
+    assert short.index("Examples:") < short.index("  --out")
+    assert ("--gpus-per-worker" in short, "--gpus-per-worker" in whole) == (False, True)
+    flags = {word for example in EXAMPLES[name] for word in example.split() if word.startswith("--")}
+    assert all(flag in whole for flag in flags)
+
+
+def test_find_and_gate_show_the_answer_so_far(cli, monkeypatch):
+    monkeypatch.setattr(progress, "_LOG_SECONDS", -1)
+    monkeypatch.setattr("longrule.experiments.search.schedule._SAVE_SECONDS", -1)
+    found = cli(f"find sim:512=100,1k=0 {LINE} --lengths 512,1k --price 1,1").err
+    assert ("So far about" in found, ") spent" in found) == (True, True)
+    tasks = LINE.removesuffix(" --threshold 80")
+    gated = cli(f"gate sim:100 sim:512=100,1k=0 {tasks} --lengths 512,1k --margin 10 --tolerance 5").err
+    assert ("is worse at 1K" in gated, "tokens spent" in gated) == (True, True)
