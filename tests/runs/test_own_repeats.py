@@ -40,9 +40,11 @@ def test_repeats_lie_at_other_depths_and_count_as_one(cli):
     assert [(cell["scored"], round(cell["low"], 1)) for cell in result["cells"]] == [(20, 39.8)] * 2  # 4 of 4
     warnings = " ".join(result["warnings"])
     assert "does not fit whole: 3 at 512, 1 at 2K" in warnings and "2K needs about 19 more" in warnings
-    assert len({record["prompt_sha256"] for record in records()}) == 40
+    assert len({record["prompt_sha256"] for record in records() if record["length"]}) == 40
     assert all(
-        record["length"] - 48 < record["prompt_tokens"] <= record["length"] - 32 for record in records()
+        record["length"] - 48 < record["prompt_tokens"] <= record["length"] - 32
+        for record in records()
+        if record["length"]
     )
     for number in (3, 4):
         depths = [

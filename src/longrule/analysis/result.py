@@ -10,6 +10,7 @@ from longrule.core.options import Rule
 from longrule.core.records import Finding
 
 CAVEAT = "RULER's tasks are synthetic: this is an upper bound on real-document work, not a guarantee."
+OWN_CAVEAT = "The result holds for questions and documents like these, and is no guarantee for others."
 
 
 class Scored(BaseModel):
@@ -156,6 +157,47 @@ class Weakest(BaseModel):
     score: float
 
 
+class QuestionScore(BaseModel):
+    length: int
+    scored: int = 0
+    right: int = 0
+    invented: int = 0
+    """Answers to a question that has none."""
+    right_depths: list[float] = []
+    missed_depths: list[float] = []
+    """Where its document lay, in percent."""
+
+    @property
+    def share(self) -> float:
+        return self.right / self.scored
+
+
+class QuestionRow(BaseModel):
+    number: int
+    """In the file's order, from 1."""
+    question: str
+    answers: tuple[str, ...]
+    answerable: bool
+    without_documents: bool | None = None
+    """Whether it was answered rightly so. None if it was not asked."""
+    lengths: list[QuestionScore] = []
+    lost_at: list[int] = []
+    """Where half of its tries or more fail, and more than at the shortest length."""
+
+
+class ByQuestion(BaseModel):
+    rows: list[QuestionRow]
+    checked_without_documents: bool
+    known: list[int]
+    """Answered without any document."""
+    missed: list[int]
+    """Wrong in most tries at the shortest length."""
+    left_out: list[int] = []
+    """Of the effective length and its threshold."""
+    lengths: list[Scored] = []
+    """The scores without those, if there are any."""
+
+
 class Disagreement(BaseModel):
     """A reply on which the judge and the plain match differ."""
 
@@ -215,6 +257,8 @@ class Summary(BaseModel):
     failures: list[Failures]
     no_context: list[Cell]
     """The QA questions without their documents, at length 0. They are in no mean."""
+    questions: ByQuestion | None = None
+    """With `--qa`."""
     judge: JudgeSummary | None = None
     heatmap: Heatmap | None
     """For `longrule niah`."""

@@ -20,7 +20,10 @@ from longrule.analysis.headline import (
 )
 from longrule.analysis.modes import Mode
 from longrule.analysis.observations import Score
+from longrule.analysis.questions import by_question, with_fewer, without
 from longrule.analysis.result import (
+    CAVEAT,
+    OWN_CAVEAT,
     CategoryScore,
     Cell,
     Failures,
@@ -69,7 +72,9 @@ class Run:
 def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:
     cells = tally(manifest, records)
     summary = summarise(manifest, cells, options)
-    summary.warnings += [*notes.advice(manifest, summary), *more_questions(manifest, cells, summary)]
+    out = summary.questions.left_out if summary.questions else []
+    summary.warnings += notes.advice(manifest, summary)
+    summary.warnings += more_questions(with_fewer(manifest, out), without(cells, out), summary)
     return Run(manifest, cells, summary)
 
 
@@ -79,8 +84,11 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
     no_context = [_cell(manifest, tallies, task, NO_CONTEXT) for task in manifest.no_context]
     tasks = list(manifest.grid)
     curve = {n: score_of(cells, tasks, n) for n in manifest.lengths if n not in manifest.too_long}
-    threshold = _threshold(manifest, curve, rule, options)
-    effective = _effective(curve, threshold, rule, chance_level(manifest, tasks))
+    questions = by_question(manifest, tallies, rule)
+    kept = without(cells, questions.left_out if questions else ())
+    telling = curve if kept is cells else {n: score_of(kept, tasks, n) for n in curve}
+    threshold = _threshold(manifest, telling, rule, options)
+    effective = _effective(telling, threshold, rule, chance_level(manifest, tasks))
     scores = [score.mean for score in curve.values() if score]
     avg, inc, dec = averages(scores) if len(scores) == len(manifest.lengths) else (None, None, None)
     rows = [_cell(manifest, cells, task, length) for task, length in cells]
@@ -93,6 +101,8 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         simulated=manifest.protocol.simulated,
         depths=depth_scores(cells),
         heatmap=None,
+        questions=questions,
+        caveat=OWN_CAVEAT if manifest.protocol.suite == "own" else CAVEAT,
         judge=judge_summary(manifest.judge, (cell.judge for cell in tallies.values()))
         if manifest.judge
         else None,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
 
 from longrule import scoring
 from longrule.analysis.diagnosis import diagnose
@@ -14,7 +15,7 @@ from longrule.analysis.result import Miss
 from longrule.analysis.usage import UsageTally
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Problem, Record, TaskEntry
-from longrule.core.samples import NO_CONTEXT
+from longrule.core.samples import NO_CONTEXT, OwnQuestion
 from longrule.scoring.boilerplate import boilerplate
 
 _MISSES_KEPT = 2
@@ -27,6 +28,12 @@ Needles = list[tuple[float, bool | None]]
 def prompt_id(record: Record) -> int | None:
     """Records that have the same one are one observation. None if the prompt is unknown. It holds in one process."""
     return hash((record.prompt_sha256, record.answers)) if record.prompt_sha256 else None
+
+
+class OwnSample(NamedTuple):
+    question: OwnQuestion
+    answers: tuple[str, ...]
+    depths: tuple[float, ...]
 
 
 @dataclass
@@ -49,6 +56,9 @@ class CellTally:
     """The `prompt_id` of each sample. It also pairs samples whose indices mean nothing."""
     boilerplate: dict[int, str] = field(default_factory=dict)
     """By prompt: replies that earned nothing, and that a server might send to any prompt."""
+    asked: dict[int, OwnSample] = field(default_factory=dict)
+    invented: set[int] = field(default_factory=set)
+    """The samples that answer a question which has no answer."""
     judge: JudgeTally = field(default_factory=JudgeTally)
     questions: int | None = None
     """If they are the user's own, and so may be asked again."""
@@ -95,6 +105,8 @@ class CellTally:
 
     def add(self, record: Record, task: TaskEntry) -> None:
         self.judge.add(record)
+        if record.question:
+            self.asked[record.index] = OwnSample(record.question, record.answers, record.depths)
         if (prompt := prompt_id(record)) is not None:
             self.prompts[record.index] = prompt
         if record.haystack is not None:
@@ -139,6 +151,8 @@ class CellTally:
 
     def _add_miss(self, record: Record, mode: Mode, score: float) -> None:
         self.modes[mode] += 1
+        if mode == "invented":
+            self.invented.add(record.index)
         if not score and (
             text := boilerplate(record.reply, explained=mode not in ("other", "own_knowledge"))
         ):

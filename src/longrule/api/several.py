@@ -179,6 +179,7 @@ class Contest:
             # Other problems, so that the threshold does not depend on the samples that are tested against it.
             "seed": self._options.seed + 1,
             "share": 1,
+            "no_context": False,
         }
         base = []
         for turn in turns:

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -121,7 +122,8 @@ class Experiment(ABC):
         lengths, too_long = self._lengths(model, source)
         ready = source.ready(offline=options.dry_run)
         recorded = protocol(model, source, self.suite, ready)
-        bare = [name for name in source.specs if options.no_context and source.task(name).category == "qa"]
+        asks_bare = options.no_context or self._asks_bare_anyway(folder)
+        bare = [name for name in source.specs if asks_bare and source.task(name).category == "qa"]
         counts = {
             (task, length): samples
             for length in sorted([NO_CONTEXT, *lengths, *too_long])
@@ -176,6 +178,15 @@ class Experiment(ABC):
             options.shard,
             options.same_model,
         )
+
+    def _asks_bare_anyway(self, folder: Path) -> bool:
+        """The effective length allows for own questions that need no documents. A grid begun without stays so."""
+        if self.suite != "own" or self.adaptive or "no_context" in self.options.model_fields_set:
+            return False
+        with suppress(UsageError):  # the folder may be new
+            begun = store.read_manifest(folder)
+            return bool(begun.no_context or not begun.grid)
+        return True
 
     def _load(self, model: Model, longest: int) -> Load:
         options, replicas = self.options, model.info.replicas

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from longrule.analysis.common_questions import on_common_questions
 from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.ranking.result import HeldSummary, Ranking
 from longrule.analysis.ranking.table import rank
 from longrule.analysis.summary import Run
 from longrule.reports import overlay, ranking
 from longrule.reports.blocks import Part, Report, Section
-from longrule.reports.sections import failures, judge, lead, methods, protocol, scores, usage
+from longrule.reports.sections import failures, judge, lead, methods, protocol, questions, scores, usage
 from longrule.reports.views import view_of
 
 
 def _part(run: Run, name: str, prefix: str = "") -> Part:
     view = view_of(run.summary)
     sections = [
+        questions.section(run.summary),
         *view.sections(run),
         judge.section(run.summary),
         failures.by_mode(run),
@@ -64,7 +66,11 @@ def assemble(
         ranked = rank(curved)
         ranked.advice = ranking.advice(ranked)
     if ranked:
-        named |= {label: _held(run, label, ranked) for label, run in curved.items()}
+        common = on_common_questions(curved)[0]
+        named |= {
+            label: _held(replace(run, summary=common[label].summary), label, ranked)
+            for label, run in curved.items()
+        }
     entries = overlay.entries(named, outcomes)
     parts = [_part(entry.run, _name(entry), f"{entry.stem}-") for entry in entries]
     curves = [entry for entry in entries if entry.view.has_curve]

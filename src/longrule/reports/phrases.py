@@ -213,7 +213,7 @@ def against_claim(summary: Summary) -> str:
 
 
 def weakest(summary: Summary) -> str | None:
-    if cell := summary.weakest:
+    if (cell := summary.weakest) and not summary.questions:
         return f"Weakest task: {cell.task}, {cell.score:.1f} at {format_length(cell.length)}."
     return None
 

@@ -7,7 +7,7 @@ from rich.table import Table
 
 from longrule.analysis.result import Summary
 from longrule.reports import phrases
-from longrule.reports.sections import judge
+from longrule.reports.sections import judge, questions
 from longrule.reports.terminal_tables import plain, ruled
 from longrule.reports.views import view_of
 
@@ -28,7 +28,8 @@ def render(summary: Summary, width: int, *, verbose: bool) -> Iterator[Renderabl
     """The tables, then the detail, and last the answer."""
     view = view_of(summary)
     yield plain(phrases.title(summary), "bold")
-    tables = [*(view.tables if verbose else view.brief_tables)(width), *judge.terminal_tables(summary)]
+    tables = [*(view.tables if verbose else view.brief_tables)(width)]
+    tables += [*questions.terminal_tables(summary, width), *judge.terminal_tables(summary)]
     if verbose and summary.usage and not summary.simulated:
         tables.append(_usage_table(summary))
     for table in tables:
@@ -43,5 +44,6 @@ def render(summary: Summary, width: int, *, verbose: bool) -> Iterator[Renderabl
         if not summary.comparable:
             yield "These scores are not comparable with published RULER scores."
         yield from (plain(summary.caveat, "dim"), "")
+    yield from map(plain, questions.findings(summary))
     yield plain(headline, "bold")
-    yield from map(plain, reasons)
+    yield from map(plain, [*reasons, *questions.allowance(summary)])

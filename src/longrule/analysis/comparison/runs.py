@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from longrule import store
+from longrule.analysis.common_questions import on_common_questions
 from longrule.analysis.comparison.pairs import (
     Column,
     column,
@@ -33,11 +34,12 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
     judged = {length: found for length, found in columns.items() if not found.obstacle}
     rows = [_row(length, found, len(judged), margin) for length, found in columns.items()]
     pairs, flipped = sum(row.pairs for row in rows), sum(row.fell + row.rose for row in rows)
-    rule, threshold = _threshold(a, tasks)
+    common, notes = on_common_questions({"a": a, "b": b})
+    rule, threshold = _threshold(common["a"], tasks)
     settings = _settings(a, b)
     return Comparison(
-        a=_side(a, tasks, threshold, sets_threshold=rule == "relative"),
-        b=_side(b, tasks, threshold, sets_threshold=False),
+        a=_side(common["a"], tasks, threshold, sets_threshold=rule == "relative"),
+        b=_side(common["b"], tasks, threshold, sets_threshold=False),
         simulated=a.summary.simulated or b.summary.simulated,
         margin=margin,
         tasks=tasks,
@@ -53,7 +55,11 @@ def compare(a: Run, b: Run, margin: float = 2) -> Comparison:
         left_out=list(left_out(a, b, tasks, columns)),
         worse=any(row.verdict == "worse" for row in rows),
         complete=a.summary.complete and b.summary.complete and all(row.verdict for row in rows),
-        warnings=[*margin_doubts(margin), *_warnings(a, b, rule)],
+        warnings=[
+            *margin_doubts(margin),
+            *_warnings(a, b, rule),
+            *(f"For the effective lengths: {note}" for note in notes),
+        ],
     )
 
 

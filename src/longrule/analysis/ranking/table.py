@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
+from longrule.analysis.common_questions import on_common_questions
 from longrule.analysis.headline import RELATIVE_SHARE, UNTOLD, Effective, effective_length
 from longrule.analysis.observations import Score
 from longrule.analysis.ranking.contrasts import contrasts
@@ -16,6 +17,8 @@ from longrule.core.options import Rule
 
 def rank(runs: Mapping[str, Run], base: Base | None = None) -> Ranking:
     """`runs` are by label. `base` is given where searches were held to a threshold that was taken from it."""
+    models = [run.summary for run in runs.values()]
+    runs, notes = on_common_questions(runs)
     first, *_ = every = list(runs.values())
     tasks = [task for task in first.manifest.grid if all(task in run.manifest.grid for run in every)]
     curves = {label: _curve(run, tasks) for label, run in runs.items()}
@@ -37,7 +40,8 @@ def rank(runs: Mapping[str, Run], base: Base | None = None) -> Ranking:
             place.estimate, place.holds = None if found.up_to else found.estimate, found.holds
     places.sort(key=_merit, reverse=True)
     return Ranking(
-        models=[run.summary for run in every],
+        models=models,
+        warnings=notes,
         labels=list(runs),
         rule="relative" if base else rule,
         threshold=round(threshold.mean, 4) if threshold else None,

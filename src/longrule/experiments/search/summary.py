@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from longrule.analysis import notes
+from longrule.analysis.questions import by_question
 from longrule.analysis.result import LengthScore
 from longrule.analysis.rules import credible_finding
 from longrule.analysis.summary import Run, summarise
@@ -80,6 +81,7 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
             **dict.fromkeys(("avg", "avg_range", "wavg_inc", "wavg_dec", "weakest")),
             **{name: [] for name in ("categories", "depths", "failures", "fails_at", "depends_on_unscored")},
             "search": found,
+            "questions": by_question(view, cells, None),
             "adaptive": True,
             "cells": [cell.model_copy(update=_NO_SCORES) for cell in grid.cells if cell.planned],
             "lengths": lengths,

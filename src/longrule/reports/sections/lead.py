@@ -6,6 +6,7 @@ from longrule.analysis.result import Summary
 from longrule.core.lengths import format_length
 from longrule.reports import colours, phrases, plots
 from longrule.reports.blocks import Chart, Lead, LegendEntry, Notice, Takeaway
+from longrule.reports.sections import questions
 
 INTERVALS = "Bars are 95% intervals."
 
@@ -29,12 +30,18 @@ def curve(summary: Summary, over: str = "tasks", intervals: str = INTERVALS) -> 
     for length, word in (summary.claimed_length, "claimed"), (summary.effective_length, "effective"):
         if length and not (word == "effective" and summary.at_least):
             marks[length] = f"{marks[length]} and {word}" if length in marks else word
-    series = [plots.Series(key, summary.lengths)]
+    series, keys = [plots.Series(key, summary.lengths)], [key]
+    if (found := summary.questions) and 0 < len(found.left_out) < len(found.rows):
+        keys = [
+            colours.series_key(0, "questions that tell about length"),
+            colours.series_key(1, "all questions"),
+        ]
+        series = [plots.Series(keys[0], found.lengths), plots.Series(keys[1], summary.lengths)]
     return Chart(
         "curve",
         "Score by context length",
         lambda figure: plots.curve(figure, series, summary.threshold, gaps, marks),
-        [key, *threshold_keys(summary)],
+        [*keys, *threshold_keys(summary)],
         " ".join([intervals, *gap_lines(summary)]),
     )
 
@@ -86,5 +93,7 @@ def lead(
     obstacles: Sequence[str],
 ) -> Lead:
     found = notices(summary, obstacles)
-    lines = filter(None, [*findings, *phrases.baselines(summary), *phrases.totals(summary)])
+    lines = filter(
+        None, [*questions.lines(summary), *findings, *phrases.baselines(summary), *phrases.totals(summary)]
+    )
     return Lead([takeaway], chart, flags(found), list(lines), found)

@@ -102,7 +102,8 @@ class GridView:
 
 def _reason(summary: Summary) -> str | None:
     """The first length beyond the answer, or else the answer's own."""
-    reach, scored = summary.effective_length, [row for row in summary.lengths if row.score is not None]
+    curve = (summary.questions.lengths if summary.questions else []) or summary.lengths
+    reach, scored = summary.effective_length, [row for row in curve if row.score is not None]
     if reach is None or summary.threshold is None or not scored:
         return None
     row = next((row for row in scored if row.length > reach), scored[-1])
@@ -124,6 +125,8 @@ def _doubt(summary: Summary) -> str | None:
         or shortest == (last if longest is None else longest)
     ):
         return None
+    if summary.questions:
+        return f"With so few questions it could be {phrases.allowed_range(summary)}."
     return (
         f"With so few samples it could be {phrases.allowed_range(summary)}. To narrow that, raise --samples."
     )
@@ -145,6 +148,8 @@ def _brief_tables(summary: Summary, width: int) -> Iterator[TerminalTable]:
         if not summary.stated:
             spans = ("-" if row.low is None else f"{row.low:.0f}-{row.high:.0f}" for row in rows)
             table.add_row("95% interval", *spans, style="dim")
+        if summary.questions and (kept := [row for row in summary.questions.lengths if row.length in shown]):
+            table.add_row("questions counted", *map(_figure, kept), style="bold")
         yield table
 
 
@@ -180,6 +185,8 @@ def _table(summary: Summary, lengths: Sequence[int]) -> TerminalTable:
     table.add_section()
     means = [row for row in summary.lengths if row.length in lengths]
     table.add_row(Text("mean", "bold"), *(score_text(row, row.note or "-", exact=True) for row in means))
+    if summary.questions and (kept := [row for row in summary.questions.lengths if row.length in lengths]):
+        table.add_row("questions counted", *(score_text(row, exact=True) for row in kept))
     table.add_row(
         "strict mean", *("-" if row.strict is None else f"{row.strict:.1f}" for row in means), style="dim"
     )
