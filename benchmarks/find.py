@@ -237,6 +237,24 @@ def cases(mode, seeds):
             yield f"{name} ({place + 1})" if name else seed, curve, seed, model
 
 
+def equal_grid(right, seeds):
+    """The fewest samples a cell with which a plain grid is right as often, on the published curves."""
+    parts = np.array([ANSWERS[task] for task in TASKS])
+    spread = (1 + (parts - 1) * ANSWER_CORRELATION) / parts
+    runs = []
+    for _, curve, _, model in cases(Mode(), seeds):
+        deviation = np.sqrt((model.means * (1 - model.means)) @ spread) / len(TASKS)
+        runs.append(
+            (curve, 100 * deviation * model.rng.normal(size=len(LENGTHS)), *right_answers(curve, Mode()))
+        )
+    curves, errors, shortest, longest = map(np.array, zip(*runs, strict=True))
+    for samples in range(1, 501):
+        found = np.where(curves + errors / samples**0.5 > THRESHOLD, LENGTHS, 0).max(axis=1)
+        if 100 * np.mean((shortest <= found) & (found <= longest)) >= right:
+            break
+    return samples
+
+
 def measure(title, seeds):
     """Print a row of the table, and say whether it meets its targets."""
     mode, rights, tokens, busy = MODES[title], {}, {}, []
@@ -270,6 +288,10 @@ def measure(title, seeds):
         f"{np.mean(busy):.0%}",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
+    if title == "default":
+        samples = equal_grid(right, seeds)
+        ratio = np.median(savings) * samples / 500
+        print(f"| a grid as often right: {samples} a cell, {ratio:.1f} times the tokens |", flush=True)
     return met
 
 
