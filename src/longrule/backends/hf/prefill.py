@@ -53,9 +53,14 @@ class Prefill:
         chunk = self._chunk_for(len(ids))
         try:
             cache = empty_cache(self._model) if keep or chunk else None
-            new, first = generate(self._model, ids, budget, self._end_ids, cache, seen, chunk)
-            if cache is None or _holds(cache, len(ids) + len(new) - 1):
-                return new, first, cache
+            # The last chunk goes by itself: transformers 5.0 decodes at a wrong position after its own chunks.
+            head, reading = (len(ids) - 1) // chunk * chunk if chunk else 0, 0.0
+            if head:
+                _, reading = generate(self._model, ids[:head], 1, [], cache, chunk=chunk)
+            if not head or _holds(cache, head):
+                new, first = generate(self._model, ids, budget, self._end_ids, cache, seen)
+                if cache is None or _holds(cache, len(ids) + len(new) - 1):
+                    return new, reading + first, cache
             # It may compress only prompts that are longer than the trial's.
             self._obstacle, keep = "a hook shortens its cache", False
         except Exception as error:
