@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 LOWEST := .venv-lowest
 SMOL := hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: test lint demo test-lowest test-install test-servers test-running test-harnesses test-vendors test-kvpress bench docs pins
+.PHONY: test lint demo test-lowest test-install test-servers test-running test-batches test-harnesses test-vendors test-kvpress bench docs pins
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -48,6 +48,9 @@ test-servers: $(READY)
 test-running: $(READY)
 	LONGRULE_TEST_MODEL="$(MODEL)" LONGRULE_TEST_URL="$(URL)" LONGRULE_TEST_ADAPTER="$(ADAPTER)" $(BIN)/pytest -q \
 		tests/backends/test_server_contract.py tests/integration/test_running_server.py
+
+test-batches: $(READY)
+	BIN=$(BIN) bash tests/integration/batches.sh
 
 test-harnesses:
 	PYTHON=$(PYTHON) bash tests/integration/harnesses.sh

@@ -13,7 +13,7 @@ class Call:
     method: str
     path: str
     headers: dict
-    body: dict | None
+    body: dict | bytes | None
 
 
 @dataclass
@@ -34,7 +34,8 @@ class _Handler(BaseHTTPRequestHandler):
         if len(raw) < int(self.headers.get("Content-Length", 0)):
             raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        call = Call(self.command, self.path, headers, json.loads(raw) if raw else None)
+        is_file = "multipart" in headers.get("content-type", "") or "x-goog-upload-offset" in headers
+        call = Call(self.command, self.path, headers, raw if is_file else json.loads(raw) if raw else None)
         if self.server.keep_calls:
             self.server.calls.append(call)
         answer = self.server.handle(call)

@@ -21,6 +21,13 @@ def listed(lengths: Iterable[int]) -> str:
     return ", ".join(map(format_length, sorted(lengths)))
 
 
+def still_waiting(samples: int) -> str:
+    return (
+        f"Not finished: {samples:,} {'sample is' if samples == 1 else 'samples are'} waiting in batches, which may "
+        "take a day. Repeat the command that sent them, to collect them."
+    )
+
+
 def missing_tasks(manifest: Manifest) -> list[str]:
     """`--tasks` may name tasks from outside the suite, which do not count toward it."""
     suite = [spec.name for spec in SUITES.get(manifest.protocol.suite, ())]

@@ -246,6 +246,8 @@ class Summary(BaseModel):
     """At the first length that fails, or else at the longest."""
     complete: bool
     """Every sample that was asked for has a score."""
+    waiting: int = 0
+    """The samples that are still in a vendor's batches."""
     shard_complete: bool | None = None
     """With --shard: every sample of this shard has a score."""
     partial: list[str]

@@ -68,6 +68,7 @@ class RunKeywords(GenerateKeywords, total=False):
     max_cost: float | None
     max_tokens: Size | None
     max_time: float | str | None
+    batch: bool
     yes: bool
     no_first_check: bool
     workers: int | None

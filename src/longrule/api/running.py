@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from longrule import store
+from longrule.analysis.notes import still_waiting
 from longrule.analysis.summary import Run
 from longrule.api.judging import catch_up, judge_for, ungraded, with_judge
+from longrule.backends.apis.batches import batch_api
 from longrule.core.errors import LongruleError, UsageError
 from longrule.core.events import Events
 from longrule.core.options import RuleOptions
@@ -16,6 +18,7 @@ from longrule.experiments import Experiment, kind_of
 from longrule.interop.results import open_results
 from longrule.prompts.choice import choose_source
 from longrule.prompts.source import SampleSource
+from longrule.runner.batch.pricing import at_batch_price
 from longrule.runner.choices import Choices, ChooseAgain
 from longrule.runner.executors.base import Executor
 from longrule.runner.executors.local import LocalExecutor
@@ -27,6 +30,7 @@ from longrule.runner.model import Model, ModelSpec, choose, connect, named_model
 from longrule.runner.plan import Plan
 from longrule.runner.resume import Done, begun_as, resume
 from longrule.runner.session import RunSession
+from longrule.store.batches import forget_batches, read_batches
 
 
 def run_folder(experiment: Experiment, model: str | ModelSpec) -> Path:
@@ -43,6 +47,7 @@ def _planned(
     with ExitStack() as stack:
         stack.enter_context(closing(spec.backend))
         folder = folder or run_folder(experiment, given)
+        _check_batches(experiment, spec, folder)
         begun = begun_as(folder)
         kept = store.read_manifest(folder).chosen if begun else None
         if (choices := choose(spec, options, kept)) and choices.chosen:
@@ -59,8 +64,31 @@ def _planned(
             model = replace(model, reply_room=begun.reply_room if begun else 0)
         if choices:
             model = with_choices(model, choices)
-        plan = experiment.plan(model, source, folder)
+        plan = _plan(experiment, model, source, folder)
         yield plan, model, source, workers.serve(model, source) if workers else LocalExecutor(model, source)
+
+
+def _check_batches(experiment: Experiment, spec: ModelSpec, folder: Path) -> None:
+    options = experiment.options
+    if options.batch:
+        if experiment.adaptive:
+            raise UsageError(
+                "This command chooses each sample from the replies so far, so it cannot wait for batches. "
+                "Drop --batch, or use `longrule run`."
+            )
+        options.refuse(("workers", "ray"), "The vendor does the work of a batch. Drop {flag} or --batch.")
+        options.refuse(("judge",), "Drop {flag}, and give it to `longrule score` once the batches are in.")
+        batch_api(spec.backend)
+    if experiment.adaptive and any(batch.waiting for batch in read_batches(folder)):
+        raise UsageError(
+            f"{folder} has samples in batches, which would be paid for twice. "
+            "Collect them with the command that sent them, or choose another --out."
+        )
+
+
+def _plan(experiment: Experiment, model: Model, source: SampleSource, folder: Path) -> Plan:
+    """Set-up requests keep the usual price."""
+    return experiment.plan(at_batch_price(model) if experiment.options.batch else model, source, folder)
 
 
 def _forecast(
@@ -113,6 +141,9 @@ def opened(
         session = RunSession(plan, model, source, executor, limits, writer, manifest, done)
         session.caller.on_slowed = events.note
         session.check_model(events)
+        if session.batches.out:
+            session.collect(events, batch=experiment.options.batch)
+            ahead = _forecast(experiment, plan, model, session.done, Events(), judge)
         if judge:
             session.grader = Grader(judge, plan.folder, limits)
             catch_up(session.grader, plan.folder, limits.budget, events)
@@ -143,7 +174,7 @@ def start(
             _reconnect(experiment, session, again.choices, events)
     if session.model is first:
         return None
-    session.replan(experiment.plan(session.model, session.source, session.plan.folder))
+    session.replan(_plan(experiment, session.model, session.source, session.plan.folder))
     for warning in session.model.info.warnings:
         if warning not in first.info.warnings:
             events.warn(warning)
@@ -160,33 +191,54 @@ def run(
     folder: Path | None = None,
     watch: Callable[[RunSession], None] | None = None,
 ) -> Run:
-    """Run what the folder lacks, and score what was asked for. `watch` gets the session before it starts."""
+    """Run what the folder lacks, and score what was asked for.
+
+    `watch` is for one of several models. It gets the session before that starts, and its owner keeps the accounts
+    of earlier batches.
+    """
     with opened(experiment, given, events, folder) as (session, ahead):
         if watch:
             watch(session)
+        else:
+            session.batches.carry()
         plan, model, limits = session.plan, session.model, session.caller.limits
         schedule = experiment.schedule(session, events)
-        if (pending := schedule.pending()) or not ahead.samples:
+        if (pending := schedule.pending()) or not (ahead.samples or ahead.batched):
             events.note(f"{ahead} Saving to {plan.folder}")
             for warning in ahead.warnings:
                 events.warn(warning)
         if pending:
-            agreed = confirm_cost(ahead, limits.budget, events, paid=model.info.paid)
+            agreed = confirm_cost(ahead, limits.left(), events, paid=model.info.paid)
+            if experiment.options.batch:
+                session.expect_batches()
             with session.working():
                 if dearer := start(experiment, session, ahead, events):
                     events.note(str(dearer))
                     confirm_cost(dearer, limits.budget._replace(agreed=agreed), events, paid=model.info.paid)
                     schedule = experiment.schedule(session, events)
                     schedule.pending()
-                session.dispatch(schedule, lambda: experiment.schedule(session, Events()))
+                if experiment.options.batch:
+                    session.submit(schedule, events)
+                else:
+                    session.dispatch(schedule, lambda: experiment.schedule(session, Events()))
         else:
             session.rest(schedule)
+        if not watch:
+            forget_batches([plan.folder])
     result = experiment.conclude(session, events)
+    _note_waiting(result, session.batches.waiting)
     if session.stopped:
         result.summary.warnings.insert(0, session.stopped)
-    if not (experiment.options.no_report or plan.shard or folder):
+    if not (experiment.options.no_report or plan.shard or folder or result.summary.waiting):
         leave_report(result, plan.folder, events)
     return result
+
+
+def _note_waiting(result: Run, waiting: int) -> None:
+    summary = result.summary
+    if waiting and not (summary.complete or summary.shard_complete):
+        summary.waiting = waiting
+        summary.warnings.insert(0, still_waiting(waiting))
 
 
 def leave_report(result: Run, folder: Path, events: Events) -> None:
@@ -204,4 +256,6 @@ def leave_report(result: Run, folder: Path, events: Events) -> None:
 def score(folder: Path, rules: RuleOptions, tasks_file: Path | None = None) -> Run:
     """Score a whole folder, ours or another tool's, by the rule of its latest command unless `rules` gives one."""
     manifest, records = open_results(folder, tasks_file)
-    return kind_of(manifest).summarise(manifest, records, rules)
+    result = kind_of(manifest).summarise(manifest, records, rules)
+    _note_waiting(result, sum(len(batch.waiting) for batch in read_batches(folder)))
+    return result

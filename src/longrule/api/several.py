@@ -23,10 +23,13 @@ from longrule.core.options import Options
 from longrule.experiments import Experiment
 from longrule.experiments.grid import Grid
 from longrule.reports.ranking import advice
+from longrule.runner.batch.pricing import charge_batches
 from longrule.runner.forecast import Forecast, JointForecast, confirm_cost, joined
+from longrule.runner.limits import Limits
 from longrule.runner.model import Model
 from longrule.runner.plan import Plan
 from longrule.runner.session import RunSession
+from longrule.store.batches import forget_batches, read_batches
 
 _BASE_SAMPLES = 400
 """Over all tasks. They put a score of 95 within about 2 points."""
@@ -220,6 +223,7 @@ class Contest:
             base, base_costs = first.base, {place.label: place.cost or 0 for place in first.ranking}
             self._hold_to(round(first.threshold, 2))
         self.runs = self._take_turns(self._turns, purse)
+        forget_batches(self.folders.values())
         return self._conclude(self._ranked(base, base_costs))
 
     def _agree(self) -> Purse:
@@ -235,7 +239,10 @@ class Contest:
             if ahead.cost is not None and unpriced and (rest := joined(unpriced)).samples:
                 agreed = confirm_cost(rest, budget._replace(agreed=agreed), self._events, paid=True)
             budget = budget._replace(agreed=agreed)
-        return Purse(budget, self._started)
+        purse = Purse(budget, self._started)
+        purse.turns.append(earlier := Limits(budget, self._started))
+        charge_batches(earlier, (batch for folder in self.folders.values() for batch in read_batches(folder)))
+        return purse
 
     def _take_turns(self, turns: Sequence[_Turn], purse: Purse, part: float = 1) -> dict[str, Run]:
         """Those that their share stopped go again, as long as another has left some of its own."""
@@ -292,7 +299,7 @@ class Contest:
         ranking.complete &= not ranking.failed
         ranking.advice = advice(ranking)
         unsaved = not self._options.out and any(turn.folder for turn in self._turns)
-        if not (self._options.no_report or unsaved):
+        if not (self._options.no_report or unsaved or any(run.summary.waiting for run in self.runs.values())):
             self._leave_report(ranking)
         said = {
             label: [*self._voices[label].warnings, *run.summary.warnings] for label, run in self.runs.items()

@@ -44,6 +44,18 @@ def print_summary(
     return 1 if not summary.complete else 3 if reason else 0
 
 
+def print_waiting(result: "Summary | Ranking", samples: int, events: Events, *, as_json: bool) -> int:
+    """No table, which might pass for the result. Returns the exit code."""
+    from longrule.analysis.notes import still_waiting
+
+    text = still_waiting(samples)
+    for warning in result.warnings:
+        if as_json or warning != text:
+            events.warn(warning)
+    print(result.model_dump_json(indent=2) if as_json else text)
+    return 4
+
+
 def print_ranking(
     ranking: "Ranking", events: Events, rules: RuleOptions, *, as_json: bool, verbose: bool
 ) -> int:

@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 from longrule.cli import flags
 from longrule.cli.config import Given
-from longrule.cli.console import STRAY_WORDS, print_ranking, print_summary
+from longrule.cli.console import STRAY_WORDS, print_ranking, print_summary, print_waiting
 from longrule.core import registry
 from longrule.core.errors import UsageError
 from longrule.core.options import Options, RunOptions
@@ -117,6 +117,8 @@ def measure(
         with events:
             contest = Contest(kind, settings, field, events)
             ranking = None if field[0].options.dry_run else contest.run()
+        if ranking and (waiting := sum(summary.waiting for summary in ranking.models)):
+            return print_waiting(ranking, waiting, events, as_json=as_json)
         if ranking:
             return print_ranking(ranking, events, field[0].options, as_json=as_json, verbose=verbose)
         _print_forecast(ahead := contest.forecast(), events, as_json=as_json)
@@ -130,6 +132,8 @@ def measure(
         return 0
     with events:
         summary = running.run(experiment, model, events).summary
+    if summary.waiting:
+        return print_waiting(summary, summary.waiting, events, as_json=as_json)
     return print_summary(summary, events, options, as_json=as_json, verbose=verbose)
 
 

@@ -238,6 +238,8 @@ class LoadOptions(Options):
     """Stop before this command has used so many tokens, as 20m (20,000,000)."""
     max_time: Seconds | None = None
     """Stop before this command has run so long, as 90s, 30m or 2h."""
+    batch: bool = False
+    """openai:, anthropic: and gemini: use the batch API, at half the price. Repeat the command to collect."""
     yes: bool = False
     """Do not ask before a run that may cost over $10."""
     no_first_check: bool = False

@@ -97,6 +97,8 @@ class Record(BaseModel):
     reply_room: int = 0
     """The tokens that the reply had beyond its task's budget."""
     in_flight: int = 1
+    batch: str | None = None
+    """Our name for the batch that it was sent in."""
     repeats: bool = False
     simulated: bool = False
     evidence: Evidence = Evidence()

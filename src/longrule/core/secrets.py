@@ -44,6 +44,7 @@ def is_hidden(text: str) -> bool:
     return HIDDEN in text or bool(HASH.search(text))
 
 
+@cache
 def _digest(text: str) -> str:
     # Slow, so that guesses are dear, and short, so that many guesses fit. It must never change: folders hold it.
     return hashlib.scrypt(text.encode(), salt=b"longrule", n=2**14, r=8, p=1, dklen=2).hex()

@@ -16,7 +16,18 @@ class Screen(Grid):
 
     usual_samples = 8
     refused: ClassVar[dict[tuple[str, ...], str]] = NO_FILES | {
-        ("workers", "ray", "shard", "no_context", "reply_room", "rule", "threshold", "fail_under", "judge"): (
+        (
+            "workers",
+            "ray",
+            "shard",
+            "batch",
+            "no_context",
+            "reply_room",
+            "rule",
+            "threshold",
+            "fail_under",
+            "judge",
+        ): (
             "--quick compares the first tokens of a few replies, in this process, and scores none. Drop {flag}."
         ),
         (

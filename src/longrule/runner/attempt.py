@@ -27,6 +27,15 @@ def make_request(model: Model, prompt: Prompt, max_tokens: int, timeout: float) 
     return Request(prompt.message, prompt.prefix, prompt.text, ids, max_tokens, timeout)
 
 
+def sample_request(model: Model, source: SampleSource, sample: Sample, timeout: float = 0) -> Request:
+    return replace(
+        make_request(model, sample.prompt, sample.budget + model.room, timeout),
+        shared=0 if sample.haystack is None else sample.context[1],
+        sample=sample,
+        solve=partial(source.solve, sample),
+    )
+
+
 def attempt(
     model: Model, source: SampleSource, sample: Sample, complete: Callable[[Request], Reply], timeout: float
 ) -> Outcome:
@@ -46,12 +55,7 @@ def attempt(
         reply_room=model.reply_room,
         repeats=sample.repeats,
     )
-    request = replace(
-        make_request(model, sample.prompt, sample.budget + model.room, timeout),
-        shared=0 if sample.haystack is None else sample.context[1],
-        sample=sample,
-        solve=partial(source.solve, sample),
-    )
+    request = sample_request(model, source, sample, timeout)
     started = time.perf_counter()
     try:
         reply = complete(request).with_known_count()

@@ -24,6 +24,16 @@ Send = Callable[[float], tuple[Reply, float]]
 """One try, from its timeout to the reply and the seconds that it took."""
 
 
+def used_tokens(reply: Reply, most: Tokens) -> Tokens:
+    return Tokens(
+        reply.prompt_tokens or most.prompt,
+        most.reply if reply.output_tokens is None else reply.output_tokens,
+        min(reply.cached_tokens or 0, reply.prompt_tokens or 0),
+        reply.cache_write_tokens or 0,
+        reply.tier,
+    )
+
+
 class Caller:
     def __init__(self, model: Model, executor: Executor, load: Load, limits: Limits) -> None:
         self.model, self.executor, self.load, self.limits = model, executor, load, limits
@@ -102,13 +112,7 @@ class Caller:
         except BaseException:
             self.limits.settle(most, self._price(most))
             raise
-        used = Tokens(
-            reply.prompt_tokens or most.prompt,
-            most.reply if reply.output_tokens is None else reply.output_tokens,
-            min(reply.cached_tokens or 0, reply.prompt_tokens or 0),
-            reply.cache_write_tokens or 0,
-            reply.tier,
-        )
+        used = used_tokens(reply, most)
         pricer = self.model.pricer
         cost = pricer(used) if pricer and (reply.cost is None or self.model.own_price) else reply.cost
         if (again := reply.requests - 1) and cost is not None:

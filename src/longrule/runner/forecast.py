@@ -38,6 +38,8 @@ class Forecast(BaseModel):
     dry_run: bool = True
     samples: int
     done: int
+    batched: int = 0
+    """Sent already, in batches."""
     prompt_tokens: int
     reply_tokens: int
     cost: float | None
@@ -53,9 +55,12 @@ class Forecast(BaseModel):
         return self.prompt_tokens + self.reply_tokens
 
     def __str__(self) -> str:
+        if self.batched and not self.samples:
+            return f"Nothing to send: {self.batched:,} samples are in batches, and {self.done:,} are done."
         if not self.samples:
             return f"Nothing to run: all {self.done:,} samples are done."
         done = f" ({self.done:,} more are already done)" if self.done else ""
+        done += f" ({self.batched:,} more are in batches)" if self.batched else ""
         lengths = ", ".join(format_length(row.length) for row in self.lengths if row.samples)
         simulated = " Simulated." if self.protocol["simulated"] else ""
         price = "" if self.cost is None else f", at most {format_dollars(self.cost)}"
@@ -108,6 +113,7 @@ def joined(parts: Sequence[Forecast]) -> Forecast:
     return Forecast(
         **total(parts),
         done=sum(part.done for part in parts),
+        batched=sum(part.batched for part in parts),
         lengths=[
             LengthForecast(length=n, **total([row for row in rows if row.length == n]))
             for n in sorted({row.length for row in rows})
@@ -137,9 +143,11 @@ def forecast(plan: Plan, done: Done) -> Forecast:
             )
         )
     samples = sum(row.samples for row in rows)
+    batched = sum(wanted.get(key[:2], 0) >> key.number & 1 for key in done.batched)
     return Forecast(
         samples=samples,
-        done=sum(map(int.bit_count, wanted.values())) - samples,
+        done=sum(map(int.bit_count, wanted.values())) - samples - batched,
+        batched=batched,
         prompt_tokens=sum(row.prompt_tokens for row in rows),
         reply_tokens=sum(row.reply_tokens for row in rows),
         cost=sum(row.cost or 0 for row in rows) if priced else None,

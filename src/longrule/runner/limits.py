@@ -70,6 +70,13 @@ class Limits:
         if most_cost and self.cost + self._held_cost + cost > most_cost + 1e-9:
             raise LimitError(f"--max-cost {format_dollars(most_cost)}")
 
+    def left(self) -> Budget:
+        """A limit of 0 would be none."""
+        dollars, tokens = self.budget.dollars, self.budget.tokens
+        return self.budget._replace(
+            dollars=dollars and max(1e-9, dollars - self.cost), tokens=tokens and max(1, tokens - self.tokens)
+        )
+
     def charge(self, tokens: int, cost: float) -> None:
         with self._lock:
             self.tokens, self.cost = self.tokens + tokens, self.cost + cost

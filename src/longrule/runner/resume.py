@@ -13,18 +13,27 @@ from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Protocol, Record, Session
 from longrule.core.samples import Key
 from longrule.runner.plan import Plan
+from longrule.store.batches import read_batches
 
 _REPORTED = ("longrule", "transformers", "tokenizers", "tiktoken", "wonderwords")
 
 
 class Done:
-    """The keys that have a scored record, at one bit each."""
+    """The keys that need no request, at one bit each: they have a scored record, or are in a batch."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self._scored: defaultdict[tuple[str, int], int] = defaultdict(int)
         self._failed: defaultdict[tuple[str, int], int] = defaultdict(int)
+        self.batched: set[Key] = set()
         for record in records:
             self.add(record)
+
+    def hold(self, keys: Iterable[Key]) -> "Done":
+        for key in keys:
+            if key not in self:
+                self.batched.add(key)
+                self._scored[key.task, key.length] |= 1 << key.number
+        return self
 
     def add(self, record: Record) -> None:
         (self._scored if record.answered else self._failed)[record.task, record.length] |= 1 << record.index
@@ -76,7 +85,7 @@ def _refuse_other_files(folder: Path, old: dict[str, str], new: dict[str, str]) 
 
 def begun_as(folder: Path) -> Protocol | None:
     """How the folder's replies were written, if it has any."""
-    if store.is_run(folder) and any(record.answered for record in store.read_records(folder)):
+    if store.is_begun(folder):
         return store.read_manifest(folder).protocol
     return None
 
@@ -85,7 +94,8 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     """The manifest that covers both the folder and this command, and the samples that need no run."""
     folder, asked = plan.folder, plan.asked.model_copy(update={"grid": {}} if plan.adaptive else {})
     old = store.read_manifest(folder) if store.is_run(folder) else None
-    done = Done(store.read_records(folder) if old else ())
+    batched = [key for batch in read_batches(folder) for key in batch.waiting]
+    done = Done(store.read_records(folder) if old else ()).hold(batched)
     if old is None or not done:
         return asked.model_copy(deep=True), done
     _refuse_other_files(folder, old.protocol.files, asked.protocol.files)
@@ -105,7 +115,7 @@ def resume(plan: Plan) -> tuple[Manifest, Done]:
     store.vouch(whole, identity)
     if room > old.protocol.reply_room:
         whole.room_raised = True
-        done = Done(store.read_records(folder, whole))
+        done = Done(store.read_records(folder, whole)).hold(batched)
         if whole.finding and not done.covers(whole.finding.samples):
             # It rests on replies that no longer count.
             whole.finding = whole.finding.model_copy(update={"finished": False})

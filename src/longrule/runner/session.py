@@ -16,6 +16,7 @@ from longrule.core.samples import Key
 from longrule.core.text import printable
 from longrule.prompts.source import SampleSource
 from longrule.runner.attempt import Try
+from longrule.runner.batch.executor import BatchExecutor
 from longrule.runner.calibration import calibrate, measure_scale
 from longrule.runner.caller import Caller
 from longrule.runner.choices import Choices, ChooseAgain
@@ -32,7 +33,7 @@ from longrule.runner.reply_room import MOST_ROOM, may_talk, needed_room
 from longrule.runner.resume import Done, new_session, now, resume
 from longrule.runner.retries import StoppedError, with_retries
 from longrule.runner.schedule import Schedule
-from longrule.runner.thinking_room import ThinkingRoom
+from longrule.runner.thinking_room import STARVED, ThinkingRoom
 from longrule.store import RunWriter
 
 
@@ -56,12 +57,14 @@ class RunSession:
         )
         self.caller.on_reply, self.caller.on_outage = self._note_reply, self._identity.failed
         self.grader: Grader | None = None
+        self.batches = BatchExecutor(plan, self.caller, source)
         self.stopped: str | None = None
         """Why the work ended early, if the user asked for that."""
         self.unanswered = False
         """It failed the first check, and was let in all the same."""
         self.interrupted = False
         self._writer = writer
+        self._starved: list[Record] = []
         self._lock = threading.RLock()
         self._started = self._closed = False
         self._room = ThinkingRoom(model, self._warn)
@@ -76,6 +79,22 @@ class RunSession:
             if is_probed(self.model) and self.manifest.fingerprints:
                 self._start_executor(max(self.plan.lengths) + self.model.room)
             self._identity.check_resumed(store.read_manifest(self.plan.folder), self.plan.asked, events)
+
+    def collect(self, events: Events, *, batch: bool) -> None:
+        """Record the batches that have ended. With `batch`, what they failed at waits until all have."""
+
+        def commit(unrecorded_cost: float) -> None:
+            self._writer.sync()
+            if unrecorded_cost:
+                self.manifest.sessions[-1].setup_cost += unrecorded_cost
+                self.save()
+
+        if self.manifest.calibration:
+            self.source.calibrate(self.manifest.calibration)
+        self.batches.collect(self._append, commit, events)
+        self.done = resume(self.plan)[1]
+        if batch:
+            self.done.hold(sample.key for each in self.batches.out for sample in each.samples)
 
     def rest(self, schedule: Schedule) -> None:
         """In place of `work`, when the folder has every sample. A search may have drawn those of a new grid."""
@@ -149,6 +168,8 @@ class RunSession:
         if probes:
             longest = min(longest + MOST_ROOM, max(longest, model.limit or longest + MOST_ROOM))
         self._start_executor(longest)
+        if self.batches.out:
+            return 0  # the command that sent them made the checks, and their prompts rest on its calibration
         if model.info.takes == "messages":
             if self.manifest.calibration is None or self.manifest.calibration.kind == "unknown":
                 self.manifest.calibration = calibrate(self.caller)
@@ -178,6 +199,7 @@ class RunSession:
         self.model.backend.close()
         self.model, self.source, self._started = model, source, False
         self.caller.model, self.caller.executor = model, executor
+        self.batches = BatchExecutor(self.plan, self.caller, source)
         self.manifest.calibration = self.manifest.snapshot = None
 
     def replan(self, plan: Plan) -> None:
@@ -217,6 +239,19 @@ class RunSession:
                 schedule = afresh()
                 schedule.pending()
                 schedule.close()
+
+    def expect_batches(self) -> None:
+        """Before `working`, which clears a folder that has no score."""
+        self.batches.account.landmarks()  # a server without batches shows before anything is paid
+        if store.is_run(self.plan.folder):
+            self._starved = [each for each in store.read_records(self.plan.folder) if each.problem == STARVED]
+
+    def submit(self, schedule: Schedule, events: Events) -> None:
+        """In place of `dispatch`."""
+        for record in self._starved:
+            self._room.grow(record)
+        with self.answering():
+            self.batches.send(self.plan, schedule, self._room, self._scale, events)
 
     def _make(self, key: Key) -> Try:
         return with_retries(

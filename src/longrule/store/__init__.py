@@ -1,7 +1,7 @@
 """Run folders: run.json and an append-only records.jsonl."""
 
 from longrule.store.identity import address_change, behaviour_change, conflicts, identity_differences, vouch
-from longrule.store.reading import MANIFEST, RECORDS, is_run, read_manifest, read_records, runs_in
+from longrule.store.reading import MANIFEST, RECORDS, is_begun, is_run, read_manifest, read_records, runs_in
 from longrule.store.settings import Difference, differences
 from longrule.store.writing import RunWriter
 
@@ -15,6 +15,7 @@ __all__ = [
     "conflicts",
     "differences",
     "identity_differences",
+    "is_begun",
     "is_run",
     "read_manifest",
     "read_records",

@@ -14,6 +14,7 @@ from longrule.readers.json_values import read_json
 from longrule.readers.text import read_text
 from longrule.scoring.answer import read_again
 from longrule.scoring.markers import with_known
+from longrule.store.batches import read_batches
 from longrule.store.judgements import with_judgements
 from longrule.store.redaction import redact, redact_records
 
@@ -27,6 +28,14 @@ _OUTGROWN = Problem(
 
 def is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
+
+
+def is_begun(folder: Path) -> bool:
+    """It has a scored reply or waits for one, so its settings are fixed."""
+    return is_run(folder) and (
+        any(batch.waiting for batch in read_batches(folder))
+        or any(record.answered for record in read_records(folder))
+    )
 
 
 def runs_in(path: Path) -> list[Path]:

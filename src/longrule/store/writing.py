@@ -79,6 +79,10 @@ class RunWriter:
                 os.fsync(self._file.fileno())
                 self._synced = time.monotonic()
 
+    def sync(self) -> None:
+        with writing(self._path):
+            os.fsync(self._file.fileno())
+
     def clear(self) -> None:
         """Forget the attempts of a set-up that never gave a reply."""
         with writing(self._path):

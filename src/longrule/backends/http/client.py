@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
@@ -140,6 +140,14 @@ class HttpClient:
         """As `post`, with the user's extra fields."""
         return self.post(path, merge(body, self.extra), timeout)
 
+    def open(self, method: str, url: httpx.URL, **sent: Any) -> AbstractContextManager[httpx.Response]:
+        """A bare exchange, with the key. `url` must be at the configured address."""
+        self.require_key()
+        return self._http.stream(method, url, **sent)
+
+    def without_credentials(self, text: str) -> str:
+        return scrub(text, (each for each in self._credentials if len(each) >= _WORD_LENGTH))
+
     def close(self) -> None:
         self._http.close()
 
@@ -168,10 +176,7 @@ class HttpClient:
         )
         if fold and response.is_success:
             content = fold_stream(content, fold)
-        text = scrub(
-            content.decode("utf-8", "replace"),
-            (each for each in self._credentials if len(each) >= _WORD_LENGTH),
-        )
+        text = self.without_credentials(content.decode("utf-8", "replace"))
         try:
             data = json.loads(text)
         except (ValueError, RecursionError):

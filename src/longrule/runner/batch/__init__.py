@@ -1,0 +1,1 @@
+"""Samples that go to a vendor in batches, and are collected by a later command."""
