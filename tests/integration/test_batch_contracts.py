@@ -42,7 +42,9 @@ def check_openai(mock, call, answer):
     for batch in latest(mock):
         openai.types.Batch.model_validate(mock.shown(batch))
         for body in batch.requests.values():
-            takes(completion_create_params.CompletionCreateParamsNonStreaming, body)
+            # The template's switches go only to an address that is not OpenAI's.
+            official = {name: value for name, value in body.items() if name != "chat_template_kwargs"}
+            takes(completion_create_params.CompletionCreateParamsNonStreaming, official)
         for row in mock.split(batch)["output"]:
             ChatCompletion.model_validate(row["response"]["body"])
 

@@ -372,7 +372,7 @@ def test_what_has_no_batches_refuses(vendor, cli):
         mock.cli(command="find"),
         mock.cli(workers=2),
         cli("gate sim:perfect sim:decay --batch"),
-        cli("gate sim:perfect sim:decay --batch --quick"),
+        cli("gate hf:a hf:b --batch --quick"),
         cli(f"run azure:m --batch --base-url {mock.url}"),
         cli("run hf:nothing --batch --dry-run"),
     ):

@@ -15,7 +15,7 @@ MINUTE = 60
 _RESERVE = 0.25
 """Of a told limit. It is waited for once, and then absorbs miscounts and others' use of the key."""
 _LONG_PROMPT, _SHORT_WAIT = 32_000, 2
-_AFTER_REFUSAL, _AFTER_REPLY, _AFTER_CALM = 0.95, 1.01, 1.1
+_AFTER_REFUSAL, _AFTER_REPLY, _AFTER_CALM = 0.95, 1.02, 1.05
 """The learnt rate starts below what got through, and creeps up until it is refused again."""
 _MEMORY = 4 * MINUTE
 """After so long without a refusal, it climbs fast. Dropping it at once would let out a burst."""
