@@ -231,7 +231,10 @@ def test_a_reply_cut_off_while_thinking_is_unscored_and_goes_again_with_more_roo
         reply["usage"]["completion_tokens_details"] = {"reasoning_tokens": min(needed, room)}
         reply["usage"]["completion_tokens"] = min(needed + 10, room)
         if room < needed:
-            reply["choices"][0] |= {"message": {"content": ""}, "finish_reason": "length"}
+            reply["choices"][0] |= {
+                "message": {"role": "assistant", "content": ""},
+                "finish_reason": "length",
+            }
         return reply
 
     mock.reply = thinking
