@@ -28,8 +28,9 @@ def commands():
 
 GALLERY = """# Task gallery
 
-One sample of every task, with little filler and long stretches left out as `[...]`. Essays and questions come from the
-built-in corpus. [Tasks and prompts](tasks.md) and [Suites](suites.md) describe them. `make docs` writes this page.
+One sample of every task but RULERv2's, with little filler and long stretches left out as `[...]`.
+Essays and questions come from the built-in corpus.
+[Tasks and prompts](tasks.md) and [Suites](suites.md) describe them. `make docs` writes this page.
 """
 
 
@@ -63,6 +64,8 @@ def _example(spec):
 def gallery():
     parts, shown = [GALLERY], set()
     for suite, specs in SUITES.items():
+        if suite == "ruler2":
+            continue
         parts.append(f"## The `{suite}` suite\n")
         if above := [f"[{spec.name}](#{spec.name})" for spec in specs if spec.name in shown]:
             parts.append(f"Shown above: {', '.join(above)}.\n")

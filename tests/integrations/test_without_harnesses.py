@@ -28,6 +28,7 @@ def test_the_include_path_has_every_suite_and_task(cli):
     suites = {
         f"longrule_{suite}".removesuffix("_ruler"): [f"longrule_{spec.name}" for spec in specs]
         for suite, specs in SUITES.items()
+        if suite != "ruler2"
     }
     assert {file["group"]: file["task"] for file in files if "group" in file} == suites
     assert {file["task"] for file in files if "class" in file} == set().union(*suites.values())

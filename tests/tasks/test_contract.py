@@ -15,7 +15,8 @@ from longrule.core import registry
 from longrule.core.samples import Key
 from longrule.tasks.suites import SUITES
 
-TASKS = {spec.name: suite for suite, specs in reversed(SUITES.items()) for spec in specs}
+TASKS = {spec.name: suite for suite, specs in reversed(SUITES.items()) for spec in specs if suite != "ruler2"}
+"""RULERv2's answers have other forms, and test_ruler2.py holds them to the same."""
 TOKENIZERS = [
     (SMOLLM2, "chat"),
     ("openai-community/gpt2", "base"),

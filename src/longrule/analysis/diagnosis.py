@@ -24,6 +24,8 @@ _ITEM_BREAK = re.compile(r"\d+\.|[,\n]")
 def diagnose(record: Record, task: TaskEntry) -> Mode:
     reply, seen = record.reply.replace("\u2019", "'"), record.evidence
     given = [] if task.metric == WORDS else scoring.found(reply, record.answers)
+    if not scoring.is_built_in(task.metric):  # an answer such as "B" is in any text
+        given = scoring.given(task.metric, record.reply, record.answers)
     missing = [answer for answer in record.answers if answer not in given]
     if record.cut_thinking:
         return "cut_off"

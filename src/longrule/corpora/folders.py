@@ -16,6 +16,7 @@ _FILE_NAMES = {
     "essays": (WHOLE_ESSAYS,),
     "squad": ("squad.json", "dev-v2.0.json"),
     "hotpotqa": ("hotpotqa.json", "hotpot_dev_distractor_v1.json"),
+    "mmlu": ("mmlu/data.tar",),
 }
 _STRAY = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -71,6 +72,11 @@ def find(name: str, folder: Path) -> Located | None:
             if os.path.lexists(path):
                 pin = PINS["whole essays" if name == "essays" else name][0]
                 return Located(path, (path,), official=is_intact(path, pin))
+        if name == "mmlu" and (path := folder / name).is_dir():
+            tables = tuple(
+                file for file in files_under(path) if file.name.lower().endswith((".csv", ".csv.gz"))
+            )
+            return Located(path, tables, official=False) if tables else None
     except OSError as error:
         refuse_unreadable(error)
     return None
@@ -82,9 +88,10 @@ def require(name: str, folder: Path) -> Located:
         return located
     expected = f"essays/*.txt or {WHOLE_ESSAYS}" if name == "essays" else _FILE_NAMES[name][0]
     problem = f"has no {expected}" if folder.is_dir() else "is not a folder"
+    suite = " --suite ruler2" if name == "mmlu" else ""
     raise UsageError(
         f"The data folder {folder} {problem}. Correct --data-dir or LONGRULE_DATA, "
-        f"fill the folder with `longrule data --data-dir {folder}`, or use --corpus builtin."
+        f"fill the folder with `longrule data --data-dir {folder}{suite}`, or use --corpus builtin."
     )
 
 

@@ -9,12 +9,13 @@ from longrule.core.options import DataOptions
 from longrule.core.records import Protocol
 from longrule.corpora import folders
 from longrule.corpora.download import Progress, fetch, fetch_essays
+from longrule.corpora.mmlu import read_mmlu
 from longrule.corpora.own.haystack import read_files
 from longrule.corpora.own.questions import read_own_questions
 from longrule.corpora.pins import FEW_ESSAYS_SHA256, PACKAGE
 from longrule.corpora.prose import read_essays
 from longrule.corpora.questions import read_questions
-from longrule.corpora.types import Prose, QaSet
+from longrule.corpora.types import Exam, Prose, QaSet
 
 
 class Corpora:
@@ -31,6 +32,7 @@ class Corpora:
         self._progress, self._tell = progress, tell
         self._essays: Prose | None = None
         self._qa: dict[str, QaSet] = {}
+        self._mmlu: Exam | None = None
         self._essay_pins: str | None = None
 
     def go_on_with(self, begun: Protocol | None) -> None:
@@ -47,6 +49,11 @@ class Corpora:
         if name not in self._qa:
             self._qa[name] = self._load_own_qa() if name == "own" else self._load_qa(name)
         return self._qa[name]
+
+    def mmlu(self) -> Exam:
+        if self._mmlu is None:
+            self._mmlu = self._load_mmlu()
+        return self._mmlu
 
     @property
     def is_builtin(self) -> bool:
@@ -73,6 +80,13 @@ class Corpora:
 
             return builtin.one_hop() if name == "squad" else builtin.two_hop()
         return read_questions(name, self._locate(name), self.warnings.append)
+
+    def _load_mmlu(self) -> Exam:
+        if self._options.corpus == "builtin":
+            from longrule.corpora import builtin
+
+            return builtin.exam()
+        return read_mmlu(self._locate("mmlu"))
 
     def _load_own_qa(self) -> QaSet:
         if self._options.qa is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from longrule.core.errors import LongruleError
 from longrule.corpora import folders
 from longrule.corpora.download import Progress, fetch, fetch_essays, is_intact
+from longrule.corpora.mmlu import read_mmlu
 from longrule.corpora.pins import PINS
 from longrule.corpora.prose import read_essays
 from longrule.corpora.questions import read_questions
@@ -77,7 +78,8 @@ def _cached(name: str, folder: Path, check_only: bool, progress: Progress | None
     for pin in PINS[name]:
         if not is_intact(path := folder / pin.path, pin):
             problem = "is damaged" if os.path.lexists(path) else "has not been downloaded"
-            raise LongruleError(f"{pin.path} {problem}. Fetch it with `longrule data`.")
+            suite = " --suite ruler2" if name == "mmlu" else ""
+            raise LongruleError(f"{pin.path} {problem}. Fetch it with `longrule data{suite}`.")
     return folders.in_cache(name, folder)
 
 
@@ -87,6 +89,9 @@ def _describe(name: str, located: folders.Located) -> CorpusStatus:
         prose = read_essays(located, warnings.append)
         words = sum(len(piece.split()) for piece in prose.pieces)
         source, counts = prose.source, [(len(located.files), "file"), (words, "word")]
+    elif name == "mmlu":
+        exam = read_mmlu(located)
+        source, counts = exam.source, [(len(exam.asked), "question"), (len(exam.filler), "filler question")]
     else:
         qa = read_questions(name, located, warnings.append)
         source, counts = qa.source, [(len(qa.questions), "question"), (len(qa.documents), "document")]

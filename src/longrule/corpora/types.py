@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from longrule.core.samples import Span
 
@@ -14,7 +14,7 @@ class Source:
     """Which text a run used."""
 
     name: str
-    """essays, squad, hotpotqa or own: the role that the text plays."""
+    """essays, squad, hotpotqa, mmlu or own: the role that the text plays."""
     origin: Origin
     """`copy` has the right shape but not the official bytes; `own` is the user's `--haystack` or `--qa`."""
     sha256: str
@@ -62,3 +62,27 @@ class QaSet:
     """Distractors for when the documents have run out."""
     sections: Callable[[Sequence[Question]], Sequence[str]] | None = None
     """The distractors for these questions, in place of whole documents."""
+
+
+LETTERS = ("A", "B", "C", "D")
+
+
+class Item(NamedTuple):
+    """A multiple-choice question with its options, on one line."""
+
+    text: str
+    letter: str
+
+    @classmethod
+    def of(cls, question: str, options: Sequence[str], letter: str) -> "Item":
+        listed = (f"{each}. {option}" for each, option in zip(LETTERS, options, strict=True))
+        return cls(" ".join(" ".join([question, *listed]).split()), letter)
+
+
+@dataclass(frozen=True)
+class Exam:
+    """No text is in it twice. Both parts may be lazy."""
+
+    source: Source
+    asked: Sequence[Item]
+    filler: Sequence[Item]

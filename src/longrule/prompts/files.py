@@ -59,9 +59,10 @@ class FileSamples(SampleSource):
 
     def solve(self, sample: Sample) -> list[str] | None:
         """A solver knows only our own prompts, so a simulated model gets the file's answers."""
-        return list(
-            sample.answers[:1] if self.task(sample.key.task).metric in ("any", WORDS) else sample.answers
-        )
+        metric = self.task(sample.key.task).metric
+        if metric == "ruler2_choice":
+            return [f"Answer: {sample.answers[0]}"]
+        return list(sample.answers[:1] if metric in ("any", WORDS) else sample.answers)
 
     def count(self, name: str, length: int, asked: int | None, usual: int) -> int:
         file = self.files.cells.get((name, length))

@@ -13,6 +13,7 @@ from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.interop.prompt_files import PromptFiles
+from longrule.interop.task_file import no_corpora
 from longrule.prompts.files import FileSamples
 from longrule.prompts.framing import Framing
 from longrule.prompts.generated import GeneratedSamples
@@ -51,14 +52,14 @@ def recorded_source(
     if protocol.files:
         return _recorded_files(manifest, name, length, given)
     origins = {role: corpus.origin for role, corpus in protocol.corpora.items()}
-    origin = origins.get(entry.settings.get("dataset", "essays"))
+    spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
+    origin = origins.get(spec.task(no_corpora()).corpus or entry.settings.get("dataset", "essays"))
     data = DataOptions.parse(
         corpus="builtin" if origin == "builtin" else "official",
         data_dir=given.data_dir or manifest.options.get("data_dir"),
         haystack=(given.haystack or manifest.options.get("haystack")) if origin == "own" else None,
         qa=given.qa or manifest.options.get("qa"),
     )
-    spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
     framing = _recorded_framing(manifest, protocol.prompt, protocol.prefix, given)
     source = GeneratedSamples([spec], Corpora(data, events.download), framing, protocol.seed, protocol.share)
     source.corpora.go_on_with(protocol)

@@ -12,7 +12,7 @@ from longrule.corpora import Corpora
 from longrule.corpora.types import Source
 from longrule.scoring import plugged
 
-CorpusName = Literal["essays", "squad", "hotpotqa", "own"]
+CorpusName = Literal["essays", "squad", "hotpotqa", "mmlu", "own"]
 
 
 class TaskSettings(BaseModel):
@@ -73,6 +73,8 @@ class Task(ABC, Generic[S]):
         """Loads the corpus."""
         if self.corpus is None:
             return None
+        if self.corpus == "mmlu":
+            return self.corpora.mmlu().source
         return (self.corpora.essays() if self.corpus == "essays" else self.corpora.qa(self.corpus)).source
 
     def sample_limit(self) -> int | None:

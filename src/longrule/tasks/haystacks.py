@@ -123,6 +123,7 @@ class Documents:
     Every document draws a place once, so the supporting ones keep their depth at every length.
     `turn` moves their places on, round the end.
     With `cut`, the last distractor is shortened to fit, so that long documents fill the length too.
+    `titles` replace the numbers. They go to the supporting documents first, and then to the distractors.
     """
 
     _LOOK_AHEAD = 64
@@ -138,8 +139,10 @@ class Documents:
         *,
         cut: bool = False,
         turn: float = 0,
+        titles: Stream[str] | None = None,
+        gap: str = "\n\n",
     ) -> None:
-        self._cut = cut
+        self._cut, self._titles, self._gap = cut, titles, gap
         self.support = [((rng.uniform() + turn) % 1, text) for text in support]
         self._distractors = Stream((rng.uniform(), text) for text in distractors)
 
@@ -154,12 +157,13 @@ class Documents:
         spans: dict[int, Span] = {}
         start = 0
         for number, i in enumerate(sorted(range(len(documents)), key=lambda i: documents[i][0]), 1):
-            title, text = wording.QA_DOCUMENT.format(number=number), documents[i][1]
+            title = self._titles[i] if self._titles else wording.QA_DOCUMENT.format(number=number)
+            text = documents[i][1]
             if i < len(support):
                 spans[i] = (start + len(title), start + len(title) + len(text))
             pieces.append(title + text)
-            start += len(pieces[-1]) + 2
-        return Context("\n\n".join(pieces), tuple(spans[i] for i in sorted(spans)), repeats)
+            start += len(pieces[-1]) + len(self._gap)
+        return Context(self._gap.join(pieces), tuple(spans[i] for i in sorted(spans)), repeats)
 
     def _take(self, room: int) -> list[tuple[float, str]]:
         taken: list[tuple[float, str]] = []

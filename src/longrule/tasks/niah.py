@@ -16,8 +16,8 @@ from longrule.tasks.haystacks import Essay, Fact, Lines, Picked, stepped_depths
 from longrule.tasks.prose import running_text
 from longrule.tasks.words import ValueKind, distinct, unconfusable, values
 
-_NEEDLE = re.compile(r"One of the special magic \w+ for ([^\n:]+) is: ([^\n.]+)\.")
-_QUERY = re.compile(r"special magic \w+ for ([^\n]+) mentioned in the provided text\?")
+NEEDLE = re.compile(r"One of the special magic \w+ for ([^\n:]+) is: ([^\n.]+)\.")
+QUERY = re.compile(r"special magic \w+ for ([^\n]+) mentioned in the provided text\?")
 
 
 class NiahSettings(TaskSettings):
@@ -112,12 +112,12 @@ class Niah(Task[NiahSettings]):
         return filterfalse(re.compile("|".join(map(re.escape, reserved))).search, lines)
 
     def solve(self, body: str) -> list[str]:
-        asked = re.split(r", (?:and )?", _QUERY.findall(body)[-1])
-        needles = _NEEDLE.findall(body)
+        asked = re.split(r", (?:and )?", QUERY.findall(body)[-1])
+        needles = NEEDLE.findall(body)
         return [value for wanted in asked for key, value in needles if key == wanted]
 
     def decoys(self, sample: Sample, reply: str) -> list[str]:
-        needles = _NEEDLE.findall(sample.context_text)
+        needles = NEEDLE.findall(sample.context_text)
         candidates = [value for _, value in needles]
         if self.settings.type_needle_k == self.settings.type_needle_v:
             # Another needle's key looks just like a value.

@@ -32,14 +32,14 @@ class QaSettings(TaskSettings):
 
 
 @lru_cache(maxsize=8)
-def _question_order(seed: int, dataset: str, count: int) -> list[int]:
+def question_order(seed: int, dataset: str, count: int, paper: int = _PAPER_QUESTIONS) -> list[int]:
     """The paper's questions, then the rest. Shuffled, as neighbours in the file share an article."""
     rng = Rng(seed, dataset, "questions")
-    first = count if dataset == "own" else min(count, _PAPER_QUESTIONS)
+    first = count if dataset == "own" else min(count, paper)
     return rng.shuffled(range(first)) + rng.shuffled(range(first, count))
 
 
-def _distractors(data: QaSet, support: Sequence[int], related: Sequence[int], rng: Rng) -> Iterator[str]:
+def distractors(data: QaSet, support: Sequence[int], related: Sequence[int], rng: Rng) -> Iterator[str]:
     own = {*support, *related}
     yield from (data.documents[i] for i in rng.shuffled(related))
     if len(own) >= len(data.documents) and not data.filler:
@@ -133,7 +133,7 @@ class QuestionAnswering(Task[QaSettings]):
         return self.settings.dataset == "squad" and not self.corpora.is_builtin
 
     def _order(self, seed: int) -> list[int]:
-        return _question_order(seed, self.settings.dataset, len(self.data.questions))
+        return question_order(seed, self.settings.dataset, len(self.data.questions))
 
     def _drafts(
         self,
@@ -148,9 +148,7 @@ class QuestionAnswering(Task[QaSettings]):
         if data.sections:
             others = _endless(data.sections(questions), rng.child("others"))
         else:
-            others = _distractors(
-                data, support, [i for i in related if i not in support], rng.child("others")
-            )
+            others = distractors(data, support, [i for i in related if i not in support], rng.child("others"))
         texts = [data.documents[i] for i in support]
         documents = Documents(texts, others, places or rng.child("places"), cut=own, turn=turn)
         drafts = []

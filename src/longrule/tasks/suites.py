@@ -87,6 +87,8 @@ def _at_length(family: str, length: int) -> dict[str, Any]:
         return {"freq_cw": 6, "freq_ucw": 1, "short_example": True}
     if family == "freq_words_extraction":
         return {"vocab_size": max(5, length // 50)}
+    if family.startswith("ruler2_"):
+        return {"reply_limit": max(1, length // 2)}
     return {}
 
 
@@ -132,7 +134,34 @@ RECALL = (
     TaskSpec("json_lookup", "json_lookup", {}, "the value of a key in a JSON object of UUIDs"),
 )
 QUICK = _of_ruler("niah_single_1", "niah_multikey_2", "vt", "cwe", "fwe")
-SUITES: dict[str, tuple[TaskSpec, ...]] = {"ruler": RULER, "hard": HARD, "recall": RECALL, "quick": QUICK}
+
+
+def _mmlu(name: str, about: str) -> TaskSpec:
+    settings = {"multivalue": name.startswith("mv"), "level": name.rpartition("_")[2]}
+    return TaskSpec(name, "ruler2_questions", settings, about)
+
+
+RULER2 = (
+    TaskSpec("mk_niah_basic", "ruler2_needles", {}, "one number in a haystack of needles"),
+    _mmlu("mk_niah_easy", "a copy of the MMLU question that has an id"),
+    _mmlu("mk_niah_medium", "a copy of that question, then its answer"),
+    _mmlu("mk_niah_hard", "the answer to that question"),
+    TaskSpec("mv_niah_basic", "ruler2_needles", {"multivalue": True}, "all four numbers of one key"),
+    _mmlu("mv_niah_easy", "copies of the four questions that have one id"),
+    _mmlu("mv_niah_medium", "copies of all four, then of the i-th"),
+    _mmlu("mv_niah_hard", "a copy of only the i-th"),
+    TaskSpec("qa_basic", "ruler2_documents", {"level": "basic"}, "the id of a quoted HotpotQA paragraph"),
+    TaskSpec("qa_easy", "ruler2_documents", {"level": "easy"}, "the id of a paragraph that a question needs"),
+    TaskSpec("qa_medium", "ruler2_documents", {"level": "medium"}, "those paragraphs, then the answer"),
+    TaskSpec("qa_hard", "ruler2_documents", {"level": "hard"}, "the answer alone"),
+)
+SUITES: dict[str, tuple[TaskSpec, ...]] = {
+    "ruler": RULER,
+    "ruler2": RULER2,
+    "hard": HARD,
+    "recall": RECALL,
+    "quick": QUICK,
+}
 OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
 _BUILT_IN = {spec.name: spec for suite in SUITES.values() for spec in suite}
 _BUILT_IN_FAMILIES = {spec.family for spec in _BUILT_IN.values()} | {"needle_at_depth"}

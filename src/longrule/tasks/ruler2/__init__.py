@@ -1,0 +1,1 @@
+"""RULERv2: one key, several values and documents, each at four levels."""
