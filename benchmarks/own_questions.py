@@ -14,6 +14,9 @@ from longrule.analysis.gate.planner import Gate
 from longrule.analysis.gate.trial import Pair, PairedTrial
 from longrule.analysis.intervals import estimate, paired_estimate
 from longrule.analysis.observations import Observation, mean_score
+from longrule.analysis.search import Search
+from longrule.analysis.search.result import SearchResult
+from longrule.analysis.settling import questions_to_find
 from longrule.analysis.tally import CellTally
 
 QUESTIONS, REPEATS, RUNS, TARGET = 20, 10, 2000, 94
@@ -64,6 +67,26 @@ def advice(harm: float) -> tuple[float, float]:
     return median(said), median(taken)
 
 
+def searched(scores: dict[int, np.ndarray], threshold: float | None, most: int) -> SearchResult:
+    search = Search(["own_qa"], scores, threshold=threshold, most_per_cell=most)
+    while draw := search.next():
+        search.add(draw, float(scores[draw.length][draw.number]))
+    return search.result()
+
+
+def search_advice(score: float, threshold: float | None) -> tuple[float, float]:
+    """Likewise for a search whose shorter length scores 0.9."""
+    said, taken = [], []
+    for _ in range(60):
+        chance = chances(0.9, 0.5, 1500)
+        scores = {4096: asked(chance).mean(axis=0), 8192: asked(chance * score / 0.9).mean(axis=0)}
+        found = searched(scores, threshold, QUESTIONS)
+        if (row := found.lengths[1]).ran_out:
+            said.append(questions_to_find(row.score, found.threshold, 1, QUESTIONS) or np.inf)
+            taken.append(searched(scores, threshold, len(chance)).lengths[1].observations - QUESTIONS)
+    return median(said), median(taken)
+
+
 def main() -> bool:
     print(" mean  alike   score  paired  repeats as questions")
     rows = []
@@ -77,6 +100,11 @@ def main() -> bool:
             "A gate, {:.0%} harm: asks for {:.0f} more questions, and takes {:.0f}".format(
                 harm, *advice(harm)
             )
+        )
+    for score, threshold in product((0.9, 0.65), (80, None)):
+        said, taken = search_advice(score, threshold)
+        print(
+            f"A search, {score:.0%} against {threshold or 'relative'}: asks for {said:.0f}, and takes {taken:.0f}"
         )
     return bool(least[:2].min() >= TARGET)
 

@@ -68,6 +68,16 @@ def test_a_gate_bets_once_on_each_question(cli):
     assert re.search(r"All 4 questions were asked.* about \d+ more", row["note"])
 
 
+def test_a_search_bets_once_on_each_question_and_can_add_repeats(cli):
+    line = f"find sim:perfect {OWN} --lengths 512 --threshold 80"
+    assert (cli(line).json["search"]["lengths"][0]["observations"], len(records())) == (4, 4)
+    for _ in range(2):
+        result = cli(f"{line} --samples 12").json
+        (row,) = result["search"]["lengths"]
+        assert (row["observations"], row["ran_out"], row["lost"], len(records())) == (4, True, 0, 12)
+    assert re.search(r"4 questions leave 512 open.* needs about \d+ more", " ".join(result["warnings"]))
+
+
 def test_several_models_say_how_many_questions_would_part_them(cli):
     result = cli(f"run sim:perfect sim:512=60 {OWN} --lengths 512,640 --samples 16").json
     (contrast,) = result["contrasts"]

@@ -9,10 +9,11 @@ from longrule.analysis.observations import Score
 from longrule.analysis.result import Summary
 from longrule.analysis.tally import Tallies, score_of
 from longrule.core.lengths import format_length
-from longrule.core.records import Manifest
+from longrule.core.records import Finding, Manifest
 
 _MOST = 10_000
 """More than this many more is no practical advice."""
+_EVIDENCE = math.log(40)
 
 
 def rounded_up(count: float) -> int:
@@ -70,3 +71,24 @@ def more_questions(manifest: Manifest, cells: Tallies, summary: Summary) -> list
         if shortest < length and (longest is None or length <= longest) and not settles(length, 1)
     }
     return questions_advice(have, needs)
+
+
+def more_questions_to_find(manifest: Manifest, found: Finding) -> list[str]:
+    """For the lengths at which a search has asked every question."""
+    have = sum(manifest.questions.get(task, 0) for task in found.tasks)
+    needs = {
+        row.length: questions_to_find(row.score or 0, found.threshold or 0, found.tolerance, have)
+        for row in found.lengths
+        if row.ran_out and row.observations == have and row.length > found.effective_range[0]
+    }
+    return questions_advice(have, needs)
+
+
+def questions_to_find(score: float, threshold: float, tolerance: float, have: int) -> int | None:
+    """In points. The logarithm of a gambler's wealth grows by about the Kullback-Leibler divergence a draw."""
+    null = threshold - tolerance if score > threshold else threshold + tolerance
+    p, q = (min(max(value / 100, 0.001), 0.999) for value in (score, null))
+    gain = p * math.log(p / q) + (1 - p) * math.log((1 - p) / (1 - q))
+    if gain * (have + _MOST) <= _EVIDENCE:
+        return None
+    return rounded_up(max(_EVIDENCE / gain - have, have / 2))

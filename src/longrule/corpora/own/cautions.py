@@ -54,7 +54,10 @@ def cautions(
             )
             and not finder.answering(question.text, question.answers, question.support),
             _GIVEN_AWAY: any(answer in asked for answer in answers if not is_short(answer)),
-            _SHORT: any(is_short(answer) and not answer.isdigit() for answer in {*answers} - {"yes", "no"}),
+            _SHORT: any(
+                is_short(answer) and not any(map(str.isdigit, answer))
+                for answer in {*answers} - {"yes", "no"}
+            ),
             _LONG: min(map(_width, answers)) > _LONGEST_ANSWER,
             _AMBIGUOUS: meanings[asked] > 1,
             _CUT: any(len(documents[i]) == _FULL_CELL for i in question.support),

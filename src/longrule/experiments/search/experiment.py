@@ -30,13 +30,16 @@ from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 
 
-def _is_final(found: Finding, done: Done, refine: int, most: int, source: SampleSource) -> bool:
+def _is_final(found: Finding, done: Done, refine: int, most: int, session: RunSession) -> bool:
     """It finished, every sample that it drew has a score, and these settings allow it no further step."""
     cells = [(task, length, count) for task, row in found.samples.items() for length, count in row.items()]
     lengths = {*found.candidates, *(row.length for row in found.lengths)}
     halvings = len(lengths) - len(found.candidates)
     ran_out = {row.length for row in found.lengths if row.ran_out}
-    full = {length for task, length, count in cells if count >= most * source.questions(task, length)}
+    source, plan = session.source, session.plan
+    full = {
+        n for task, n, count in cells if count >= round(most * source.questions(task, n) * plan.repeats(task))
+    }
     return (
         found.finished
         and done.covers(found.samples)
@@ -122,7 +125,7 @@ class LengthSearch(AdaptiveExperiment):
             and not (session.manifest.judge or store.read_manifest(plan.folder).judge)
             and earlier.model_dump(include=set(asked)) == asked
             and threshold in (None, earlier.threshold)
-            and _is_final(earlier, session.done, settings.refine, most, source)
+            and _is_final(earlier, session.done, settings.refine, most, session)
         ):
             return Settled(session)
         first, *changes = (earlier and earlier.concurrency) or [(0, plan.load.slots)]

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
+from longrule.analysis.search.betting import Floats
 from longrule.analysis.search.estimate import Goal, tokens_needed
 from longrule.core.options import RunOptions
 from longrule.core.text import format_dollars, format_tokens
@@ -47,6 +48,15 @@ class Guess(Forecast):
         return "\n".join([str(self), "", title, *table])
 
 
+def _needed(plan: Plan, goal: Goal, tasks: int, most: int) -> Floats:
+    tokens = tokens_needed(plan.lengths, goal, tasks, most)
+    if not plan.asked.questions:
+        return tokens
+    # No budget certifies what needs more questions than there are.
+    enough = tokens >= tokens_needed(plan.lengths, goal, tasks, 2 * most)
+    return np.where(enough, tokens * max(map(plan.repeats, plan.asked.questions)), np.inf)
+
+
 def search_forecast(plan: Plan, goal: Goal, options: RunOptions) -> Guess:
     usual = guess(plan, _GUESSED_SAMPLES * (2 if goal.strict else 1))
     dollars = None if usual.cost is None else usual.cost / usual.tokens
@@ -56,7 +66,7 @@ def search_forecast(plan: Plan, goal: Goal, options: RunOptions) -> Guess:
     tasks = len(plan.asked.grid)
     most = tasks * min(quota.samples for quota in plan.cells.values())
     needs = {
-        f"{points:g}": tokens_needed(plan.lengths, goal._replace(tolerance=points / 100), tasks, most)
+        f"{points:g}": _needed(plan, goal._replace(tolerance=points / 100), tasks, most)
         for points in sorted({*_TOLERANCES, round(100 * goal.tolerance, 6)})
     }
     offers = [

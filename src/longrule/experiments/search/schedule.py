@@ -56,6 +56,8 @@ class SearchSchedule(Schedule):
                 self._stored.setdefault(record.key, self._outcome(record))
         self._queue: deque[Key] = deque()
         self._open: dict[Draw, list[tuple[float | None, int | None]]] = {}
+        self._draws: dict[Key, tuple[Draw, int]] = {}
+        """Of each sample that is on its way, with how many samples the draw has."""
 
     def pending(self) -> bool:
         """Goes as far as the folder's records reach."""
@@ -112,9 +114,10 @@ class SearchSchedule(Schedule):
     def _draw(self) -> bool:
         if (draw := self._search.next()) is None:
             return False
-        count = self._source.questions(draw.task, draw.length)
+        keys = self._source.draw(*draw, self._session.plan.asked_samples)
         self._open[draw] = []
-        self._queue.extend(Key(draw.task, draw.length, draw.number * count + i) for i in range(count))
+        self._draws |= dict.fromkeys(keys, (draw, len(keys)))
+        self._queue.extend(keys)
         return True
 
     def _outcome(self, record: Record) -> _Outcome:
@@ -122,7 +125,7 @@ class SearchSchedule(Schedule):
         score = None if record.problem else scoring.of_record(metric, record)
         return (
             score,
-            prompt_id(record),
+            None if record.question else prompt_id(record),  # a question's repeats are one draw already
             record.counted_tokens or record.prompt_tokens,
             record.cached_tokens or 0,
         )
@@ -130,8 +133,7 @@ class SearchSchedule(Schedule):
     def _add(self, key: Key, score: float | None, prompt: int | None, tokens: int, cached: int) -> None:
         self.drawn[key.task, key.length] = max(self.drawn[key.task, key.length], key.number + 1)
         self.tokens, self.cached_tokens = self.tokens + tokens, self.cached_tokens + cached
-        count = self._source.questions(key.task, key.length)
-        draw = Draw(key.task, key.length, key.number // count)
+        draw, count = self._draws.pop(key)
         self._open[draw].append((score, prompt))
         if len(self._open[draw]) == count:
             scores, prompts = zip(*self._open.pop(draw), strict=True)

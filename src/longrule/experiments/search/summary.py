@@ -6,6 +6,7 @@ from longrule.analysis import notes
 from longrule.analysis.questions import by_question
 from longrule.analysis.result import LengthScore
 from longrule.analysis.rules import credible_finding
+from longrule.analysis.settling import more_questions_to_find
 from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import Tallies, tally
 from longrule.core.errors import UsageError
@@ -95,6 +96,7 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
                 *doubts,
                 *notes.warnings(view, cells, grid.usage),
                 *notes.search_advice(view, found),
+                *more_questions_to_find(view, found),
             ],
         }
     )
