@@ -82,17 +82,24 @@ def test_it_is_added_to_a_finished_run_within_a_budget(cli, world):
     assert len(world.graded) == 8
 
 
-def test_a_judge_on_a_server_has_its_own_address_and_key(cli, world, encodings):
+def test_a_judge_on_a_server_has_its_own_address_and_key_and_gets_room_to_think(cli, world, encodings):
     def message(text):
         right = KNOWN.get(data(text)["reply"], True)
         return {"content": f"<think>INCORRECT?</think>{'CORRECT' if right else 'INCORRECT'}"}
 
     cli(RUN)
-    with serve(judge := ChatServer(message)) as server:
+
+    def starve(call):
+        """It thinks, whatever it is told."""
+        if call.body.get("max_tokens", call.body.get("max_completion_tokens")) < 100:
+            return {"choices": [{"message": {"content": "<think>Hm"}, "finish_reason": "length"}]}
+        return None
+
+    with serve(judge := ChatServer(message, fault=starve)) as server:
         own = f"openai:m --base-url {server.url} --header 'X-Key: sk-private' --header X-Team:a"
         assert cli("score out --json --judge", own).json["avg"] == 100
         assert cli(RUN, "--judge", own, report=True).json["avg"] == 100
-    assert len(judge.prompts) == len(KNOWN) + 4
+    assert sum(data(text)["reply"] not in KNOWN for text in judge.prompts) == 4
     assert not any("sk-private" in path.read_text("utf-8") for path in Path("out").iterdir())
 
 

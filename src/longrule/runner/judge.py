@@ -6,12 +6,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
 from longrule.core.backend import Reply, Request
-from longrule.core.errors import LongruleError, SampleError, UsageError
+from longrule.core.errors import LongruleError, RefusedError, SampleError, UsageError
 from longrule.core.events import Events
 from longrule.core.flag_words import flag_values
 from longrule.core.options import PER_MODEL, RunOptions
@@ -21,9 +21,10 @@ from longrule.core.seeds import digest
 from longrule.core.text import storable
 from longrule.runner.attempt import Outcome, Try, make_request
 from longrule.runner.caller import Caller
+from longrule.runner.choices import Choices, ChooseAgain
 from longrule.runner.executors.base import Executor
-from longrule.runner.limits import Limits
-from longrule.runner.model import Model, choose, connect, named_model
+from longrule.runner.limits import LimitError, Limits
+from longrule.runner.model import Model, choose, connect, named_model, with_choices
 from longrule.runner.plan import Load
 from longrule.runner.prices import Tokens
 from longrule.runner.retries import with_retries
@@ -43,13 +44,24 @@ _OWN_OPTIONS = [
 
 
 class Judge:
-    """Connected, and asked nothing yet."""
+    """Connected, and asked nothing yet. `stack` closes its back ends."""
 
-    def __init__(self, model: Model, options: RunOptions) -> None:
-        self.model, self.options = model, options
-        info = model.info
-        settings = [RUBRIC, model.name, info.build, info.decoding, options.reasoning, options.no_reasoning]
-        self.entry = JudgeEntry(model=model.name, id=digest(json.dumps(settings, sort_keys=True))[:16])
+    def __init__(self, name: str, options: RunOptions, stack: ExitStack) -> None:
+        self.options, self._stack = options, stack
+        spec = named_model(name, options)
+        stack.enter_context(closing(spec.backend))
+        self.model = connect(spec, options)
+        info = self.model.info
+        settings = [RUBRIC, spec.name, info.build, info.decoding, options.reasoning, options.no_reasoning]
+        self.entry = JudgeEntry(model=spec.name, id=digest(json.dumps(settings, sort_keys=True))[:16])
+        if choices := choose(spec, options, None):
+            self.reconnect(choices)
+
+    def reconnect(self, choices: Choices) -> None:
+        """A chat API's model gets its thinking and room chosen, as one that is measured does."""
+        spec = named_model(self.model.name, choices.options)._replace(tokenizer=self.model.framing.tokenizer)
+        self._stack.enter_context(closing(spec.backend))
+        self.model = with_choices(connect(spec, choices.options), choices)
 
     def prompt(self, case: Case) -> Prompt:
         return self.model.framing.prompt(self.model.framing.as_text(case.message), "")
@@ -64,6 +76,8 @@ class Judge:
 def _blaming_the_judge() -> Iterator[None]:
     try:
         yield
+    except LimitError:
+        raise
     except LongruleError as error:
         hint = (
             ' Its own options go inside quotes, as --judge "MODEL --base-url URL".'
@@ -78,23 +92,17 @@ def _blaming_the_judge() -> Iterator[None]:
 def connected(given: str) -> Iterator[Judge]:
     """`given` is a model with any options of its own. It takes none from the model that is measured."""
     name, dashes, rest = given.partition(" --")
-    with _blaming_the_judge():
-        try:
-            words = shlex.split(dashes + rest)
-        except ValueError as error:
-            raise UsageError(f"its options cannot be read: {error}. Check their quotes.") from None
-        options = RunOptions.parse(**{"prefix": "none"} | flag_values(words, _OWN_OPTIONS))
-        spec = named_model(name.strip(), options)
-        if (choices := choose(spec, options, None)) and choices.chosen:
-            spec.backend.close()
-            options = choices.options
-            spec = named_model(spec.name, options)
-    with closing(spec.backend):
+    with ExitStack() as stack:
         with _blaming_the_judge():
-            model = connect(spec, options)
-        if model.info.simulated:
+            try:
+                words = shlex.split(dashes + rest)
+            except ValueError as error:
+                raise UsageError(f"its options cannot be read: {error}. Check their quotes.") from None
+            options = RunOptions.parse(**{"prefix": "none"} | flag_values(words, _OWN_OPTIONS))
+            judge = Judge(name.strip(), options, stack)
+        if judge.model.info.simulated:
             raise UsageError("A simulated model cannot grade replies. Give --judge a real one.")
-        yield Judge(model, options)
+        yield judge
 
 
 class _Direct(Executor):
@@ -140,20 +148,33 @@ class Grader:
 
     def start(self) -> None:
         """Refuse a judge that cannot tell right from wrong, before the measured model is paid for."""
-        model = self.judge.model
         with self._starting:
-            if self._started:
-                return
-            longest = min(_LONGEST_PROMPT + model.room, model.limit or _LONGEST_PROMPT + model.room)
-            with _blaming_the_judge():
-                with_retries(partial(self._caller.executor.start, longest), self._caller.load.retries)
-            if not self.judge.options.no_first_check:
-                self._check()
-            self._started = True
+            while not self._started:
+                model, load, limits = self.judge.model, self._caller.load, self._caller.limits
+                self._caller = Caller(model, _Direct(model), load, limits)
+                longest = min(_LONGEST_PROMPT + model.room, model.limit or _LONGEST_PROMPT + model.room)
+                with _blaming_the_judge():
+                    with_retries(partial(self._caller.executor.start, longest), load.retries)
+                try:
+                    if not self.judge.options.no_first_check:
+                        self._check()
+                    self._started = True
+                except ChooseAgain as again:
+                    self.judge.reconnect(again.choices)
 
     def _check(self) -> None:
+        model = self.judge.model
+        free = model.limit and model.limit // 2
         for case, right in KNOWN_CASES.items():
-            judgement = self._ask("", case)
+            try:
+                with _blaming_the_judge():
+                    judgement, outcome = self._ask("", case)
+            except RefusedError as error:
+                if model.choices and (other := model.choices.after_refusal(error)):
+                    raise ChooseAgain(other) from None
+                raise
+            if model.choices and (other := model.choices.after_reply(outcome, self._caller.tier, free)):
+                raise ChooseAgain(other)
             if judgement.right is None:
                 raise LongruleError(judgement.failure)
             if judgement.right != right:
@@ -189,7 +210,7 @@ class Grader:
         with turn:
             if name not in self.known:
                 self.start()
-                self.known[name] = judgement = self._ask(name, case)
+                self.known[name] = judgement = self._ask(name, case)[0]
                 self._failures = self._failures + 1 if judgement.right is None else 0
                 if self._failures >= _MOST_FAILURES:
                     raise LongruleError(
@@ -198,7 +219,7 @@ class Grader:
                     )
         return self.known[name]
 
-    def _ask(self, name: str, case: Case) -> Judgement:
+    def _ask(self, name: str, case: Case) -> tuple[Judgement, Record]:
         most = self.judge.most(case)
         with self._slots:
             one_try = partial(self._try, self.judge.prompt(case), most)
@@ -225,7 +246,7 @@ class Grader:
         )
         with self._lock:
             add_judgement(self._folder, judgement)
-        return judgement
+        return judgement, outcome
 
     def _try(self, prompt: Prompt, most: Tokens, timeout: float) -> Outcome:
         model, record = self.judge.model, Record(task="judge", length=0, index=0)
@@ -236,7 +257,7 @@ class Grader:
         except SampleError as error:
             return record, error
         record.finish, record.counted_tokens = reply.finish, reply.prompt_tokens
-        record.output_tokens = reply.output_tokens
+        record.output_tokens, record.thinking_tokens = reply.output_tokens, reply.thinking_tokens
         asked = Asked(
             body=prompt.message,
             prompt="" if model.info.takes == "messages" else prompt.text,

@@ -17,13 +17,13 @@ _COMMON = {"the", "and", "not", "one", "yes"}
 
 _ABSENT = (
     "no answer is in the question's documents, so a right reply may be worded otherwise and score 0. "
-    "Quote the document, and give alternatives as a list or as answer_1, answer_2"
+    "Quote the document, give alternatives as answer_1 and answer_2, or pass --judge"
 )
 _GIVEN_AWAY = "an answer is in the question, so repeating the question scores. Reword it"
 _SHORT = "an answer is so short or common that a wrong reply may hold it and score. Use a longer one"
 _LONG = (
     f"every answer is over {_LONGEST_ANSWER} characters, and a reply must hold all of one within 32 tokens. "
-    "Keep only the key words"
+    "Keep only the key words, or pass --judge and --reply-room"
 )
 _AMBIGUOUS = (
     "the same question has other answers in other documents, and those may be in its haystack. "

@@ -150,10 +150,11 @@ def section(summary: Summary) -> Section | None:
     bare = ["No documents"] if found.checked_without_documents else []
 
     def cells(row: QuestionRow) -> list[Value | str]:
-        about = [_note(row, found), clipped(one_line(" | ".join(row.answers)), 80)]
+        expected = clipped(one_line(" | ".join(row.answers)), 80)
+        about = [_note(row, found), expected and f"answer: {expected}"]
         without = {True: "right", False: "wrong", None: "no score"}[row.without_documents]
         return [
-            Value(clipped(_title(row), 200), (": ".join(filter(None, about)),)),
+            Value(clipped(_title(row), 200), ("; ".join(filter(None, about)),)),
             *(_page_cell(_at(row, length)) for length in lengths),
             *(without if row.answerable else "-" for _ in bare),
         ]

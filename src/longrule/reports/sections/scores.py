@@ -48,6 +48,8 @@ def by_task(run: Run) -> Section:
         f"{_BRACKETS} RULER's score asks only whether the answers occur in the reply; the strict score is "
         "the share of replies that give every answer and no wrong candidate."
     )
+    if summary.questions:
+        caption = f"{_BRACKETS} The strict score is the share of replies that are an answer and nothing else."
     header = ["Task", *_heads(summary)]
     table = Table("tasks", "Task by length", header, rows, records, caption, strong=len(rows) - 2)
     return Section("Tasks", blocks=[table])
