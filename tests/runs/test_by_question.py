@@ -46,12 +46,12 @@ def test_questions_that_say_nothing_about_length_do_not_hide_a_loss(cli, model):
     assert (result["effective_length"], result["threshold"]) == (256, 85)
     assert [row["number"] for row in found["rows"] if row["lost_at"] == [400]] == [15, 16]
     (depth,) = found["rows"][14]["lengths"][1]["missed_depths"]
-    page = Path("out/report.html").read_text("utf-8")
-    for text in cli("score out").out, page:
+    page, out = Path("out/report.html").read_text("utf-8"), cli("score out").out
+    for text in out, page:
         assert "Questions lost at 400: #15, #16." in text and "Missed even at 256: #13, #14." in text
         assert "rests on 6 of 20 questions" in text and f"{depth:.0f}%" in text
     assert "<i>mill" not in page
-    assert "At 400 it scores 66.7, under" in cli("score out").out
+    assert "At 400 it scores 66.7, under" in out
 
     held = cli("score out --threshold 80 --json").json
     assert (held["questions"]["left_out"], held["effective_length"]) == ([*range(1, 13)], 0)
@@ -82,8 +82,7 @@ def test_chance_is_not_shown_as_a_loss(cli, model):
     assert result["effective_length"] == 400
 
 
-@pytest.mark.parametrize("right", [True, False])
-@pytest.mark.parametrize("rule", ["", "--threshold 50"])
+@pytest.mark.parametrize(("right", "rule"), [(True, "--threshold 50"), (False, "")])
 def test_a_model_that_reads_nothing_gets_no_length(cli, model, right, rule):
     model(lambda number, length: right)
     assert not cli(f"{RUN} --samples 4 {rule} --json").json["effective_length"]

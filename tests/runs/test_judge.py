@@ -98,7 +98,7 @@ def test_a_judge_on_a_server_has_its_own_address_and_key_and_gets_room_to_think(
     with serve(judge := ChatServer(message, fault=starve)) as server:
         own = f"openai:m --base-url {server.url} --header 'X-Key: sk-private' --header X-Team:a"
         assert cli("score out --json --judge", own).json["avg"] == 100
-        assert cli(RUN, "--judge", own, report=True).json["avg"] == 100
+        assert cli(RUN, "--judge", own).json["avg"] == 100
     assert sum(data(text)["reply"] not in KNOWN for text in judge.prompts) == 4
     assert not any("sk-private" in path.read_text("utf-8") for path in Path("out").iterdir())
 
