@@ -160,7 +160,10 @@ class Trtllm(Completions):
         return super().on_v1_completions(body)
 
 
+@dataclass
 class LlamaCpp(Mock):
+    template: str = TEMPLATE
+
     def on_v1_models(self, body):
         meta = {"n_vocab": self.tokenizer.get_vocab_size(), "n_ctx_train": 131072, "size": 1000}
         return {"data": [{"id": NAME, "aliases": [], "meta": meta}]}
@@ -170,7 +173,8 @@ class LlamaCpp(Mock):
             "default_generation_settings": {"n_ctx": self.window},
             "total_slots": 4,
             "model_path": "/models/model-Q8_0.gguf",
-            "chat_template": TEMPLATE,
+            "chat_template": self.template,
+            "eos_token": END,
             "build_info": "1.2.3",
         }
 
@@ -184,10 +188,13 @@ class LlamaCpp(Mock):
         return {"content": self.decode(body["tokens"])}
 
     def on_apply_template(self, body):
-        """The real one also leaves out the template's BOS."""
-        off = body.get("chat_template_kwargs", {}).get("enable_thinking") is False
-        turn = f"<|im_start|>user\n{body['messages'][0]['content']}<|im_end|>\n<|im_start|>assistant\n"
-        return {"prompt": turn + "<think></think>" * off}
+        """The real one also leaves out the template's BOS, and goes on with a last turn of the assistant's."""
+        messages = list(body["messages"])
+        begun = messages.pop()["content"] if messages[-1]["role"] == "assistant" else ""
+        prompt = Template(self.template, keep_trailing_newline=True).render(
+            messages=messages, add_generation_prompt=True, **body.get("chat_template_kwargs", {})
+        )
+        return {"prompt": prompt + begun}
 
     def on_completion(self, body):
         ids = body["prompt"]
@@ -209,6 +216,7 @@ class LlamaCpp(Mock):
 
 @dataclass
 class Ollama(Mock):
+    template = TEMPLATE
     adds_bos: bool = True
     family: str = "llama"
     shown: dict = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""vLLM and SGLang tokenize and frame a prompt where the tokenizer's files cannot."""
+"""A server tokenizes and frames a prompt where the tokenizer's files cannot."""
 
 import json
 from datetime import date
@@ -152,3 +152,37 @@ def test_a_templates_date_does_not_change_at_midnight(rig):
     assert (
         with_fixed_date(text, date(2026, 12, 31)) == "Now 2024-07-26, before 2024-07-25, trained 2023-10-01"
     )
+
+
+def turns(answer):
+    return (
+        "{% for m in messages %}<|im_start|>{{ m.role }}<|sep|>{% if m.role == 'assistant' %}"
+        + answer
+        + "{% else %}{{ m.content }}{% endif %}<|im_end|>{% endfor %}"
+        "{% if add_generation_prompt %}<|im_start|>assistant<|sep|>{% endif %}"
+    )
+
+
+@pytest.mark.parametrize("scheme", ["vllm", "llamacpp"])
+def test_a_served_template_shows_where_an_answer_starts_and_what_marks_thinking(rig, cli, gate, scheme):
+    gate(True)
+    thought = "{% if loop.last and m.reasoning %}<|muse|>{{ m.reasoning }}<|mused|>{% endif %}"
+    served = rig(scheme, template=turns(thought + "<|say|>{{ m.content }}"))
+    assert cli(f"{served.command} {SMALL} 1").json["protocol"]["template"].endswith("<|sep|><|say|>")
+    answer, served.mock.write = (
+        served.mock.write,
+        lambda *given: f"<|muse|>{answer(*given)}<|mused|><|say|>No.",
+    )
+    thinking = cli(f"{served.command.replace('--out run', '--out thinks')} {SMALL} 1 --reasoning 100")
+    assert (thinking.json["cells"][0]["score"], "knows nothing" in thinking.err) == (0, False)
+
+
+@pytest.mark.parametrize("scheme", ["vllm", "sglang", "llamacpp"])
+@pytest.mark.parametrize(("drops", "code"), [("true", 2), ("loop.revindex > 2", 2), (None, 0)])
+def test_no_reasoning_is_refused_where_a_template_only_drops_earlier_thinking(
+    rig, cli, gate, scheme, drops, code
+):
+    gate(True)
+    answer = f"m.content.split('</think>')[-1] if {drops} else m.content" if drops else "m.content"
+    outcome = cli(f"{rig(scheme, template=turns('{{' + answer + '}}')).command} {SMALL} 1 --no-reasoning")
+    assert (outcome.code, "no way to turn it off" in outcome.err) == (code, bool(drops))

@@ -14,6 +14,11 @@ TOKENIZER_ONLY = "LONGRULE_TOKENIZER_ONLY"
 """The environment variable by which the command says that its processes will load no model."""
 
 
+def chat(message: str, turn: dict[str, str], follow_up: str | None = None) -> list[dict[str, str]]:
+    messages = [{"role": "user", "content": message}, {"role": "assistant", **turn}]
+    return [*messages, {"role": "user", "content": follow_up}] if follow_up else messages
+
+
 class Tokenizer(ABC):
     fingerprint: str
     """A hash that changes with the vocabulary or the way text is split."""
@@ -56,3 +61,11 @@ class Tokenizer(ABC):
         None if that cannot be had. It shows where an answer starts, and what marks thinking.
         """
         return None
+
+    def render_earlier(self, reply: str) -> str | None:
+        """A chat in which the assistant has answered again since this reply. Needed only if the source is unseen."""
+        return None
+
+    def as_recorded(self, fingerprint: str) -> "Tokenizer":
+        """As an earlier release read the same files, if that gave this fingerprint."""
+        return self

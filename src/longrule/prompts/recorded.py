@@ -94,6 +94,7 @@ def _recorded_framing(
     hub = HubOptions(revision=manifest.tokenizer_revision, trust_remote_code=given.trust_remote_code)
     reasoning = manifest.protocol.reasoning
     tokenizer = load_tokenizer(given.tokenizer or manifest.tokenizer, hub)
+    tokenizer = tokenizer.as_recorded(manifest.protocol.tokenizer_sha256)
     if served and frame and not (tokenizer.template and tokenizer.render(QUESTION) == frame):
         tokenizer = _Reframed(tokenizer, frame)
     return Framing(

@@ -24,6 +24,10 @@ from longrule.tokenizers import load_tokenizer
 _USUALLY_ACCEPTED = ("dtype", "device_map", "attention", *SERVER_OPTIONS)
 _SETUP_RETRIES = 3
 """Few, so that a wrong address is reported in seconds."""
+_NO_BOS = (
+    "The prompts lack the model's BOS token, as when this folder began, which may lower the scores. "
+    "A new run adds it: choose another --out."
+)
 # A null removes the field. A server then uses no additive penalty, but may sample or penalise repeats.
 _GREEDY: dict[str, tuple[int | None, ...]] = {
     "temperature": (0,),
@@ -112,6 +116,9 @@ def connect(
     def frame() -> Framing:
         prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
         tokenizer = _tokenizer(spec, info, options, warnings.append, resumed=from_files)
+        if begun and (earlier := tokenizer.as_recorded(begun.tokenizer_sha256)) is not tokenizer:
+            tokenizer = earlier
+            warnings.append(_NO_BOS)
         if describe is None:
             backend.use_tokenizer(tokenizer)
         served = info.takes == "messages"

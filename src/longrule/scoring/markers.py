@@ -75,7 +75,14 @@ def with_known(learnt: Iterable[tuple[str, str]] | None) -> Markers:
 def shows_thinking(tokenizer: Tokenizer) -> bool:
     """Whether the template has a place for thinking. Its model may still not think."""
     source = tokenizer.template or ""
-    return any(chain((first in source for first, _ in KNOWN), _in_source(source), _of_a_thought(tokenizer)))
+    signs = chain((first in source for first, _ in KNOWN), _in_source(source), _of_a_thought(tokenizer))
+    return any(signs) or _drops_thinking(tokenizer)
+
+
+def _drops_thinking(tokenizer: Tokenizer) -> bool:
+    """From an earlier reply, which is all that some templates do about it."""
+    text = tokenizer.render_earlier("".join(map(_THOUGHT.join, KNOWN)) + ANSWER) or ""
+    return ANSWER in text and text.count(_THOUGHT) < len(KNOWN)
 
 
 def _finished_thought(tokenizer: Tokenizer) -> list[str]:

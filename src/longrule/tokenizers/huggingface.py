@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from copy import copy
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +16,13 @@ from longrule.core.collector import paused_collector
 from longrule.core.errors import UsageError, first_line
 from longrule.core.options import HubOptions
 from longrule.core.seeds import digest
-from longrule.core.tokenizer import PROBE, TOKENIZER_ONLY, Tokenizer
+from longrule.core.tokenizer import PROBE, TOKENIZER_ONLY, Tokenizer, chat
 from longrule.tokenizers.audited import AuditedEncoder
 
 # Some templates print today's date, which would change every prompt at midnight.
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _WORD = "{prompt}"
+_TEKKEN = "tekken.json"
 # Tags such as <think> and [INST] are often added tokens without being marked special.
 _MARKUP = re.compile(r"[<\[].+[>\]]", re.DOTALL)
 
@@ -42,10 +44,21 @@ class HuggingFaceTokenizer(Tokenizer):
             self.bos = (inner.convert_ids_to_tokens(first), first)
         self.template = inner.get_chat_template() if inner.chat_template else None
         vocabulary = sorted((number, str(token)) for token, number in inner.get_vocab().items())
-        self.fingerprint = digest(json.dumps([vocabulary, probe, self.bos]))
+        self.fingerprint = self._as_loaded = digest(json.dumps([vocabulary, probe, self.bos]))
+        if not self.bos and Path(inner.init_kwargs.get("vocab_file") or "").name == _TEKKEN:
+            # Mistral's models need it, and transformers' conversion of this file leaves it out.
+            self.bos = ("<s>", inner.convert_tokens_to_ids("<s>"))
+            self.fingerprint = digest(json.dumps([vocabulary, probe, self.bos]))
         # A tokenizer that is written in Python has no definition to give, and stays on the slow way.
         self._fast = AuditedEncoder(lambda: inner.backend_tokenizer.to_str(), self.encode)
         self._numbers = np.empty(0, object)
+
+    def as_recorded(self, fingerprint: str) -> Tokenizer:
+        if fingerprint == self.fingerprint or fingerprint != self._as_loaded:
+            return self
+        earlier = copy(self)
+        earlier.bos, earlier.fingerprint = None, fingerprint
+        return earlier
 
     def count(self, text: str) -> int:
         ids = self._fast.ids(text)
@@ -85,11 +98,8 @@ class HuggingFaceTokenizer(Tokenizer):
     def render_answered(
         self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
     ) -> str | None:
-        messages = [{"role": "user", "content": message}, {"role": "assistant", **turn}]
-        if follow_up:
-            messages.append({"role": "user", "content": follow_up})
         try:
-            return self._apply(messages, variables, prompting=False)
+            return self._apply(chat(message, turn, follow_up), variables, prompting=False)
         except Exception:  # a template may refuse a field, and still serve for prompts
             return None
 

@@ -11,7 +11,7 @@ from longrule.backends.servers.markup import MARKUP
 from longrule.backends.servers.served_tokenizer import EDGE, SLOT, Messages, ServedTokenizer, with_fixed_date
 from longrule.core.errors import RetryError, UsageError
 from longrule.core.seeds import digest
-from longrule.core.tokenizer import PROBE, SERVED, Tokenizer
+from longrule.core.tokenizer import PROBE, SERVED, Tokenizer, chat
 
 _MOST_TOKENS = 2**20
 _SPACE_AFTER_MARKUP = re.compile(f"({MARKUP.pattern}) ")
@@ -66,16 +66,19 @@ class CompletionsTokenizer(ServedTokenizer):
     def render_answered(
         self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
     ) -> str | None:
-        messages = [{"role": "user", "content": message}, {"role": "assistant", **turn}]
-        if follow_up:
-            messages.append({"role": "user", "content": follow_up})
-        ids = self._routes.tokenize_chat(messages, variables)
+        ids = self._routes.tokenize_chat(chat(message, turn, follow_up), variables)
         if not ids:
             return None
         text = with_fixed_date(self._spelled(ids))
         # An older SGLang makes a last turn of the assistant's the user's, and opens another.
         opening = self.render(SLOT, **variables).partition(SLOT)[2]
         return None if not follow_up and text.endswith(turn["content"] + opening) else text
+
+    def render_earlier(self, reply: str) -> str | None:
+        ids = self._routes.tokenize_chat(
+            [*chat(SLOT, {"content": reply}), *chat(SLOT, {"content": "a"}, SLOT)], {}
+        )
+        return self._text(ids) if ids else None
 
     def _apply(self, messages: Messages, variables: dict[str, Any]) -> str | None:
         ids = self._routes.tokenize_chat(messages, variables)

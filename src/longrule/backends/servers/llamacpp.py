@@ -59,6 +59,7 @@ class _Props(BaseModel):
     total_slots: PositiveInt | None = None
     model_path: str = ""
     chat_template: str | None = None
+    eos_token: str = ""
     build_info: str | None = None
 
 
@@ -141,8 +142,10 @@ class LlamaCppBackend(IdsBackend):
         )
 
     def tokenizer(self) -> Tokenizer:
-        size = (self._card.meta or _Meta()).n_vocab
-        return LlamaCppTokenizer(f"llamacpp:{self.name}", self._ask, self._props.chat_template, size)
+        size, props = (self._card.meta or _Meta()).n_vocab, self._props
+        return LlamaCppTokenizer(
+            f"llamacpp:{self.name}", self._ask, props.chat_template, size, props.eos_token
+        )
 
     def tokenize(self, text: str) -> list[int] | None:
         return self._ask("tokenize", {"content": text, "add_special": False}, optional=True).get("tokens")

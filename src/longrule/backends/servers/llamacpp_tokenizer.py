@@ -10,7 +10,7 @@ from longrule.backends.servers.markup import MARKUP
 from longrule.backends.servers.served_tokenizer import EDGE, Messages, ServedTokenizer
 from longrule.core.errors import RetryError
 from longrule.core.seeds import digest
-from longrule.core.tokenizer import PROBE
+from longrule.core.tokenizer import PROBE, chat
 
 
 class _Piece(BaseModel):
@@ -33,6 +33,7 @@ class LlamaCppTokenizer(ServedTokenizer):
         post: Callable[[str, dict[str, Any]], dict[str, Any]],
         template: str | None,
         size: int | None,
+        eos: str,
     ) -> None:
         super().__init__(name)
         self._post = post
@@ -40,6 +41,7 @@ class LlamaCppTokenizer(ServedTokenizer):
         first = self._pieces("a", add_special=True)[0]
         if first.id != self.encode("a")[0]:
             self.bos = (str(first.piece), first.id)
+        self._tokens: dict[str, Any] = {"bos_token": "", "eos_token": eos}
         numbers = range(size or 0)
         edges = self._ask("detokenize", "content", tokens=sorted({*numbers[:EDGE], *numbers[-EDGE:]}))
         self.control_tokens = self._single_tokens(edges + (template or "") + str(first.piece))
@@ -52,6 +54,23 @@ class LlamaCppTokenizer(ServedTokenizer):
         # Some templates print today's date unless they are given one.
         variables = {"date_string": "26 Jul 2024", **variables}
         return str(self._ask("apply-template", "prompt", messages=messages, chat_template_kwargs=variables))
+
+    def render_answered(
+        self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
+    ) -> str | None:
+        messages = chat(message, turn, follow_up)
+        if follow_up:
+            return self._apply(messages, variables)
+        # The server would go on with a last turn of the assistant's, and not finish it.
+        from transformers.utils.chat_template_utils import render_jinja_template
+
+        try:
+            texts = render_jinja_template(
+                [messages], chat_template=self.template, **self._tokens, **variables
+            )[0]
+        except Exception:  # a template may refuse a field, and still serve for prompts
+            return None
+        return texts[0]
 
     def _single_tokens(self, text: str) -> frozenset[str]:
         """Of all that is spelled like a control token, what the model reads as one token."""
