@@ -63,7 +63,7 @@ test-kvpress:
 
 # Every benchmark that needs no GPU, even after one misses a target. It takes over an hour.
 bench:
-	$(MAKE) -k $(addprefix bench-,generation serving local architectures faults pacing report coverage own_questions shortcuts find budget gate)
+	$(MAKE) -k $(addprefix bench-,generation serving local architectures faults pacing report coverage own_questions shortcuts mrcr find budget gate)
 
 # make bench-faults, bench-find and so on run one file of benchmarks/.
 bench-%: $(READY)

@@ -52,10 +52,10 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Type": "application/json", **framing, **answer.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        for piece in pieces:
+        for piece in () if self.command == "HEAD" else pieces:
             self.wfile.write(piece)
 
-    do_GET = do_POST = respond
+    do_HEAD = do_GET = do_POST = respond
 
     def handle(self):
         with suppress(ConnectionError, json.JSONDecodeError):  # the client was killed, or gave up

@@ -7,6 +7,7 @@ from longrule import scoring
 from longrule.analysis.modes import Mode
 from longrule.core.records import Record, TaskEntry
 from longrule.core.samples import NONE, WORDS
+from longrule.scoring.datasets import GRADERS, listed_nodes
 from longrule.scoring.offers import offered
 from longrule.scoring.whole_words import declines
 
@@ -18,6 +19,8 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _VALUE = re.compile(r"\d{5,}|[0-9a-f]{8}-[0-9a-f-]{27}")
+_OPENING = 120
+"""A refusal is at the start. Further on, its words may be a piece of writing's own."""
 _ITEM_BREAK = re.compile(r"\d+\.|[,\n]")
 
 
@@ -33,6 +36,8 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
         return "refused"
     if not scoring.words(reply):
         return "empty"
+    if task.metric in GRADERS:
+        return _row_miss(record, task.metric)
     if scoring.is_strict(task.metric):
         return _strict_miss(record, task, reply)
     if task.metric == WORDS and record.answers == (NONE,):
@@ -56,6 +61,23 @@ def diagnose(record: Record, task: TaskEntry) -> Mode:
     if seen.copied:
         return "copied"
     return "own_knowledge" if seen.unsupported else "other"
+
+
+def _row_miss(record: Record, metric: str) -> Mode:
+    reply, answers = record.reply, record.answers
+    if record.evidence.decoys:
+        return "decoy"
+    if _was_cut_short(record, []):
+        return "cut_off"
+    if not GRADERS[metric].can_read(reply, answers):
+        return "refused" if _REFUSAL.search(reply[:_OPENING]) else "unreadable"
+    if scoring.lenient_score(metric, reply, answers) == 1:
+        return "unreadable"
+    if metric == "graphwalks":
+        return (
+            "incomplete" if (listed_nodes(reply) or set()) < (listed_nodes(answers[0]) or set()) else "other"
+        )
+    return "partial_value" if scoring.score(metric, reply, answers) > 0.5 else "other"
 
 
 def _strict_miss(record: Record, task: TaskEntry, reply: str) -> Mode:

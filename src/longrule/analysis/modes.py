@@ -1,4 +1,4 @@
-"""The ways in which a reply misses. All but the last five are from section 5 of RULER's paper."""
+"""The ways in which a reply misses. All but the last six are from section 5 of RULER's paper."""
 
 from typing import Literal
 
@@ -10,6 +10,7 @@ Mode = Literal[
     "other_chain",
     "own_knowledge",
     "invented",
+    "unreadable",
     "refused",
     "empty",
     "cut_off",
@@ -24,6 +25,7 @@ LABELS: dict[Mode, str] = {
     "other_chain": "followed another chain",
     "own_knowledge": "answered from its own knowledge",
     "invented": "invented an answer where there is none",
+    "unreadable": "not in the form that was asked for",
     "refused": "refused or gave up",
     "empty": "empty",
     "cut_off": "cut off",

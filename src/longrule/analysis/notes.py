@@ -59,6 +59,7 @@ def warnings(manifest: Manifest, cells: Tallies, usage: list[Usage]) -> list[str
         *_counting(manifest, usage),
         *_replies(manifest, cells),
         *caveats(manifest, cells),
+        *_corpus_notes(manifest),
         *_protocol(manifest, cells),
     ]
     return list(dict.fromkeys([*notes, *manifest.warnings]))
@@ -139,11 +140,22 @@ def _replies(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         if cell.modes["cut_off"] - cell.counts["cut_thinking"] > len(cell.scores) / 20
     ]
     if talkative and protocol.prefix != "assistant":
+        more = max(512, 4 * protocol.reply_room, *(protocol.tasks[name].reply_budget for name in talkative))
         yield (
             f"Misses in {', '.join(dict.fromkeys(talkative))} were cut off at the reply limit, so the model may have "
-            f"been about to answer. Repeat the command with --reply-room {max(512, 4 * protocol.reply_room)}, "
+            f"been about to answer. Repeat the command with --reply-room {more}, "
             "which asks only the replies that were cut off again."
         )
+    apart = [name for name in manifest.grid if protocol.tasks[name].settings.get("join_turns") is False]
+    if apart and any(each.cause == "rejected" for cell in cells.values() for each in cell.problems.values()):
+        yield (
+            "MRCR starts with two user turns. If the server's template refuses that, "
+            f"pass --set {apart[0]}.join_turns=true with another --out."
+        )
+
+
+def _corpus_notes(manifest: Manifest) -> list[str]:
+    return [corpus.note for corpus in manifest.protocol.corpora.values() if corpus.note]
 
 
 def caveats(manifest: Manifest, cells: Tallies) -> Iterator[str]:
@@ -151,7 +163,8 @@ def caveats(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     protocol = manifest.protocol
     if protocol.decoding.get("greedy") is False:
         yield "Decoding was not greedy, so another run may give other replies."
-    yield from (corpus.note for corpus in protocol.corpora.values() if corpus.note)
+    if not manifest.dataset:
+        yield from _corpus_notes(manifest)
     for name in manifest.grid:
         if (changed := protocol.tasks[name].changed) and "@" not in name:  # such a name says its change
             settings = ", ".join(f"{setting}={value}" for setting, value in changed.items())
@@ -161,7 +174,7 @@ def caveats(manifest: Manifest, cells: Tallies) -> Iterator[str]:
             "The prompts came from files and were sent unchanged. Their tasks are known by name, "
             "and are not checked against the prompts."
         )
-    if protocol.prefix != "assistant":
+    if protocol.prefix != "assistant" and not manifest.dataset:
         where = "in the user's turn" if protocol.prefix == "user" else "left out"
         yield f"The answer prefix was {where}. The paper starts the assistant's turn with it, so scores may differ."
     if shared := [task for (task, _), cell in cells.items() if cell.haystacks]:

@@ -13,6 +13,10 @@ CAVEAT = "RULER's tasks are synthetic: this is an upper bound on real-document w
 OWN_CAVEAT = "The result holds for questions and documents like these, and is no guarantee for others."
 
 
+def caveat(dataset: str | None) -> str:
+    return CAVEAT.replace("RULER's tasks", f"The tasks of {dataset}") if dataset else CAVEAT
+
+
 class Scored(BaseModel):
     length: int
     score: float | None = None
@@ -45,6 +49,8 @@ class Cell(Scored):
     """Scored samples whose prompt an earlier one has. They add nothing to an interval."""
     lookalikes: int = 0
     """Misses that would score higher if look-alike hyphens and spaces were folded."""
+    quirk_cost: float | None = None
+    """For MRCR and GraphWalks: the points that the score lost to a quirk of the metric alone."""
 
 
 class CategoryScore(Scored):
@@ -253,7 +259,10 @@ class Summary(BaseModel):
     partial: list[str]
     """How the run falls short of the whole suite at the standard lengths."""
     comparable: bool
-    """The 13 tasks on RULER's corpora, with the answer prefix, without thinking, up to 4K or more."""
+    """The 13 tasks on RULER's corpora, with the answer prefix, without thinking, up to 4K or more.
+
+    For a data set: its official files, unchanged, on a chat model.
+    """
     prompt_tokens: int
     depths: list[DepthScore]
     failures: list[Failures]
@@ -278,4 +287,6 @@ class Summary(BaseModel):
     warnings: list[str]
     caveats: list[str] = []
     """Those warnings that only restate the protocol. A terminal shows them with --verbose."""
+    dataset: str | None = None
+    """MRCR or GraphWalks, where the samples are its rows and the lengths its bins."""
     caveat: str = CAVEAT

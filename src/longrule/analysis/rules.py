@@ -22,10 +22,24 @@ def has_ruler_corpora(manifest: Manifest) -> bool:
     return all(corpus.origin in ("official", "copy") for corpus in manifest.protocol.corpora.values())
 
 
+def dataset_obstacles(manifest: Manifest) -> list[str]:
+    """Why a run of a data set has no place among its published scores."""
+    protocol = manifest.protocol
+    causes = {
+        "the run is simulated": protocol.simulated,
+        "the files are a copy": any(c.origin != "official" for c in protocol.corpora.values()),
+        "a task was changed": any(task.changed for task in protocol.tasks.values()),
+        "the prompts had no chat template": protocol.prompt != "chat",
+    }
+    return [cause for cause, holds in causes.items() if holds]
+
+
 def is_comparable(manifest: Manifest) -> bool:
     """Without its prefix or with thinking, the model has another task than the published ones had."""
     if manifest.has_foreign_prompts:
         return False
+    if manifest.dataset:
+        return not dataset_obstacles(manifest)
     protocol = manifest.protocol
     prompted = not protocol.simulated and protocol.prefix != "none" and protocol.reasoning.get("mode") != "on"
     return is_ruler(manifest) and has_ruler_corpora(manifest) and prompted and manifest.lengths[-1] >= 4096
@@ -44,6 +58,9 @@ def choose_rule(manifest: Manifest, options: RuleOptions) -> Rule:
 
 def chance_level(manifest: Manifest, tasks: Iterable[str]) -> float:
     """What guessing scores on the mean of the tasks. One that states no level counts as 0."""
+    if manifest.chances:
+        rows = [manifest.chances.get(task, {}) for task in tasks]
+        return max((fmean(row.get(n, 0) for row in rows) for n in set[int]().union(*rows)), default=0)
     return fmean(manifest.protocol.tasks[task].chance or 0 for task in tasks)
 
 

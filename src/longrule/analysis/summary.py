@@ -22,7 +22,6 @@ from longrule.analysis.modes import Mode
 from longrule.analysis.observations import Score
 from longrule.analysis.questions import by_question, with_fewer, without
 from longrule.analysis.result import (
-    CAVEAT,
     OWN_CAVEAT,
     CategoryScore,
     Cell,
@@ -32,6 +31,7 @@ from longrule.analysis.result import (
     Summary,
     Weakest,
     bounds,
+    caveat,
 )
 from longrule.analysis.rules import (
     chance_level,
@@ -102,7 +102,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         depths=depth_scores(cells),
         heatmap=None,
         questions=questions,
-        caveat=OWN_CAVEAT if manifest.protocol.suite == "own" else CAVEAT,
+        caveat=OWN_CAVEAT if manifest.protocol.suite == "own" else caveat(manifest.dataset),
         judge=judge_summary(manifest.judge, (cell.judge for cell in tallies.values()))
         if manifest.judge
         else None,
@@ -125,6 +125,7 @@ def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Sum
         complete=all(cell.scored == cell.planned for cell in [*rows, *no_context]) and avg is not None,
         partial=list(notes.partial(manifest, cells)),
         comparable=is_comparable(manifest),
+        dataset=manifest.dataset,
         prompt_tokens=sum(cell.counts["prompt_tokens"] for cell in cells.values()),
         protocol=protocol_block(manifest),
         warnings=[*notes.warnings(manifest, cells, usage), *notes.on_threshold(manifest, rule)],
@@ -188,7 +189,10 @@ def _cell(manifest: Manifest, cells: Tallies, task: str, length: int) -> Cell:
         task=task,
         length=length,
         strict=_strict(manifest, cells, [task], length),
-        chance=manifest.protocol.tasks[task].chance,
+        chance=manifest.chances.get(task, {}).get(length, manifest.protocol.tasks[task].chance),
+        quirk_cost=_rounded(100 * cell.quirks / len(cell.scores))
+        if manifest.dataset and cell.scores
+        else None,
         planned=cell.planned,
         scored=len(cell.scores),
         unscored=len(cell.problems),

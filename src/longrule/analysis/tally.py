@@ -17,6 +17,7 @@ from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Problem, Record, TaskEntry
 from longrule.core.samples import NO_CONTEXT, OwnQuestion
 from longrule.scoring.boilerplate import boilerplate
+from longrule.scoring.datasets import GRADERS
 
 _MISSES_KEPT = 2
 """Of each failure mode in each cell."""
@@ -60,6 +61,8 @@ class CellTally:
     invented: set[int] = field(default_factory=set)
     """The samples that answer a question which has no answer."""
     judge: JudgeTally = field(default_factory=JudgeTally)
+    quirks: float = 0
+    """What the quirks of a data set's metric took from the sum of the scores."""
     questions: int | None = None
     """If they are the user's own, and so may be asked again."""
 
@@ -144,6 +147,8 @@ class CellTally:
             self.needles[record.index] = list(zip(record.depths, found, strict=True))
         if score < 1:
             self._add_miss(record, diagnose(record, task), score)
+            if task.metric in GRADERS:
+                self.quirks += scoring.lenient_score(task.metric, record.reply, record.answers) - score
             self.counts["lookalikes"] += (
                 not record.judgement
                 and scoring.folded_score(task.metric, record.reply, record.answers) > score

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from itertools import product
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 
@@ -26,7 +25,6 @@ from longrule.api.values import Comparison, DriftResult, Example, GateResult, Ra
 from longrule.core.errors import UsageError, unknown
 from longrule.core.events import Events
 from longrule.core.options import GateOptions, GenerateOptions, JudgingOptions, Rule, RuleOptions, RunOptions
-from longrule.core.samples import Key
 from longrule.experiments import Experiment, kind_of
 from longrule.experiments.grid import Grid
 from longrule.experiments.heatmap import NeedleGrid
@@ -281,8 +279,7 @@ def generate(tokenizer: AnyTokenizer, **options: Unpack[GenerateKeywords]) -> It
     """The problems, made one at a time: length by length, then task by task."""
     given = GenerateOptions.parse(**options)
     source = prompts.open_source(given, Events(), as_tokenizer(tokenizer, given))
-    lengths, samples = prompts.grid_of(source, given)
-    keys = (Key(task, length, n) for length, task, n in product(lengths, source.specs, range(samples)))
+    keys = prompts.keys_of(prompts.grid_of(source, given))
     markers = source.framing.markers
     return (Example._of(source.make(key), source.task(key.task).metric, given.room, markers) for key in keys)
 

@@ -59,8 +59,7 @@ class Pairing:
 
     def new_gate(self) -> Gate:
         plan, settings = self.live[0].session.plan, self.settings
-        most = dict.fromkeys(self._source.specs, min(quota.samples for quota in plan.cells.values()))
-        cells = dict.fromkeys(self._lengths or plan.lengths, most)
+        cells = {n: dict.fromkeys(self._source.specs, plan.most(n)) for n in self._lengths or plan.lengths}
         return Gate(cells, margin=settings.margin, tolerance=settings.tolerance, seed=self._source.seed)
 
     def keys(self, draws: Iterable[Draw]) -> list[Key]:

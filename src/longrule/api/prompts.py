@@ -18,7 +18,7 @@ from longrule.core.samples import Key, Sample
 from longrule.core.tokenizer import Tokenizer
 from longrule.experiments import kind_of
 from longrule.interop.prompt_formats import prompt_format
-from longrule.prompts.choice import generated
+from longrule.prompts.choice import asked_prefix, made_or_published
 from longrule.prompts.framing import Framing, choose_prefix
 from longrule.prompts.parallel import make_samples, processes_for
 from longrule.prompts.recorded import recorded_source, remake
@@ -26,27 +26,34 @@ from longrule.prompts.source import SampleSource
 from longrule.tokenizers import load_tokenizer
 
 
-def open_source(options: GenerateOptions, events: Events, tokenizer: Tokenizer | None = None) -> SampleSource:
-    opener = generated(options, events)
+def open_source(
+    options: GenerateOptions, events: Events, tokenizer: Tokenizer | None = None, *, offline: bool = False
+) -> SampleSource:
+    opener = made_or_published(options, events, offline=offline)
     if tokenizer is None and options.tokenizer is None:
         raise UsageError(
             "Lengths are counted in the model's own tokens. Name its tokenizer with --tokenizer."
         )
     tokenizer = tokenizer or load_tokenizer(str(options.tokenizer), options)
-    prefix = choose_prefix(options.prefix, options.thinking)
+    prefix = choose_prefix(asked_prefix(options), options.thinking)
     return opener(Framing(tokenizer, options.prompt, prefix, options.thinking))
 
 
 def grid_of(
     source: SampleSource, options: GenerateOptions, *, offline: bool = False
-) -> tuple[Sequence[int], int]:
-    """The lengths, and the samples of each cell, once they are known to work."""
-    lengths = options.lengths or STANDARD_LENGTHS
-    samples = min(
-        source.count(name, lengths[0], options.asked_samples, options.samples) for name in source.specs
-    )
-    source.check(source.ready(offline=offline), lengths, samples)
-    return lengths, samples
+) -> dict[tuple[str, int], int]:
+    """The samples of each task, length by length, once they are known to work."""
+    lengths = source.lengths or options.lengths or STANDARD_LENGTHS
+    counts = {
+        (name, length): source.count(name, length, options.asked_samples, options.samples)
+        for length, name in product(lengths, source.specs)
+    }
+    source.check(source.ready(offline=offline), lengths, max(counts.values()))
+    return counts
+
+
+def keys_of(counts: dict[tuple[str, int], int]) -> Iterator[Key]:
+    return (Key(*cell, number) for cell, count in counts.items() for number in range(count))
 
 
 class Generated(NamedTuple):
@@ -64,18 +71,19 @@ def generate(
     kind: FileFormat = "nvidia",
     workers: int | None = None,
 ) -> Generated:
-    form, source = prompt_format(kind), open_source(options, events)
-    names, (lengths, count) = list(source.specs), grid_of(source, options, offline=dry_run)
-    for length, name in product(lengths, names):
+    form, source = prompt_format(kind), open_source(options, events, offline=dry_run)
+    if source.is_published and kind.startswith("kvpress"):
+        raise UsageError("kvpress has no scorer for this data set. Use --format nvidia or parquet.")
+    counts = grid_of(source, options, offline=dry_run)
+    for name, length in counts:
         form.refuse_foreign(folder, name, length)
-    total = sum(lengths) * len(names) * count
-    result = Generated(len(lengths) * len(names) * count, total, [])
+    total = sum(length * count for (_, length), count in counts.items())
+    result = Generated(sum(counts.values()), total, [])
     if dry_run:
         return result
-    keys = (Key(name, length, n) for length, name, n in product(lengths, names, range(count)))
     repeating: set[tuple[str, int]] = set()
     made = make_samples(
-        source, keys, partial(open_source, options, Events()), workers or processes_for(total)
+        source, keys_of(counts), partial(open_source, options, Events()), workers or processes_for(total)
     )
     samples = _watched(made, total, repeating, events)
 
@@ -88,7 +96,7 @@ def generate(
         return about
 
     with closing(made):
-        for length, name in product(lengths, names):
+        for (name, length), count in counts.items():
             both = form.paths(folder, name, length)
             form.write(both, islice(samples, count), options.room, partial(describe, name, length))
             result.files.append(str(both[0]))
@@ -136,7 +144,7 @@ def _first_or(kind: str, wanted: Any, known: Sequence[Any]) -> Any:
 
 def show_new(options: GenerateOptions, number: int, events: Events) -> Shown:
     source = open_source(options, events)
-    name, length = next(iter(source.specs)), (options.lengths or STANDARD_LENGTHS)[0]
+    name, length = next(iter(source.specs)), (source.lengths or options.lengths or STANDARD_LENGTHS)[0]
     source.check([name], [length], number + 1, repeats=True)
     for warning in source.warnings():
         events.warn(warning)

@@ -220,7 +220,7 @@ def _answer(
         if wanted is not None and key not in wanted
     )
     limits.before_a_try()
-    with_retries(partial(executor.start, max(plan.lengths)), plan.load.retries)
+    with_retries(partial(executor.start, executor.source.longest(plan.lengths)), plan.load.retries)
     caller = Caller(executor.model, executor, plan.load, limits)
     make = partial(executor.prepare, scale=None, reply_room=0)
     Dispatcher(caller, executor.source, GridSchedule(plan, skipped, events), make, note_problem).run()

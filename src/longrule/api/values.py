@@ -3,7 +3,7 @@
 import html
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from longrule.api import reporting
 from longrule.core.backend import Reply
 from longrule.core.errors import LongruleError
 from longrule.core.records import Record
-from longrule.core.samples import Metric, Sample
+from longrule.core.samples import Message, Metric, Sample
 from longrule.interop.results import open_results
 from longrule.reports import (
     comparison_text,
@@ -33,6 +33,7 @@ from longrule.reports import (
     terminal_drift,
 )
 from longrule.scoring.answer import Asked, read_reply
+from longrule.scoring.datasets import GRADERS
 from longrule.scoring.markers import KNOWN, Markers
 
 _TEXT_WIDTH = 140
@@ -197,10 +198,12 @@ class Example:
     depths: tuple[float, ...]
     metric: Metric
     _markers: Markers = field(default=KNOWN, repr=False, compare=False)
+    history: tuple[Message, ...] = ()
+    """MRCR's turns before the user's message, each with `role` and `content`."""
 
     @classmethod
     def _of(cls, sample: Sample, metric: Metric, room: int, markers: Markers) -> "Example":
-        prompt, end = sample.prompt, sample.context[1]
+        prompt, end = sample.prompt, 0 if sample.prompt.history else sample.context[1]
         return cls(
             *sample.key,
             input=prompt.text.removesuffix(prompt.prefix),
@@ -213,9 +216,11 @@ class Example:
             depths=tuple(needle.depth for needle in sample.needles),
             metric=metric,
             _markers=markers,
+            history=prompt.history,
         )
 
     def score(self, reply: str) -> float:
         """From 0 to 100, for all that the model wrote. Thinking and an echo of the prompt earn nothing."""
         asked = Asked(self.context + self.question, self.input, self.answer_prefix, self._markers)
+        asked = replace(asked, verbatim=self.metric in GRADERS)
         return 100 * scoring.score(self.metric, read_reply(Reply(reply), asked).text, self.answers)

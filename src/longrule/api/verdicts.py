@@ -59,7 +59,9 @@ def _variant(contest: Contest, scores: Scores, pairing: Pairing, stopped: str | 
     for trial in trials:
         usual = "The baseline lacks samples." if _owed(pairing, contest, trial) else stopped or _GO_ON
         own = trial.pairs == sum(side.manifest.questions.get(task, math.inf) for task in trial.tasks)
-        rows.append(length_row(trial, pairing.obstacle(contest, trial.length) or usual, own=own))
+        source, most = side.session.source, side.session.plan.most(trial.length)
+        spent = source.is_published and any(source.limit(task, trial.length) == most for task in trial.tasks)
+        rows.append(length_row(trial, pairing.obstacle(contest, trial.length) or usual, own=own, rows=spent))
     cells = [(task, trial.length) for trial in trials for task in trial.tasks]
     return GatedVariant(
         label=side.label,

@@ -5,20 +5,20 @@ from rich.table import Table
 
 from longrule.cli import flags
 from longrule.cli.console import stdout
-from longrule.core.options import DataOptions
+from longrule.core.options import DataOptions, PromptOptions
 
 
 def tasks(*, suite: str = "ruler", json: flags.Json = False) -> int:
     """List the tasks and their settings.
 
     Args:
-        suite: ruler, hard, recall or quick.
+        suite: ruler, hard, recall, quick, mrcr or graphwalks.
     """
     from longrule.corpora import Corpora
-    from longrule.tasks.suites import select
+    from longrule.interop.task_file import choose_tasks
 
     corpora = Corpora(DataOptions())
-    listed = [(spec, spec.task(corpora)) for spec in select(suite)]
+    listed = [(spec, spec.task(corpora)) for spec in choose_tasks(PromptOptions(suite=suite))]
     if json:
         rows = [
             {

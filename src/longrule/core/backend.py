@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import RunOptions
 from longrule.core.rates import RateLimit
-from longrule.core.samples import Sample
+from longrule.core.samples import Message, Sample
 from longrule.core.tokenizer import Tokenizer
 
 Finish = Literal["stop", "length", "refusal"]
@@ -56,6 +56,8 @@ class ModelInfo:
     """Requests go to a vendor's own address."""
     replicas: int = 1
     """How many servers or workers there are. `slots` and `shared_tokens` are those of each."""
+    takes_history: bool = False
+    """For `messages`: it sends a request's earlier turns too."""
     claimed: int | None = None
     """The model's own window, where the server tells it apart from the one that it was started with."""
 
@@ -95,6 +97,11 @@ class Request:
     """Ask for so many of the likeliest tokens at each step, up to 20. A back end may ignore it, and a server refuse."""
     server: int | None = None
     """Where there are several addresses, the one that must answer."""
+    history: tuple[Message, ...] = ()
+    """The turns before `message`. `text` and `ids` hold them already."""
+
+    def earlier_turns(self) -> list[dict[str, Any]]:
+        return [turn._asdict() for turn in self.history]
 
 
 class TokenChoice(NamedTuple):

@@ -108,7 +108,7 @@ class PromptOptions(Options):
     """Prompts"""
 
     suite: str = "ruler"
-    """ruler, hard, recall or quick."""
+    """ruler, hard, recall, quick, mrcr or graphwalks."""
     tasks: Names | None = None
     """Only these tasks, as a,b, from any suite or another package. `longrule tasks` lists them."""
     tasks_file: Path | None = None

@@ -341,6 +341,10 @@ class Manifest(BaseModel):
     """Samples asked for without their documents, by task. Their records have length 0."""
     questions: dict[str, int] = {}
     """How many the user's file has, by task. Samples whose indices differ by a multiple are one observation."""
+    dataset: str | None = None
+    """The title of the published data set whose rows the samples are. Its lengths are its makers' bins."""
+    chances: dict[str, dict[int, float]] = {}
+    """What a guess scores, by task and length, where it depends on the length."""
     too_long: dict[int, str] = {}
     """Lengths that were asked for and do not fit the window, with the reason."""
     warnings: list[str] = []

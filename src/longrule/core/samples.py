@@ -92,6 +92,11 @@ class Needle:
     """The share of the context's other tokens that come before it, from 0 to 1."""
 
 
+class Message(NamedTuple):
+    role: Literal["user", "assistant"]
+    content: str
+
+
 @dataclass(frozen=True)
 class Prompt:
     """What the model is sent."""
@@ -102,6 +107,8 @@ class Prompt:
     """The start of the assistant's turn, if any."""
     text: str
     """All of it, with the chat template applied where it is known."""
+    history: tuple[Message, ...] = ()
+    """The turns before `message`."""
 
 
 @dataclass(frozen=True)

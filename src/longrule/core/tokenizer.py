@@ -53,6 +53,10 @@ class Tokenizer(ABC):
         """One user turn and the opening of the assistant's. Called only if there is a `template`."""
         raise NotImplementedError
 
+    def render_turns(self, messages: list[dict[str, str]], **variables: Any) -> str | None:
+        """A conversation and the opening of the assistant's next turn. None if the template refuses it."""
+        return None
+
     def render_answered(
         self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
     ) -> str | None:

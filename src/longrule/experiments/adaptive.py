@@ -26,7 +26,7 @@ class AdaptiveExperiment(Experiment):
         limits = (
             max(1, limit // source.questions(name, length))
             for name in ready
-            if (limit := source.task(name).sample_limit())
+            if (limit := source.limit(name, length))
         )
         return min([self.options.asked_samples or self.usual_samples, *limits])
 

@@ -28,7 +28,8 @@ from longrule.runner.retries import with_retries
 from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 from longrule.scoring.markers import KNOWN
-from longrule.tasks.suites import TaskSpec
+from longrule.tasks.datasets.suites import dataset_of
+from longrule.tasks.suites import DATASETS, TaskSpec
 
 NO_FILES = {("from_dir",): "Only `run` can send prompt files; this command makes its own. Drop --from."}
 OWN_TASKS = NO_FILES | {
@@ -57,7 +58,7 @@ class Experiment(ABC):
         for names, message in self.refused.items():
             options.refuse(names, message)
         self.options, self.settings = options, settings or self.settings_type()
-        self.suite = self.stored_as or options.suite
+        self.suite = self.stored_as or dataset_of(options) or options.suite
 
     def tasks(self) -> Sequence[TaskSpec] | None:
         """None leaves them to the options."""
@@ -119,7 +120,11 @@ class Experiment(ABC):
     def plan(self, model: Model, source: SampleSource, folder: Path) -> Plan:
         """A dry run has the same plan, less the checks that would need a download."""
         options, tokenizer = self.options, model.framing.tokenizer
+        source.check_model(model.info)
         lengths, too_long = self._lengths(model, source)
+        unasked: list[str] = []
+        if source.is_published and not options.lengths:
+            unasked, too_long = [*too_long.values()][:1], {}
         ready = source.ready(offline=options.dry_run)
         recorded = protocol(model, source, self.suite, ready)
         asks_bare = options.no_context or self._asks_bare_anyway(folder)
@@ -159,14 +164,20 @@ class Experiment(ABC):
             },
             no_context={name: counts[name, NO_CONTEXT] for name in bare},
             questions={name: count for name in ready if (count := source.own_questions(name))},
+            dataset=DATASETS[self.suite] if source.is_published else None,
+            chances={
+                name: levels
+                for name in source.specs
+                if (levels := {n: level for n in lengths if (level := source.chance(name, n)) is not None})
+            },
             too_long=too_long,
-            warnings=[*model.info.warnings, *source.warnings()],
+            warnings=[*model.info.warnings, *source.warnings(), *unasked],
         )
         choose_rule(asked, options)
         cells = {
             cell: quota(model, source, *cell, n) for cell, n in counts.items() if cell[1] not in too_long
         }
-        load = self._load(model, max(lengths))
+        load = self._load(model, source.longest(lengths))
         return Plan(
             folder,
             asked,
@@ -222,14 +233,17 @@ class Experiment(ABC):
         asked = asked or (*(n for n in self.short_lengths if n < most), *default_lengths(most))
         room = f", and {model.room:,} more for the reply" if model.room else ""
         whole = "" if source.lengths else f"Pass --lengths {most} to test the whole window. "
+        sizes, of = {length: source.longest([length], most) for length in asked}, ""
+        if source.is_published:
+            of, whole = " for a long row and its reply", "Rows are never cut, so the bin is left out. "
         too_long = {
             length: (
-                f"{format_length(length)} ({length:,} tokens{room}) does not fit the window of {window:,}. "
+                f"{format_length(length)} ({sizes[length]:,} tokens{of}{room}) does not fit the window of {window:,}. "
                 f"{whole}{model.info.window_fix}"
             ).strip()
             for length in asked
-            if length > most
+            if sizes[length] > most
         }
         if len(too_long) == len(asked):
             raise UsageError(too_long[asked[0]])
-        return tuple(length for length in asked if length <= most), too_long
+        return tuple(length for length in asked if length not in too_long), too_long

@@ -154,6 +154,10 @@ class _PressedBackend(LoadedModelBackend):
         """How many of the prompt's tokens are compressed. One that reaches into the question is not."""
         if request.sample is None or not request.sample.context_text.strip():
             return 0
+        if request.history:
+            raise UsageError(
+                "A press takes one context and one question, not a conversation. Use another --suite."
+            )
         end = request.sample.context[1]
         context = request.message[:end].lstrip()  # as some templates do
         if (start := request.text.find(context)) < 0 or not request.message[end:].strip():

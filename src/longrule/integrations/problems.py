@@ -10,6 +10,7 @@ from longrule.core.errors import LongruleError, UsageError
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key, Metric, Sample
+from longrule.tasks.datasets.suites import dataset_of
 
 if TYPE_CHECKING:
     from longrule.prompts.source import SampleSource
@@ -29,6 +30,10 @@ def refusing(kind: type[Exception], spelling: str) -> Iterator[None]:
 
 def parse_options(values: Mapping[str, Any]) -> GenerateOptions:
     options = GenerateOptions.parse(**values)
+    if dataset := dataset_of(options):
+        raise UsageError(
+            f"Another harness cannot ask this data set. Use `longrule run MODEL --suite {dataset}`."
+        )
     if options.reasoning is not None:
         raise UsageError(
             "Another harness cannot be held to a thinking budget. Use `longrule run` for that, "

@@ -24,7 +24,7 @@ from longrule.interop import fields, layout
 from longrule.interop.task_file import known_tasks, no_corpora
 from longrule.readers.json_values import read_json
 from longrule.readers.rows import Row
-from longrule.tasks.suites import TaskSpec, named_tasks
+from longrule.tasks.suites import DATASETS, TaskSpec, named_tasks
 
 ABOUT = "settings.json"
 TaskLength = tuple[str, int]
@@ -64,11 +64,16 @@ def read_about(file: Path) -> About | None:
     if layout.stem(file) not in layout.SPLITS or not path.is_file():
         return None
     try:
-        return About.model_validate(read_json(path))
+        about = About.model_validate(read_json(path))
     except ValidationError:
         raise UsageError(
             f"{path} is not as `longrule generate` wrote it. Generate the files again."
         ) from None
+    if (metric := about.task.metric) in DATASETS:
+        raise UsageError(
+            f"{file} holds rows of {DATASETS[metric]}, which are read from its own files. Use --suite {metric}."
+        )
+    return about
 
 
 class GivenPrompt(NamedTuple):

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,9 +11,10 @@ from pydantic import ValidationError
 from longrule.core.errors import UsageError
 from longrule.core.files import replacing, write_text, writing
 from longrule.core.options import FileFormat
-from longrule.core.samples import Sample
+from longrule.core.samples import Message, Sample
 from longrule.interop.prompt_files import ABOUT, About
 from longrule.readers.json_values import read_json
+from longrule.readers.parquet import require_pyarrow
 
 Columns = dict[str, Any]
 _GROUP_CHARACTERS = 2**25
@@ -24,6 +24,7 @@ _GROUP_CHARACTERS = 2**25
 def upstream_row(sample: Sample, room: int = 0) -> Columns:
     """NVIDIA's fields. The model reads `input` and then `answer_prefix`."""
     prompt, length = sample.prompt, sample.tokens + sample.budget
+    turns = [turn._asdict() for turn in (*prompt.history, Message("user", prompt.message))]
     return {
         "index": sample.key.number,
         "input": prompt.text.removesuffix(prompt.prefix),
@@ -32,7 +33,7 @@ def upstream_row(sample: Sample, room: int = 0) -> Columns:
         "length_w_model_temp": length,
         "answer_prefix": prompt.prefix,
         "depths": [needle.depth for needle in sample.needles],
-    }
+    } | ({"messages": turns} if prompt.history else {})
 
 
 def _dataset_row(sample: Sample, room: int) -> Columns:
@@ -135,6 +136,6 @@ _FORMATS: dict[FileFormat, PromptFormat] = {
 
 
 def prompt_format(name: FileFormat) -> PromptFormat:
-    if _FORMATS[name].file.endswith(".parquet") and find_spec("pyarrow") is None:
-        raise UsageError("Parquet needs pyarrow: pip install '.[parquet]' in longrule's folder.")
+    if _FORMATS[name].file.endswith(".parquet"):
+        require_pyarrow()
     return _FORMATS[name]

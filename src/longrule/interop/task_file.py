@@ -10,6 +10,7 @@ from longrule.core.errors import UsageError, unknown
 from longrule.core.options import DataOptions, PromptOptions
 from longrule.corpora import Corpora
 from longrule.readers.settings import Setting, read_settings
+from longrule.tasks.datasets.suites import dataset_of, select_rows
 from longrule.tasks.suites import TaskSpec, named_tasks, narrow, select
 
 _NAME = re.compile(r"\w[\w-]{0,99}")
@@ -23,6 +24,8 @@ def no_corpora() -> Corpora:
 
 def choose_tasks(options: PromptOptions) -> list[TaskSpec]:
     if options.tasks_file is None:
+        if dataset := dataset_of(options):
+            return select_rows(dataset, options.tasks, options.set)
         return select(options.suite, options.tasks, options.set)
     if options.suite != "ruler":
         raise UsageError("--tasks-file takes the place of a suite. Drop --suite and --qa.")

@@ -5,19 +5,22 @@ from functools import partial
 
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
-from longrule.core.options import RunOptions, TaskOptions
+from longrule.core.options import PrefixMode, RunOptions, TaskOptions
 from longrule.corpora import Corpora
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import choose_tasks
+from longrule.prompts.datasets import DatasetSamples, Rows
 from longrule.prompts.files import FileSamples
 from longrule.prompts.framing import Framing
 from longrule.prompts.generated import GeneratedSamples
 from longrule.prompts.source import SampleSource
-from longrule.tasks.suites import TaskSpec
+from longrule.tasks.datasets.suites import DatasetSpec, dataset_of
+from longrule.tasks.suites import DATASETS, TaskSpec
 
 Opener = Callable[[Framing], SampleSource]
 """A source needs the model's framing, which is known only once the model is connected."""
 _MAKE_PROMPTS = ("suite", "set", "share", "seed", "haystack", "qa", "corpus", "no_context")
+_FILL_PROMPTS = ("share", "haystack", "corpus", "no_context")
 
 
 def generated(options: TaskOptions, events: Events, specs: Sequence[TaskSpec] | None = None) -> Opener:
@@ -34,9 +37,26 @@ def generated(options: TaskOptions, events: Events, specs: Sequence[TaskSpec] | 
     return partial(GeneratedSamples, specs, corpora, seed=options.seed, share=options.share)
 
 
+def made_or_published(
+    options: TaskOptions, events: Events, specs: Sequence[TaskSpec] | None = None, *, offline: bool = False
+) -> Opener:
+    specs = specs or choose_tasks(options)
+    if not isinstance(specs[0], DatasetSpec):
+        return generated(options, events, specs)
+    unchanged = f"{DATASETS[specs[0].family]}'s rows are sent unchanged, so {{flag}} has no effect. Drop it."
+    options.refuse([name for name in _FILL_PROMPTS if hasattr(options, name)], unchanged)
+    if options.prefix != "none":
+        options.refuse(["prefix"], unchanged)
+    return partial(DatasetSamples, Rows(specs, options, events), offline=offline)
+
+
+def asked_prefix(options: TaskOptions) -> PrefixMode | None:
+    return "none" if dataset_of(options) else options.prefix
+
+
 def choose_source(options: RunOptions, events: Events, specs: Sequence[TaskSpec] | None = None) -> Opener:
     if options.from_dir is None:
-        return generated(options, events, specs)
+        return made_or_published(options, events, specs, offline=options.dry_run)
     options.refuse(_MAKE_PROMPTS, "--from sends its prompts unchanged, so {flag} has no effect. Drop it.")
     files = PromptFiles(
         options.from_dir,

@@ -1,12 +1,12 @@
 """From a task's text to what the model reads: template, answer prefix and BOS."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from longrule.core.errors import UsageError
 from longrule.core.options import PrefixMode, PromptStyle
-from longrule.core.samples import Prompt
+from longrule.core.samples import Message, Prompt
 from longrule.core.thinking import Thinking
 from longrule.core.tokenizer import Tokenizer
 from longrule.prompts.turn import Turn, resumed_turn, start_turn
@@ -100,6 +100,37 @@ class Framing:
         text = self._turn.render(self.tokenizer, message) if self.template else message
         return Prompt(message, prefix, text + prefix)
 
+    def conversation(self, messages: Sequence[Message]) -> Prompt:
+        """It ends with the user's turn, and has no answer prefix."""
+        *history, last = messages
+        if not history:
+            return self.prompt(last.content, "")
+        if not self.template:
+            text = "\n\n".join(f"{role}: {content}" for role, content in messages)
+        elif not (text := self._rendered(messages)):
+            raise UsageError(
+                f"The chat template of {self.tokenizer.name} cannot write a conversation. Name another with "
+                "--tokenizer, or use the server's chat API, as openai:MODEL."
+            )
+        return Prompt(last.content, "", text, tuple(history))
+
+    def refuses_two_user_turns(self) -> bool:
+        turns = [
+            Message("user", "{a}"),
+            Message("user", "{b}"),
+            Message("assistant", "{c}"),
+            Message("user", "{d}"),
+        ]
+        return bool(self.tokenizer.template and not self._rendered(turns) and self._rendered(turns[1:]))
+
+    def _rendered(self, messages: Sequence[Message]) -> str:
+        """Empty if the template refuses the turns, or leaves one out."""
+        text = (
+            self.tokenizer.render_turns([each._asdict() for each in messages], **self._turn.variables) or ""
+        )
+        kept = all(each.content.strip()[-40:] in text for each in (*messages[:3], messages[-1]))
+        return text + self._turn.lead if kept else ""
+
     def _bos(self, text: str) -> list[int]:
         bos = self.tokenizer.bos
         return [bos[1]] if bos and not self._server_template and not text.startswith(bos[0]) else []
@@ -109,4 +140,8 @@ class Framing:
         return self._bos(prompt.text) + encode(prompt.text)
 
     def count(self, prompt: Prompt) -> int:
+        if prompt.history and not self.template:
+            # What an unseen template adds to each turn is left out, or a thrifty one would seem to cut.
+            texts = [*(turn.content for turn in prompt.history), prompt.message]
+            return sum(self.tokenizer.count_each(texts)) + self.overhead
         return len(self._bos(prompt.text)) + self.tokenizer.count(prompt.text) + self.overhead

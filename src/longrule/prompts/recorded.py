@@ -14,11 +14,13 @@ from longrule.core.tokenizer import Tokenizer
 from longrule.corpora import Corpora
 from longrule.interop.prompt_files import PromptFiles
 from longrule.interop.task_file import no_corpora
+from longrule.prompts.datasets import DatasetSamples, Rows
 from longrule.prompts.files import FileSamples
 from longrule.prompts.framing import Framing
 from longrule.prompts.generated import GeneratedSamples
 from longrule.prompts.source import SampleSource
 from longrule.scoring.markers import QUESTION
+from longrule.tasks.datasets.suites import DatasetSpec
 from longrule.tasks.suites import TaskSpec
 from longrule.tokenizers import load_tokenizer
 
@@ -37,6 +39,9 @@ class _Reframed(Tokenizer):
     def render(self, message: str, **variables: Any) -> str:
         return self._frame.replace(QUESTION, message)
 
+    def render_turns(self, messages: list[dict[str, str]], **variables: Any) -> str | None:
+        return self._files.render_turns(messages, **variables)
+
 
 def remake(source: SampleSource, key: Key, record: Record | None) -> Sample:
     sample = source.make(key, record.scale if record else None)
@@ -51,6 +56,8 @@ def recorded_source(
     protocol, entry = manifest.protocol, manifest.protocol.tasks[name]
     if protocol.files:
         return _recorded_files(manifest, name, length, given)
+    if manifest.dataset:
+        return _recorded_rows(manifest, name, length, given, events)
     origins = {role: corpus.origin for role, corpus in protocol.corpora.items()}
     spec = TaskSpec(name, entry.family, entry.settings, changed=entry.changed)
     origin = origins.get(spec.task(no_corpora()).corpus or entry.settings.get("dataset", "essays"))
@@ -63,6 +70,19 @@ def recorded_source(
     framing = _recorded_framing(manifest, protocol.prompt, protocol.prefix, given)
     source = GeneratedSamples([spec], Corpora(data, events.download), framing, protocol.seed, protocol.share)
     source.corpora.go_on_with(protocol)
+    if manifest.calibration:
+        source.calibrate(manifest.calibration)
+    return source
+
+
+def _recorded_rows(
+    manifest: Manifest, name: str, length: int, given: GenerateOptions, events: Events
+) -> SampleSource:
+    protocol, entry = manifest.protocol, manifest.protocol.tasks[name]
+    data_dir = given.data_dir or manifest.options.get("data_dir")
+    options = GenerateOptions.parse(data_dir=data_dir, lengths=[length], seed=protocol.seed)
+    rows = Rows([DatasetSpec(name, entry.family, entry.settings)], options, events)
+    source = DatasetSamples(rows, _recorded_framing(manifest, protocol.prompt, protocol.prefix, given))
     if manifest.calibration:
         source.calibrate(manifest.calibration)
     return source

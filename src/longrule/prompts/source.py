@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from longrule.core.backend import ModelInfo
 from longrule.core.options import PrefixMode, PromptStyle
 from longrule.core.records import Calibration, CorpusEntry, TaskEntry
 from longrule.core.samples import Key, Sample
@@ -19,6 +20,8 @@ class SampleSource(ABC):
     share = 1
     lengths: tuple[int, ...] | None = None
     """Set if the source has samples at these lengths only."""
+    is_published = False
+    """Its samples are a data set's rows: they have a reply budget of their own, and are not fitted to a length."""
 
     def __init__(self, specs: Sequence[TaskSpec], corpora: Corpora, framing: Framing) -> None:
         self.specs = {spec.name: spec for spec in specs}
@@ -69,6 +72,24 @@ class SampleSource(ABC):
 
     def budget(self, name: str, length: int | None = None) -> int:
         return self.task(name, length).reply_budget
+
+    def size(self, name: str, length: int, within: int | None = None) -> int:
+        """The most tokens of a prompt and its reply. It is exact enough to tell whether they fit `within`."""
+        return length
+
+    def longest(self, lengths: Sequence[int], within: int | None = None) -> int:
+        return max(self.size(name, length, within) for name in self.specs for length in lengths)
+
+    def limit(self, name: str, length: int) -> int | None:
+        """How many different samples a cell has, if they can run out."""
+        return self.task(name).sample_limit()
+
+    def chance(self, name: str, length: int) -> float | None:
+        """What a guess scores, where that depends on the length."""
+        return None
+
+    def check_model(self, info: ModelInfo) -> None:  # noqa: B027
+        """Refuse one that cannot be sent these samples."""
 
     def questions(self, name: str, length: int) -> int:
         """How many samples in a row ask about one haystack."""

@@ -22,6 +22,7 @@ MODES: dict[Mode, str] = {
     "other_chain": "#882255",
     "own_knowledge": "#44aa99",
     "invented": "#661100",
+    "unreadable": "#6699cc",
     "refused": "#aa4499",
     "empty": "#999933",
     "cut_off": "#cc6677",

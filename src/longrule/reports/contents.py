@@ -55,7 +55,9 @@ def assemble(
     """`outcomes` has, for each run after the first, its comparison or why there is none."""
     footnotes = [
         runs[0].summary.caveat,
-        "Made by longrule. The tasks and thresholds are RULER's (Hsieh et al. 2024).",
+        f"Made by longrule. The tasks are those of OpenAI's {runs[0].summary.dataset}."
+        if runs[0].summary.dataset
+        else "Made by longrule. The tasks and thresholds are RULER's (Hsieh et al. 2024).",
     ]
     if len(runs) == 1 and not ranked:
         name = lead.name(runs[0].summary)

@@ -2,7 +2,7 @@
 
 from longrule.analysis.gate.result import GatedLength, GateResult
 from longrule.analysis.methods import study_of_gate
-from longrule.analysis.result import CAVEAT, Scored
+from longrule.analysis.result import CAVEAT, Scored, caveat
 from longrule.core.lengths import format_length
 from longrule.reports import colours, plots
 from longrule.reports.blocks import (
@@ -20,6 +20,8 @@ from longrule.reports.blocks import (
 from longrule.reports.comparison_text import signed
 from longrule.reports.gate_text import sentence
 from longrule.reports.sections import lead, methods
+from longrule.tasks.datasets.suites import dataset_named
+from longrule.tasks.suites import DATASETS
 
 _TONES: dict[str, Tone] = {"worse": "bad", "no worse": "good", "undecided": ""}
 
@@ -44,6 +46,8 @@ def assemble(result: GateResult) -> Report:
         Section("How the gate decides", _method(result), [_models(result)]),
     ]
     footnotes = [CAVEAT, "Made by longrule. The tasks are RULER's (Hsieh et al. 2024)."]
+    if dataset := DATASETS.get(dataset_named(result.tasks) or ""):
+        footnotes = [caveat(dataset), f"Made by longrule. The tasks are those of OpenAI's {dataset}."]
     subject = title if result.baseline == result.baseline_model else f"{title} ({result.baseline_model})"
     return Report(title, [Part(title, subject, result.simulated, sections, first)], footnotes)
 

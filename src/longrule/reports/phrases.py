@@ -11,6 +11,7 @@ from longrule.analysis.result import Scored, Summary, SweepCurve
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.core.records import CACHED_SHARE, Finding
 from longrule.core.text import format_dollars, format_tokens
+from longrule.scoring.datasets import GRADERS
 
 
 def title(summary: Summary | Side) -> str:
@@ -60,7 +61,37 @@ def effective(result: Summary | Side | SweepCurve | Place) -> str:
     return f"{words} but {buts}" if buts else words
 
 
+def _by_bin(summary: Summary, field: str) -> str:
+    """As: bfs 12.0 at 8K, 4.0 at 16K; parents 2.0 at 8K."""
+    rows: dict[str, list[str]] = {}
+    for cell in summary.cells:
+        if (value := getattr(cell, field)) is not None:
+            rows.setdefault(cell.task, []).append(f"{value:.1f} at {format_length(cell.length)}")
+    return "; ".join(f"{task} {', '.join(values)}" for task, values in rows.items())
+
+
+def quirks(summary: Summary) -> str | None:
+    if not (summary.dataset and (costs := [cell.quirk_cost for cell in summary.cells if cell.scored])):
+        return None
+    quirk = GRADERS[summary.protocol["tasks"][summary.cells[0].task]["metric"]].quirk
+    cost = f"these points: {_by_bin(summary, 'quirk_cost')}" if any(costs) else "nothing here"
+    return f"The makers' metric punishes {quirk}. That cost {cost}."
+
+
+def beside_rows(summary: Summary) -> list[str | None]:
+    """What a data set's score must not be read without."""
+    costly = any(cell.quirk_cost for cell in summary.cells)
+    return [chance(summary), quirks(summary) if costly else None] if summary.dataset else []
+
+
+def benchmark(summary: Summary) -> str:
+    return summary.dataset or "RULER"
+
+
 def chance(summary: Summary) -> str | None:
+    if summary.dataset:
+        levels_by_bin = _by_bin(summary, "chance")
+        return f"Always answering with an empty list scores: {levels_by_bin}." if levels_by_bin else None
     levels = {cell.task: cell.chance for cell in summary.cells if cell.chance}
     parts = ", ".join(f"{task} {level:.3g}" for task, level in levels.items() if level >= 1)
     return f"Guessing scores: {parts}." if parts else None
@@ -106,11 +137,8 @@ def averages(summary: Summary) -> str | None:
     if summary.avg is None:
         return None
     lengths = tuple(row.length for row in summary.lengths)
-    over = (
-        ""
-        if lengths == STANDARD_LENGTHS
-        else f" (over {', '.join(map(format_length, lengths))}; the paper's cover 4K to 128K)"
-    )
+    paper = "" if summary.dataset else "; the paper's cover 4K to 128K"
+    over = "" if lengths == STANDARD_LENGTHS else f" (over {', '.join(map(format_length, lengths))}{paper})"
     if summary.avg_range:
         over += ". With the unscored samples, Avg would be {:.1f} to {:.1f}.".format(*summary.avg_range)
     return (
@@ -223,7 +251,7 @@ def partial(summary: Summary) -> str | None:
 
 
 def baselines(summary: Summary) -> list[str | None]:
-    return [memory(summary), chance(summary)]
+    return [memory(summary), chance(summary), quirks(summary)]
 
 
 def judging(summary: Summary) -> str | None:

@@ -6,7 +6,6 @@ from rich.console import RenderableType
 
 from longrule.analysis.notes import listed
 from longrule.analysis.ranking.result import Contrast, Place, Ranking
-from longrule.analysis.result import CAVEAT
 from longrule.analysis.search.words import guessed
 from longrule.core.lengths import format_length
 from longrule.core.text import format_dollars
@@ -171,5 +170,5 @@ def render(ranking: Ranking, *, verbose: bool) -> Iterator[RenderableType]:
     yield table
     yield from map(plain, ["", method(ranking), *findings(ranking)])
     if verbose:
-        yield plain(CAVEAT, "dim")
+        yield plain(ranking.models[0].caveat, "dim")
     yield from (plain(""), plain(ranking.advice, "bold"))

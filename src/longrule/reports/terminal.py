@@ -42,7 +42,7 @@ def render(summary: Summary, width: int, *, verbose: bool) -> Iterator[Renderabl
             plain(line) for line in (*lines, *phrases.totals(summary)) if line and line not in reasons
         )
         if not summary.comparable:
-            yield "These scores are not comparable with published RULER scores."
+            yield f"These scores are not comparable with published {phrases.benchmark(summary)} scores."
         yield from (plain(summary.caveat, "dim"), "")
     yield from map(plain, questions.findings(summary))
     yield plain(headline, "bold")

@@ -24,7 +24,9 @@ Try = Callable[[float], Outcome]
 
 def make_request(model: Model, prompt: Prompt, max_tokens: int, timeout: float) -> Request:
     ids = cache(partial(model.framing.ids, prompt, quickly=model.info.remote))
-    return Request(prompt.message, prompt.prefix, prompt.text, ids, max_tokens, timeout)
+    return Request(
+        prompt.message, prompt.prefix, prompt.text, ids, max_tokens, timeout, history=prompt.history
+    )
 
 
 def sample_request(model: Model, source: SampleSource, sample: Sample, timeout: float = 0) -> Request:
@@ -82,6 +84,7 @@ def _asked(sample: Sample, source: SampleSource, model: Model) -> Asked:
         prompt="" if info.takes == "messages" else sample.prompt.text,
         prefix=sample.prompt.prefix,
         markers=framing.markers,
+        verbatim=source.is_published,
         thinks=mode == "on" or (framing.opens_thinking and mode != "off"),
         limits=Expected(
             expected,

@@ -39,7 +39,7 @@ class Dispatcher:
         room: ThinkingRoom | None = None,
     ) -> None:
         """`save` may return the record as the schedule should see it."""
-        self._room = room or ThinkingRoom(caller.model)
+        self._room = room or ThinkingRoom(caller.model, source)
         self._rooms: dict[Key, int] = {}
         self._caller = caller
         self._source = source

@@ -15,6 +15,7 @@ from longrule.core.options import HubOptions, RunOptions, flag
 from longrule.core.records import Protocol
 from longrule.core.secrets import public_fields
 from longrule.core.tokenizer import SERVED, Tokenizer
+from longrule.prompts.choice import asked_prefix
 from longrule.prompts.framing import Framing, choose_prefix
 from longrule.runner.choices import Choices
 from longrule.runner.prices import Pricer, find_pricer
@@ -114,7 +115,7 @@ def connect(
     from_files = begun is not None and not begun.tokenizer_sha256.startswith(SERVED)
 
     def frame() -> Framing:
-        prefix = choose_prefix(options.prefix, options.thinking, continues=info.continues)
+        prefix = choose_prefix(asked_prefix(options), options.thinking, continues=info.continues)
         tokenizer = _tokenizer(spec, info, options, warnings.append, resumed=from_files)
         if begun and (earlier := tokenizer.as_recorded(begun.tokenizer_sha256)) is not tokenizer:
             tokenizer = earlier

@@ -60,6 +60,11 @@ class Plan:
         """How often a question is asked in one draw, on average."""
         return max(1, (self.asked_samples or 0) / self.asked.questions.get(task, math.inf))
 
+    def most(self, length: int) -> int:
+        """The samples that every task has at this length, or at any if it is not planned."""
+        own = [quota.samples for (_, at), quota in self.cells.items() if at == length]
+        return min(own or (quota.samples for quota in self.cells.values()))
+
     def wanted(self, task: str, length: int) -> int:
         """The cell's samples in this shard, as one bit each."""
         quota = self.cells[task, length]
@@ -85,7 +90,7 @@ class Plan:
 
 def most_tokens(model: Model, source: SampleSource, task: str, length: int) -> Tokens:
     budget = source.budget(task, length)
-    prompt = length - budget if length else _BARE_QUESTION_TOKENS
+    prompt = source.size(task, length) - budget if length else _BARE_QUESTION_TOKENS
     # At worst every shared prompt misses the cache, and pays to be written to it.
     return Tokens(
         prompt, budget + model.room, cache_writes=prompt if source.questions(task, length) > 1 else 0

@@ -19,9 +19,8 @@ _AMPLE_BUDGET = 128
 
 
 def may_talk(model: Model, source: SampleSource) -> bool:
-    return (
-        source.prefix != "assistant" and source.style == "chat" and not (model.room or model.info.simulated)
-    )
+    ample = model.room or source.is_published
+    return source.prefix != "assistant" and source.style == "chat" and not (ample or model.info.simulated)
 
 
 def needed_room(caller: Caller, source: SampleSource, shortest: int, *, thorough: bool) -> int:

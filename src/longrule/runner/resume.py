@@ -145,6 +145,9 @@ def combined(old: Manifest, asked: Manifest) -> Manifest:
     for task, samples in old.no_context.items():
         merged.no_context[task] = max(samples, asked.no_context.get(task, 0))
     merged.questions = old.questions | asked.questions
+    merged.chances = {
+        task: old.chances.get(task, {}) | asked.chances.get(task, {}) for task in old.chances | asked.chances
+    }
     merged.warnings = list(dict.fromkeys([*old.warnings, *asked.warnings]))
     merged.sessions, merged.snapshot, merged.calibration = old.sessions, old.snapshot, old.calibration
     merged.chosen, merged.answered_by = old.chosen | asked.chosen, old.answered_by or asked.answered_by

@@ -67,7 +67,7 @@ class RunSession:
         self._starved: list[Record] = []
         self._lock = threading.RLock()
         self._started = self._closed = False
-        self._room = ThinkingRoom(model, self._warn)
+        self._room = ThinkingRoom(model, source, self._warn)
 
     def save(self) -> None:
         with self._lock:
@@ -77,7 +77,7 @@ class RunSession:
         """Refuse a server that is not the folder's, also if no sample is left to run."""
         if self.done or self.manifest.fingerprints:
             if is_probed(self.model) and self.manifest.fingerprints:
-                self._start_executor(max(self.plan.lengths) + self.model.room)
+                self._start_executor(self.source.longest(self.plan.lengths) + self.model.room)
             self._identity.check_resumed(store.read_manifest(self.plan.folder), self.plan.asked, events)
 
     def collect(self, events: Events, *, batch: bool) -> None:
@@ -164,7 +164,7 @@ class RunSession:
     def _start(self, ahead: Forecast, choices: Choices | None, *, insist: bool) -> int:
         plan, model = self.plan, self.model
         probes = plan.first_check and not (self.done or model.room_is_set) and may_talk(model, self.source)
-        longest = max(plan.lengths) + model.room
+        longest = self.source.longest(plan.lengths) + model.room
         if probes:
             longest = min(longest + MOST_ROOM, max(longest, model.limit or longest + MOST_ROOM))
         self._start_executor(longest)
@@ -179,7 +179,7 @@ class RunSession:
         passed = False
         if choices and plan.first_check:
             record = first_reply(self.caller, self.source, max(plan.lengths))
-            free = model.limit and model.limit - min(plan.lengths)
+            free = model.limit and model.limit - self.source.longest([min(plan.lengths)])
             if other := choices.after_reply(record, self.caller.tier, free):
                 raise ChooseAgain(other)
             passed = is_right(record)
@@ -207,7 +207,7 @@ class RunSession:
         planned = resume(plan)[0]
         changed = {name: getattr(planned, name) for name in plan.asked.model_fields_set}
         self.plan, self.manifest = plan, self.manifest.model_copy(update=changed)
-        self._room = ThinkingRoom(self.model, self._warn)
+        self._room = ThinkingRoom(self.model, self.source, self._warn)
 
     @contextmanager
     def answering(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from longrule.core.records import Problem, Record
+from longrule.prompts.source import SampleSource
 from longrule.runner.choices import LEAST_ROOM, MOST_THINKING, is_starved
 from longrule.runner.model import Model
 
@@ -19,8 +20,10 @@ _GROWN = (
 class ThinkingRoom:
     """Its rooms are reply rooms, so they come on top of the thinking's own tokens."""
 
-    def __init__(self, model: Model, warn: Callable[[str], None] = lambda text: None) -> None:
-        self._model, self._warn = model, warn
+    def __init__(
+        self, model: Model, source: SampleSource, warn: Callable[[str], None] = lambda text: None
+    ) -> None:
+        self._model, self._source, self._warn = model, source, warn
         self._thinking = model.framing.thinking.tokens
         self._least = self._room = self._most = model.reply_room
         if model.choices and model.choices.may_add_room:
@@ -30,8 +33,8 @@ class ThinkingRoom:
         return min(self._room, self._most_at(length))
 
     def _most_at(self, length: int) -> int:
-        window = self._model.limit
-        return max(self._least, min(self._most, window - length - self._thinking)) if window else self._most
+        window, size = self._model.limit, self._source.longest([length])
+        return max(self._least, min(self._most, window - size - self._thinking)) if window else self._most
 
     def is_outgrown(self, record: Record) -> bool:
         return is_starved(record) and record.reply_room < self._most_at(record.length)

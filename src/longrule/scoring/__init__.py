@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from longrule.core.records import Record
 from longrule.core.samples import WORDS, Metric
 from longrule.scoring import offers, plugged, whole_words
+from longrule.scoring.datasets import GRADERS
 from longrule.scoring.values import PATTERNS
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
@@ -28,7 +29,7 @@ def is_strict(metric: Metric) -> bool:
 
 
 def is_built_in(metric: Metric) -> bool:
-    return metric in ("all", "any", WORDS, *PATTERNS)
+    return metric in ("all", "any", WORDS, *PATTERNS, *GRADERS)
 
 
 def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
@@ -36,6 +37,8 @@ def given(metric: Metric, reply: str, answers: Sequence[str]) -> list[str]:
     if not is_built_in(metric):
         whole = score(metric, reply, answers) == 1
         return [answer for answer in answers if whole or score(metric, reply, [answer]) == 1]
+    if metric in GRADERS:
+        return list(answers) if score(metric, reply, answers) == 1 else []
     if metric == WORDS:
         return whole_words.given(reply, answers)
     if not is_strict(metric):
@@ -48,6 +51,8 @@ def score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
     """From 0 to 1. `any`: one answer is enough. `all`: the share given. Strict: the answers and no others."""
     if not is_built_in(metric):
         return plugged.score(metric, reply, answers)
+    if metric in GRADERS:
+        return GRADERS[metric].score(reply, answers)
     if is_strict(metric):
         return float(set(offers.offered(metric, reply)) == set(answers))
     hits = len(given(metric, reply, answers))
@@ -61,8 +66,16 @@ def of_record(metric: Metric, record: Record) -> float:
     return score(metric, record.reply, record.answers)
 
 
+def lenient_score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
+    """Without the quirks of a data set's metric."""
+    tidied = score(metric, GRADERS[metric].tidy(reply), answers) if metric in GRADERS else 0
+    return max(tidied, score(metric, reply, answers))
+
+
 def folded_score(metric: Metric, reply: str, answers: Sequence[str]) -> float:
     """The score if every kind of hyphen and space were the plain one. RULER tells them apart."""
+    if metric in GRADERS:
+        return score(metric, reply, answers)
     return score(metric, reply.translate(_FOLDS), [answer.translate(_FOLDS) for answer in answers])
 
 

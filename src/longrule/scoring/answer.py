@@ -26,6 +26,8 @@ class Asked:
     thinks: bool = False
     """The model was set to think, perhaps by a template that only the server sees."""
     limits: Expected | None = None
+    verbatim: bool = False
+    """The metric minds white space, so the line breaks that set off the thinking go with that."""
 
 
 @dataclass(frozen=True)
@@ -75,4 +77,7 @@ def _parts(reply: Reply, asked: Asked) -> Parts:
         opened = asked.thinks and not asked.prompt and cut and not apart
     parts = split_thinking(text, asked.markers, opened=opened)
     unfinished = parts.unfinished or (cut and not parts.answer.strip() and (apart or bool(parts.thinking)))
-    return Parts(reply.thinking + parts.thinking, parts.answer, unfinished)
+    answer = (
+        parts.answer.lstrip("\n") if asked.verbatim and (reply.thinking or parts.thinking) else parts.answer
+    )
+    return Parts(reply.thinking + parts.thinking, answer, unfinished)

@@ -27,9 +27,13 @@ class TaskSpec:
     changed: dict[str, Any] = field(default_factory=dict)
     """The user's own settings, which win over the rules for a length."""
 
-    def task(self, corpora: Corpora, length: int | None = None) -> AnyTask:
+    def load(self) -> type[AnyTask]:
         _refuse_namesake(self.name.partition("@")[0], self.family)
         family: type[AnyTask] = registry.load("tasks", self.family)
+        return family
+
+    def task(self, corpora: Corpora, length: int | None = None) -> AnyTask:
+        family = self.load()
         values = {**self.settings, **(_at_length(self.family, length) if length else {}), **self.changed}
         for name in values.keys() - family.settings_type.model_fields.keys():
             raise unknown(f"{self.name} setting", name, family.settings_type.model_fields)
@@ -162,6 +166,8 @@ SUITES: dict[str, tuple[TaskSpec, ...]] = {
     "recall": RECALL,
     "quick": QUICK,
 }
+DATASETS = {"mrcr": "MRCR", "graphwalks": "GraphWalks"}
+"""The suites of `tasks.datasets`, with their titles. Each is also its tasks' family and metric."""
 OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
 _BUILT_IN = {spec.name: spec for suite in SUITES.values() for spec in suite}
 _BUILT_IN_FAMILIES = {spec.family for spec in _BUILT_IN.values()} | {"needle_at_depth"}
@@ -177,8 +183,12 @@ def select(
     suite: str, names: Sequence[str] | None = None, changes: Sequence[str] | None = None
 ) -> list[TaskSpec]:
     """A suite's tasks in its order, or the named ones of any suite."""
+    if suite in DATASETS:
+        raise UsageError(
+            f"{DATASETS[suite]} is a published data set, which only longrule's own runs can ask."
+        )
     if suite not in SUITES and suite != "own":
-        raise unknown("suite", suite, SUITES)
+        raise unknown("suite", suite, [*SUITES, *DATASETS])
     specs = {spec.name: spec for spec in SUITES.get(suite, OWN)}
     return narrow(specs | named_tasks() if names and suite != "own" else specs, names, changes)
 

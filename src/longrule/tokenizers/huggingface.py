@@ -95,6 +95,12 @@ class HuggingFaceTokenizer(Tokenizer):
                 "Name another with --tokenizer, or use --prompt base."
             ) from error
 
+    def render_turns(self, messages: list[dict[str, str]], **variables: Any) -> str | None:
+        try:
+            return self._apply(messages, variables, prompting=True)
+        except Exception:  # a strict template raises where the speakers do not alternate
+            return None
+
     def render_answered(
         self, message: str, turn: dict[str, str], follow_up: str | None = None, **variables: Any
     ) -> str | None:

@@ -63,6 +63,7 @@ class Search:
         questions: Callable[[str, int], int] = lambda task, length: 1,
         ease: Mapping[str, float] = EASE,
         most_per_cell: int = 500,
+        most_at: Mapping[int, int] | None = None,
         changes: Iterable[tuple[int, int]] = (),
     ) -> None:
         """A threshold of None is the relative rule. `refine` bisects the final bracket so many times.
@@ -78,6 +79,7 @@ class Search:
         self._goal = Goal(threshold and threshold / 100, self._tolerance, strict, monotone, only_longest)
         self.guarantee = guarantee(self._goal)
         self._seed, self._concurrency, self._cost, self._most = seed, concurrency, cost, most_per_cell
+        self._most_at = most_at or {}
         self._questions, self._ease = questions, [ease.get(task, 0.0) for task in self._tasks]
         self._trials: list[Trial] = []
         self._risks: dict[int, tuple[float, float]] = {}
@@ -154,7 +156,8 @@ class Search:
         costs = [self._cost(task, length) for task in self._tasks]
         questions = [self._questions(task, length) for task in self._tasks]
         rng = Rng(self._seed, "search", length)
-        trial = Trial(length, self._tasks, costs, questions, self._ease, bets, rng, self._most)
+        most = self._most_at.get(length, self._most)
+        trial = Trial(length, self._tasks, costs, questions, self._ease, bets, rng, most)
         insort(self._trials, trial, key=lambda each: each.length)
         self._risks[length] = risks(length, self._candidates, self._goal, self._refine)
         return trial

@@ -84,7 +84,7 @@ class AnthropicBackend(ChatApi):
         return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
 
     def _prompt(self, request: Request) -> dict[str, Any]:
-        messages = [user_turn(request, CACHE_CONTROL)]
+        messages = [*request.earlier_turns(), user_turn(request, CACHE_CONTROL)]
         # A prefill that ends in white space is refused; the model writes the space itself.
         if prefix := request.prefix.rstrip():
             messages.append({"role": "assistant", "content": prefix})

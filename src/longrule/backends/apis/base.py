@@ -108,6 +108,7 @@ class ChatApi(Backend):
             decoding={"greedy": greedy, **public_fields(sent)},
             warnings=setup.warnings,
             takes="messages",
+            takes_history=True,
             continues=setup.continues,
             stand_in="tiktoken:o200k_base",
             remote=True,

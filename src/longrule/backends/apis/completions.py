@@ -42,7 +42,7 @@ class ChatCompletions(ChatApi):
         self._sent[limit] = request.max_tokens
         if request.top_logprobs and self.offers_logprobs:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
-        messages = [user_turn(request, self._cache_mark())]
+        messages = [*request.earlier_turns(), user_turn(request, self._cache_mark())]
         return "chat/completions", body | {"messages": messages}
 
 

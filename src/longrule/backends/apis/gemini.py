@@ -127,7 +127,8 @@ class GeminiBackend(ChatApi):
 
 
 def _prompt(request: Request) -> dict[str, Any]:
-    turns = (("user", request.message), ("model", request.prefix))
+    earlier = (("user" if role == "user" else "model", text) for role, text in request.history)
+    turns = (*earlier, ("user", request.message), ("model", request.prefix))
     return {"contents": [{"role": role, "parts": [{"text": text}]} for role, text in turns if text]}
 
 

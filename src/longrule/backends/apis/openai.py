@@ -87,7 +87,10 @@ class OpenAiBackend(ChatCompletions):
     def _count(self, request: Request) -> int | None:
         if not self.client.official:
             return None
-        body = {"model": self.name, "input": [{"role": "user", "content": request.message}]}
+        body = {
+            "model": self.name,
+            "input": [*request.earlier_turns(), {"role": "user", "content": request.message}],
+        }
         data = self.client.post("responses/input_tokens", body, request.timeout, optional=True)
         return count_at(data, "input_tokens")
 

@@ -23,7 +23,10 @@ class Streamer:
         self._gives_usage = True
 
     def post(self, path: str, body: Json, request: Request) -> Body:
-        long = len(request.message) >= _LONG_MESSAGE or request.max_tokens >= _LONG_REPLY
+        long = (
+            len(request.text if request.history else request.message) >= _LONG_MESSAGE
+            or request.max_tokens >= _LONG_REPLY
+        )
         able = self._has_streamed or not (self._declined or self._odd >= _ODD_STREAMS)
         streamed = long and able and not request.top_logprobs and _as_stream(path, body)
         if streamed:

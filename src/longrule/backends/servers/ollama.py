@@ -69,6 +69,7 @@ class OllamaBackend(ServerBackend):
             environment=known(server=self.title, server_version=version),
             warnings=() if raw else self._chat_warnings(),
             takes="text" if raw else "messages",
+            takes_history=True,
             continues=raw,
             stand_in=None if raw else "tiktoken:o200k_base",
             remote=True,
@@ -144,7 +145,8 @@ class OllamaBackend(ServerBackend):
         if request.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         if self._tokenizer is None:
-            body |= {"messages": [{"role": "user", "content": request.message}], **known(think=self._think())}
+            messages = [*request.earlier_turns(), {"role": "user", "content": request.message}]
+            body |= {"messages": messages, **known(think=self._think())}
             chat = self.read(Chatted, self.client.generate(self.route("api/chat"), body, request.timeout))
             return self._reply(chat.message.content, chat.message.thinking, chat, request)
         # Our template has the thinking switch. `think` would only have Ollama take the reply apart.

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from longrule.core.errors import UsageError
+from longrule.core.errors import SampleError, UsageError
 from longrule.core.options import HubOptions
 from longrule.core.tokenizer import PROBE, Tokenizer
 
@@ -72,6 +72,16 @@ class ServedTokenizer(Tokenizer):
         if key not in self._frames:
             self._frames[key] = self._learn(variables)
         return self._frames[key](message)
+
+    def render_turns(self, messages: Messages, **variables: Any) -> str | None:
+        try:
+            text = self._apply(messages, variables)
+        except SampleError:  # llama.cpp answers a template's refusal with an error
+            return None
+        if text is None:
+            return None
+        start = max(0, text.find(messages[0]["content"].strip()))
+        return with_fixed_date(text[:start]) + text[start:]
 
     def _learn(self, variables: dict[str, Any]) -> Callable[[str], str]:
         """Nearly every template puts fixed text around the message, and need not be asked again."""

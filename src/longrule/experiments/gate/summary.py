@@ -12,14 +12,17 @@ _OUT_OF_QUESTIONS = (
     "All {:,} questions were asked, and a repeat is no new one. If new ones score alike, about {:,} more would "
     "settle it; so may a wider --margin."
 )
+_OUT_OF_ROWS = (
+    "The bin ran out of rows after {:,} pairs, and none is asked twice. Only a wider --margin can settle it."
+)
 
 
 def _points(value: float) -> float:
     return round(100 * float(value), 2) + 0.0
 
 
-def length_row(trial: PairedTrial, why_open: str, *, own: bool = False) -> GatedLength:
-    """`own`: each pair is one of the user's questions, and there are no others."""
+def length_row(trial: PairedTrial, why_open: str, *, own: bool = False, rows: bool = False) -> GatedLength:
+    """`own`: each pair is one of the user's questions, and there are no others. `rows`: of a data set."""
     row = GatedLength(length=trial.length, verdict=trial.verdict, pairs=trial.pairs, lost=trial.lost)
     if trial.verdict == "undecided":
         row.note = (
@@ -27,6 +30,8 @@ def length_row(trial: PairedTrial, why_open: str, *, own: bool = False) -> Gated
             if trial.is_swamped
             else _OUT_OF_QUESTIONS.format(trial.pairs, rounded_up(trial.pairs_to_go()))
             if trial.exhausted and own
+            else _OUT_OF_ROWS.format(trial.pairs)
+            if trial.exhausted and rows
             else "A task ran out of samples. Raise --samples or --tolerance, or add questions."
             if trial.exhausted
             else why_open

@@ -28,17 +28,21 @@ from longrule.runner.plan import Plan
 from longrule.runner.resume import Done
 from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
+from longrule.tasks.datasets.base import USUAL_BINS
+from longrule.tasks.datasets.suites import dataset_of
+from longrule.tasks.suites import DATASETS
 
 
-def _is_final(found: Finding, done: Done, refine: int, most: int, session: RunSession) -> bool:
+def _is_final(found: Finding, done: Done, refine: int, plan: Plan, source: SampleSource) -> bool:
     """It finished, every sample that it drew has a score, and these settings allow it no further step."""
     cells = [(task, length, count) for task, row in found.samples.items() for length, count in row.items()]
     lengths = {*found.candidates, *(row.length for row in found.lengths)}
     halvings = len(lengths) - len(found.candidates)
     ran_out = {row.length for row in found.lengths if row.ran_out}
-    source, plan = session.source, session.plan
     full = {
-        n for task, n, count in cells if count >= round(most * source.questions(task, n) * plan.repeats(task))
+        length
+        for task, length, count in cells
+        if count >= round(plan.most(length) * source.questions(task, length) * plan.repeats(task))
     }
     return (
         found.finished
@@ -63,12 +67,16 @@ class LengthSearch(AdaptiveExperiment):
 
     def __init__(self, options: RunOptions, settings: SearchOptions | None = None) -> None:
         super().__init__(options, settings)
+        dataset = dataset_of(options)
+        if dataset and self.settings.refine:
+            raise UsageError(f"{DATASETS[dataset]} has no lengths between its bins. Drop --refine.")
         if needed := self.settings.up_to:
             if self.settings.refine:
                 raise UsageError(
                     "--up-to asks about one length, so it has no bracket to refine. Drop --refine."
                 )
-            shorter = [length for length in options.lengths or STANDARD_LENGTHS if length < needed]
+            usual = USUAL_BINS if dataset else STANDARD_LENGTHS
+            shorter = [length for length in options.lengths or usual if length < needed]
             self.options = options.model_copy(update={"lengths": (*shorter, needed)})
 
     def tasks(self) -> None:
@@ -125,7 +133,7 @@ class LengthSearch(AdaptiveExperiment):
             and not (session.manifest.judge or store.read_manifest(plan.folder).judge)
             and earlier.model_dump(include=set(asked)) == asked
             and threshold in (None, earlier.threshold)
-            and _is_final(earlier, session.done, settings.refine, most, session)
+            and _is_final(earlier, session.done, settings.refine, plan, source)
         ):
             return Settled(session)
         first, *changes = (earlier and earlier.concurrency) or [(0, plan.load.slots)]
@@ -139,13 +147,12 @@ class LengthSearch(AdaptiveExperiment):
             cost=lambda task, length: length * (1 + CACHED_SHARE * (source.questions(task, length) - 1)),
             questions=source.questions,
             most_per_cell=most,
+            most_at={length: plan.most(length) for length in plan.lengths},
             only_longest=settings.up_to is not None,
             **settings.model_dump(exclude={"up_to"}),
         )
-        paper = (
-            min(self.usual_samples, source.task(name).sample_limit() or math.inf) for name in source.specs
-        )
-        about = asked | {"guarantee": search.guarantee, "full_tokens": sum(paper) * sum(plan.lengths)}
+        paper = (n * min(self.usual_samples, source.limit(name, n) or math.inf) for name, n in plan.cells)
+        about = asked | {"guarantee": search.guarantee, "full_tokens": sum(paper)}
         return SearchSchedule(session, search, about, events)
 
     @classmethod

@@ -9,6 +9,7 @@ from longrule.analysis.notes import listed
 from longrule.analysis.summary import Run
 from longrule.reports.blocks import Passage, Section, Table
 from longrule.reports.literal import clipped
+from longrule.reports.phrases import benchmark
 from longrule.tasks.suites import SUITES
 
 _PREFIX = {
@@ -33,6 +34,8 @@ class Words:
 
 def tasks_run(run: Run) -> str:
     name, grid = run.manifest.protocol.suite, run.manifest.grid
+    if run.manifest.dataset:
+        return f"OpenAI's {run.manifest.dataset}, with {', '.join(grid)}"
     suite = "RULER (Hsieh et al., 2024)" if name == "ruler" else f"the {name} suite"
     tasks = "all 13 tasks" if run.summary.comparable else ", ".join(grid)
     members = {spec.name for spec in SUITES.get(name, ())}
@@ -65,9 +68,12 @@ def _what_ran(run: Run, words: Words) -> Iterator[str]:
     model = f"{protocol.model} ({build})" if build else protocol.model
     yield f"We evaluated {model} using {tool} on {words.test}."
     source = "the prompts came from files, unchanged" if protocol.files else f"seed: {protocol.seed}"
+    measure = (
+        "in the makers' bins" if manifest.dataset else f"counted with the tokenizer of {manifest.tokenizer}"
+    )
     yield (
-        f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), counted with the tokenizer of "
-        f"{manifest.tokenizer}; samples a {words.unit} and length: {words.samples}; {source}."
+        f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), {measure}; "
+        f"samples a {words.unit} and length: {words.samples}; {source}."
     )
 
 
@@ -88,7 +94,10 @@ def _what_was_read(run: Run) -> Iterator[str]:
 
 def _how_it_ran(run: Run) -> Iterator[str]:
     protocol = run.manifest.protocol
-    if protocol.prompt == "chat":
+    if run.manifest.dataset and protocol.prompt == "chat":
+        budget = max(task.reply_budget for task in protocol.tasks.values())
+        yield f"Rows were sent whole, as chat turns, with {budget:,} tokens for the reply."
+    elif protocol.prompt == "chat":
         yield f"Prompts used the chat template. {_PREFIX[protocol.prefix]}."
     else:
         ending = "no" if protocol.prefix == "none" else "ended with the"
@@ -119,7 +128,7 @@ def _paragraph(run: Run, words: Words) -> Iterator[str]:
     if summary.partial:
         yield f"The run is partial: {'; '.join(summary.partial)}."
     if not summary.comparable:
-        yield "The scores are not comparable with published RULER scores."
+        yield f"The scores are not comparable with published {benchmark(summary)} scores."
 
 
 def _settings(protocol: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -7,12 +7,13 @@ from statistics import fmean
 from longrule.analysis.headline import THRESHOLDS
 from longrule.analysis.notes import listed
 from longrule.analysis.result import LengthScore
-from longrule.analysis.rules import has_ruler_corpora, is_ruler
+from longrule.analysis.rules import dataset_obstacles, has_ruler_corpora, is_ruler
 from longrule.analysis.summary import Run
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.reports import colours, phrases, plots
 from longrule.reports.blocks import Chart, LegendEntry, Section, Table, Value, score_value
 from longrule.reports.published_scores import BY_RULER, CREDIT, SAMPLES, SELF_REPORTED
+from longrule.reports.sections.model_cards import beside_model_cards
 
 _TITLE = "Published models"
 _OURS = "This run"
@@ -23,6 +24,8 @@ def obstacles(run: Run, *, sampling: str = "", any_length: bool = False) -> list
     """Why the run has no place among them. Empty if it has. `sampling` is what is unusual about its samples."""
     manifest, summary = run.manifest, run.summary
     protocol = manifest.protocol
+    if manifest.dataset:
+        return [*dataset_obstacles(manifest), *filter(None, [sampling])]
     causes = {
         "the run is simulated": summary.simulated,
         "the replies were imported, and their protocol is unknown": manifest.imported,
@@ -100,6 +103,8 @@ def _nearest(whole: Table) -> Table:
 def among_published(run: Run, causes: Sequence[str]) -> Section:
     if causes:
         return Section(_TITLE, [f"This run is not placed among the published models: {'; '.join(causes)}."])
+    if run.summary.dataset:
+        return Section(_TITLE, *beside_model_cards(run.summary))
     ours = _shared(run)
     lengths = [row.length for row in ours]
     others = {}

@@ -50,6 +50,10 @@ def by_task(run: Run) -> Section:
     )
     if summary.questions:
         caption = f"{_BRACKETS} The strict score is the share of replies that are an answer and nothing else."
+    if summary.dataset:
+        caption = (
+            f"{_BRACKETS} The score is the makers' own; the strict score is the share of perfect replies."
+        )
     header = ["Task", *_heads(summary)]
     table = Table("tasks", "Task by length", header, rows, records, caption, strong=len(rows) - 2)
     return Section("Tasks", blocks=[table])

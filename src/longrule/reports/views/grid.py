@@ -45,6 +45,7 @@ class GridView:
                     self.headline(),
                     _reason(summary),
                     _doubt(summary),
+                    *phrases.beside_rows(summary),
                     phrases.judging(summary),
                     phrases.spent(summary),
                 ],

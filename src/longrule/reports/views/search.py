@@ -64,6 +64,7 @@ class SearchView(GridView):
             against,
             search,
             settling,
+            *phrases.beside_rows(summary),
             phrases.spent(summary),
         ]
         return list(filter(None, lines))

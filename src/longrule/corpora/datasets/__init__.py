@@ -1,0 +1,1 @@
+"""Published data sets: their files on the hub, and their rows."""

@@ -1,0 +1,1 @@
+"""Tasks whose samples are the rows of a published data set."""
