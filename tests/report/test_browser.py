@@ -10,7 +10,8 @@ from itertools import count
 import pytest
 
 from longrule.analysis.gate.result import GatedLength, GatedVariant, GateResult
-from longrule.api.reporting import write_gate, write_report
+from longrule.api.reporting import report_of, write_gate, write_report
+from longrule.reports import page
 
 FLAGS = [
     "--headless",
@@ -70,6 +71,20 @@ class Browser:
     def value(self, expression):
         return self.call("Runtime.evaluate", expression=expression, returnByValue=True)["result"].get("value")
 
+    def texts(self, selector):
+        return self.value(f"[...document.querySelectorAll({selector!r})].map(each => each.textContent)")
+
+    def press(self, *keys):
+        for key in keys:
+            code = {"Tab": 9, "Enter": 13, "ArrowRight": 39, "ArrowDown": 40}[key]
+            typed = {"text": "\r"} if key == "Enter" else {}
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code, **typed)
+            self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
+
+    def painted(self):
+        frames = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        self.call("Runtime.evaluate", expression=frames, awaitPromise=True)
+
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
@@ -96,7 +111,8 @@ def pages(runs, tmp_path_factory):
     curve = {4096: 100, 8192: 90, 16384: 90, 32768: 70, 65536: 50, 131072: None}
     hostile = runs.labelled(runs.suite({4096: 50}, tasks=["vt"], reply=runs.hostile), runs.hostile)
     grid = runs.needles(range(1000, 36000, 1000), range(0, 70, 2), lambda depth, _: depth, samples=1)
-    contents = {"single": [runs.suite(curve)], "hostile": [hostile, hostile], "heatmap": [grid]}
+    right = runs.labelled(runs.suite({4096: 100}, tasks=["vt"]), "right")
+    contents = {"single": [runs.suite(curve)], "hostile": [hostile, right], "heatmap": [grid]}
     folder = tmp_path_factory.mktemp("pages")
     pages = {name: write_report(shown, folder / f"{name}.html")[0] for name, shown in contents.items()}
     return pages | {"gate": write_gate(gated(runs.hostile, curve), folder / "gate.html")[0]}
@@ -139,9 +155,71 @@ def test_the_first_screen_answers_the_question(browser, pages, size):
 
 def test_hostile_replies_and_names_stay_text(browser, pages, runs):
     browser.open(pages["hostile"], DESKTOP)
-    assert browser.value("document.querySelectorAll('script, img, [onerror]').length") == 0
+    assert browser.value("document.querySelectorAll('script, img, [onerror]').length") == 2  # ours
+    assert browser.value("document.title") != "run"
     shown = runs.hostile.replace("\u202e", "\\u202e").replace("\x1b", "\\x1b")
-    for selector in ".reply", ".part h1", ".notices", ".answers tbody th":
-        assert shown in browser.value(f"document.querySelector('{selector}').textContent")
-    assert "</svg><script>" in browser.value("document.querySelector('.context').textContent")
-    assert browser.value("document.querySelector('mark').textContent") == "The number is 9281736."
+    for selector in ".reply", ".pair h4", ".part h1", ".notices", ".answers tbody":
+        assert shown in browser.texts(selector)[0]
+    assert "</svg><script>" in browser.texts(".context")[0]
+    assert browser.texts("mark")[0] == "The number is 9281736."
+
+
+def test_two_replies_stand_side_by_side_on_a_phone_too(browser, pages):
+    browser.open(pages["hostile"], PHONE)
+    assert browser.texts("#b-pairs h3") == ["score rose"] * 5
+    one, other = browser.value(
+        "[...document.querySelector('.pair').children].map(side => side.getBoundingClientRect().toJSON())"
+    )
+    assert one["top"] == other["top"] and one["right"] < other["left"]
+
+
+def test_the_keyboard_goes_from_a_cell_to_its_samples_and_filters_them(browser, pages):
+    browser.open(pages["single"], DESKTOP)
+    assert browser.texts("[data-part=count]") == ["Samples 1 to 10 of 650."]
+    browser.value("[...document.querySelectorAll('nav a')].at(-1).focus()")
+    browser.press("Tab", "ArrowDown", *["ArrowRight"] * 3, "Enter")
+    assert browser.value("document.activeElement.textContent") == "Samples 1 to 10 of 10."
+    assert all(text.startswith("niah_single_2 at 32K") for text in browser.texts("article > .caption"))
+    assert browser.texts("article .command")[0].endswith("--task niah_single_2 --length 32768 --index 7")
+    browser.value("document.querySelector('[data-part=outcome]').focus()")
+    browser.press("ArrowDown")
+    assert browser.texts("article .reply") == ["no"] * 3
+
+
+def test_samples_without_room_are_counted_and_have_their_command(browser, runs, tmp_path):
+    (path := tmp_path / "page.html").write_text(
+        page.render(report_of([runs.suite({4096: 50}, tasks=["vt"])]), room=0), "utf-8"
+    )
+    browser.open(path, PHONE)
+    assert "The text of the last 10 is left out" in browser.texts("[data-part=count]")[0]
+    assert browser.texts("article .command")[0] == "longrule show FOLDER --task vt --length 4096 --index 5"
+
+
+def test_a_table_shows_its_overflow_and_is_copied_in_rows(browser, pages):
+    browser.open(pages["single"], PHONE)
+    browser.painted()
+    table = "document.querySelector('.exhibit')"
+    assert browser.value(
+        f"{table}.querySelector('.hint').offsetHeight && {table}.querySelector('.more') != null"
+    )
+    browser.value(f"getSelection().selectAllChildren({table}.querySelector('table'))")
+    assert [line.count("\t") for line in browser.value("String(getSelection())").strip().splitlines()] == [
+        6
+    ] * 16
+    browser.value(
+        "addEventListener('copy', event => window.copied = event.clipboardData.getData('text/plain'))"
+    )
+    browser.value(f"{table}.querySelector('select').focus()")
+    browser.press("ArrowDown", "Tab", "Enter")
+    assert browser.value("copied").startswith("task,length,score,low,high")
+
+
+def test_on_paper_folds_are_open_and_wide_tables_fit(browser, pages):
+    browser.open(pages["heatmap"], (700, 1000))
+    browser.value("dispatchEvent(new Event('beforeprint'))")
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    widths = browser.value(
+        "[...document.querySelectorAll('table')].map(each => each.getBoundingClientRect().width)"
+    )
+    browser.call("Emulation.setEmulatedMedia", media="")
+    assert all(0 < width <= 701 for width in widths) and not browser.texts("details:not([open])")

@@ -1,18 +1,19 @@
 import csv
 import math
+import re
 from itertools import pairwise
 
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from longrule.analysis.modes import LABELS
+from longrule.api.reporting import report_of
 from longrule.core.lengths import STANDARD_LENGTHS
 from longrule.core.records import Finding
 from longrule.reports import colours
 from longrule.reports.contents import assemble
 from longrule.reports.published_scores import BY_RULER, SELF_REPORTED
-from longrule.reports.sections import failures, lead, scores
+from longrule.reports.sections import lead, scores
 from longrule.reports.views import GridView, view_of
 
 
@@ -32,8 +33,8 @@ def axes_of(chart):
 
 def test_the_lead_gives_the_answer_and_what_limits_it(runs):
     first = lead_of(runs.suite({4096: 100, 8192: 90, 16384: 50}))
-    assert first.answers[0].figures == [("Claimed length", "128K"), ("Effective length", "8K")]
-    assert "85.6" in first.answers[0].line
+    assert first.headlines == ["Effective length: 8K (claimed: 128K)"]
+    assert "85.6" in first.reasons[0] and "wAvg (inc) weights the long ones" in str(first.lines)
     assert first.flags[0] == "Partial run" and "comparable" not in str(first.flags)
     assert "Not comparable with published scores" in lead_of(runs.suite({4096: 100}, tasks=["vt"])).flags
 
@@ -64,8 +65,8 @@ def test_a_missing_cell_of_a_heatmap_does_not_look_like_a_zero(runs):
 
 def test_the_heatmap_says_whether_the_middle_is_worse(runs):
     run = runs.needles([4096], [0, 50, 100], lambda depth, _: 0 if depth == 50 else 100, samples=8)
-    assert "is significantly worse" in lead_of(run).answers[0].line
-    assert "cannot be tested" in lead_of(runs.needles([4096], [50], lambda *_: 100)).answers[0].line
+    assert "is significantly worse" in lead_of(run).reasons[0]
+    assert "needs depths in the middle" in lead_of(runs.needles([4096], [50], lambda *_: 100)).reasons[0]
 
 
 def test_the_heat_colours_only_get_lighter():
@@ -111,18 +112,43 @@ def test_a_run_that_cannot_be_placed_says_why(runs, settings, reason):
     assert not section.blocks and reason in section.lines[0]
 
 
-def test_the_failed_samples_are_varied_and_bounded(runs):
-    run = runs.suite({4096: 50, 8192: 50}, reply="x" * 100_000, samples=2)
-    examples = failures.samples(run).blocks[0].examples
-    assert len(examples) == 12 and len({example.where.split()[0] for example in examples}) >= 8
-    assert {example.mode for example in examples} == {LABELS[miss.mode] for miss in run.misses}
-    assert max(len(str(example)) for example in examples) < 3000
-    assert "99,400 more characters" in examples[0].reply
+def test_the_words_say_why_a_length_under_the_threshold_may_pass(runs):
+    run = runs.suite({4096: 90, 8192: 40}, tasks=["vt"], samples=20)
+    assert run.summary.lengths[1].high < run.summary.threshold
+    first = lead_of(run)
+    assert "4K or more, as the threshold itself could be as low as 58.1" in first.reasons[1]
+    assert axes_of(first.chart).patches[0].get_y() == pytest.approx(58.1, abs=0.1)
+
+
+def test_each_cell_of_a_large_heatmap_has_its_number(runs):
+    run = runs.needles(range(1000, 16000, 1000), range(0, 75, 5), lambda *_: 100, samples=1)
+    assert len(axes_of(lead_of(run).chart).texts) == 225
+
+
+def test_two_runs_are_compared_by_name_and_by_task(runs):
+    curves = {"full": {4096: 100, 8192: 100}, "int4": {4096: 100, 8192: 50}}
+    pair = [runs.labelled(runs.suite(curve), label) for label, curve in curves.items()]
+    section, replies, *_ = report_of(pair).parts[0].sections
+    assert section.lines[:2] == [
+        "int4 is worse at 8K. Undecided at 4K.",
+        "Tasks that fell, out of 13: 13 at 8K.",
+    ]
+    tables = [block for block in section.blocks if block.kind == "table"]
+    assert not re.search(
+        r"\b[AB]\b(?! sample)", str([section.lines, [(t.header, t.caption) for t in tables]])
+    )
+    assert [cell.text for cell in tables[1].values[8]] == ["vt", "0.0", "-50.0"]
+    assert "Of 260 samples that both were asked, 195 got the same reply" in replies.lines[0]
 
 
 def test_the_protocol_is_a_paragraph_to_paste(runs):
-    text = sections_of(runs.suite({4096: 100, 8192: 50}))["Protocol"].blocks[0].text
-    for words in "all 13 tasks", "4K, 8K", "seed: 0", "Effective length: 4K", "85.6", "partial":
+    run = runs.suite({4096: 100, 8192: 50}, decoding={"greedy": True, "repetition_penalty": 1.0})
+    run.manifest.protocol.tasks["vt"] = run.manifest.protocol.tasks["vt"].model_copy(
+        update={"changed": {"num_hops": 2}}
+    )
+    text = sections_of(run)["Protocol"].blocks[0].text
+    assert "Decoding was greedy, with repetition penalty 1.0. In vt, num_hops was set to 2." in text
+    for words in "all 13 tasks", "4K, 8K", "seed 0", "Effective length: 4K", "85.6", "partial":
         assert words in text
 
 
@@ -155,7 +181,7 @@ def test_a_search_shows_no_task_scores_and_is_not_placed(runs):
 def test_an_unknown_kind_of_run_is_shown_as_a_grid(runs):
     run = runs.suite({4096: 100, 8192: 50}, tasks=["vt"], suite="toy")
     assert type(view_of(run.summary)) is GridView
-    assert sections_of(run)["Tasks"].blocks[0].rows[0][0] == "vt"
+    assert sections_of(run)["Tasks"].blocks[0].values[0][0].meaning == "the variables on a chain of four hops"
     assert "the toy suite" in sections_of(run)["Protocol"].blocks[0].text
 
 

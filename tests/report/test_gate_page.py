@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import pytest
 from making import tokenizer
@@ -85,7 +86,7 @@ def test_a_gate_leaves_a_page_and_its_folder_or_result_makes_it_again(tmp_path, 
     assert not left.exists()
     result = longrule.gate(models, tokenizer=SMOLLM2, progress=False, out=out, **options)
     page = left.read_text(encoding="utf-8")
-    assert "broken is worse than full." in page
+    assert "broken is worse than full." in page and '"outcome":"score fell"' in page
     left.unlink()
     assert report(out, export="md") == 0
     assert "| broken | 0.0 (-100.0;" in (out / "report-files" / "methods-by-length.md").read_text("utf-8")
@@ -95,6 +96,10 @@ def test_a_gate_leaves_a_page_and_its_folder_or_result_makes_it_again(tmp_path, 
         *result.write_report(tmp_path / "b.html"),
     ]
     assert [path.read_text(encoding="utf-8") for path in again] == [page] * 3
+    moved = out.rename(tmp_path / "moved")
+    assert report(moved) == 0 and '"outcome":"score fell"' in (moved / "report.html").read_text("utf-8")
+    shutil.rmtree(moved / "broken")
+    assert report(moved) == 0 and "no longer holds the run" in (moved / "report.html").read_text("utf-8")
 
 
 def test_a_report_that_a_gate_cannot_give_is_refused(tmp_path):

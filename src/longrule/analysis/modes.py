@@ -31,3 +31,15 @@ LABELS: dict[Mode, str] = {
     "cut_off": "cut off",
     "other": "other",
 }
+
+MEANINGS: dict[Mode, str] = {
+    "decoy": "a wrong value that the prompt also holds, under another key",
+    "partial_value": "some of the right digits or characters",
+    "incomplete": "some of the answers, but not all",
+    "copied": "text from the prompt in place of an answer",
+    "other_chain": "variables that hold another value",
+    "own_knowledge": "words that the prompt does not support",
+    "refused": "it says that it cannot, or that the text has no answer",
+    "cut_off": "the reply's budget of tokens ran out",
+    "other": "no rule explains it",
+}

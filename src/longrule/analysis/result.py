@@ -80,21 +80,6 @@ class Failures(BaseModel):
     """Every miss, by its failure mode."""
 
 
-class Miss(BaseModel):
-    """A real failed sample."""
-
-    task: str
-    length: int
-    index: int
-    mode: Mode
-    score: float
-    question: str
-    surroundings: tuple[str, str, str] | None
-    answers: tuple[str, ...]
-    reply: str
-    depths: tuple[float, ...]
-
-
 class HeatCell(Scored):
     depth: float
     """In percent, as asked for; of the first needle if there are several."""
@@ -123,16 +108,32 @@ class SweepCurve(BaseModel):
     value: str
     lengths: list[LengthScore]
     effective_length: int | None
-    """Under the relative rule, against this curve's own score at the shortest length."""
+    """Under the relative rule, against its setting's `threshold`."""
     at_least: bool
     fails_at: list[int] = []
     depends_on_unscored: list[int] = []
+
+
+class SettingEffect(BaseModel):
+    """The best value against the worst, by their means over the lengths at which all values have a score."""
+
+    best: str
+    worst: str
+    best_score: float
+    worst_score: float
+    p_value: float
+    """Of so wide a range among the values, adjusted for the number of settings."""
+    hurts: bool
 
 
 class Sweep(BaseModel):
     task: str
     setting: str
     curves: list[SweepCurve]
+    threshold: float | None = None
+    """For all its values. Under the relative rule, 85% of the best of their scores at the shortest length."""
+    effect: SettingEffect | None = None
+    """None unless two values have scores at one length."""
 
 
 class Usage(BaseModel):

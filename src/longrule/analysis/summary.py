@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -27,7 +28,6 @@ from longrule.analysis.result import (
     Cell,
     Failures,
     LengthScore,
-    Miss,
     Summary,
     Weakest,
     bounds,
@@ -58,15 +58,8 @@ class Run:
     summary: Summary
     unpairable: str | None = None
     """Why it cannot be compared with another run."""
-
-    @property
-    def misses(self) -> list[Miss]:
-        """A few of each failure mode in each cell."""
-        if self.manifest.imported:
-            return []
-        return [
-            miss for (_, length), cell in self.cells.items() if length != NO_CONTEXT for miss in cell.misses
-        ]
+    folder: Path | None = None
+    """As the user named it, for the commands that a report gives."""
 
 
 def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:

@@ -1,4 +1,4 @@
-"""One pass over the records, keeping a score a sample and no text."""
+"""One pass over the records, keeping a score and a reply for each sample."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,20 +7,17 @@ from statistics import fmean
 from typing import NamedTuple
 
 from longrule import scoring
+from longrule.analysis.attempts import Attempt
 from longrule.analysis.diagnosis import diagnose
 from longrule.analysis.disagreements import JudgeTally
 from longrule.analysis.modes import Mode
 from longrule.analysis.observations import Observation, Score, mean_score
-from longrule.analysis.result import Miss
 from longrule.analysis.usage import UsageTally
 from longrule.core.errors import UsageError
 from longrule.core.records import Manifest, Problem, Record, TaskEntry
 from longrule.core.samples import NO_CONTEXT, OwnQuestion
 from longrule.scoring.boilerplate import boilerplate
 from longrule.scoring.datasets import GRADERS
-
-_MISSES_KEPT = 2
-"""Of each failure mode in each cell."""
 
 Needles = list[tuple[float, bool | None]]
 """Each needle's depth, and whether it was found; None if its sample has no score."""
@@ -48,7 +45,7 @@ class CellTally:
     """Sums over the scored samples."""
     usage: UsageTally = field(default_factory=UsageTally)
     modes: Counter[Mode] = field(default_factory=Counter)
-    misses: list[Miss] = field(default_factory=list)
+    attempts: dict[int, Attempt] = field(default_factory=dict)
     needles: dict[int, Needles] = field(default_factory=dict)
     """For each sample of a retrieval task."""
     haystacks: dict[int, int] = field(default_factory=dict)
@@ -110,6 +107,7 @@ class CellTally:
         self.judge.add(record)
         if record.question:
             self.asked[record.index] = OwnSample(record.question, record.answers, record.depths)
+        self.attempts[record.index] = Attempt.of(record)
         if (prompt := prompt_id(record)) is not None:
             self.prompts[record.index] = prompt
         if record.haystack is not None:
@@ -162,18 +160,7 @@ class CellTally:
             text := boilerplate(record.reply, explained=mode not in ("other", "own_knowledge"))
         ):
             self.boilerplate[self.prompts.get(record.index, record.index)] = text
-        if self.modes[mode] <= _MISSES_KEPT:
-            fields = record.model_dump(include={"task", "length", "index", "answers", "reply", "depths"})
-            seen = record.evidence
-            self.misses.append(
-                Miss(
-                    **fields,
-                    mode=mode,
-                    score=100 * score,
-                    question=record.question.text if record.question else seen.question,
-                    surroundings=seen.surroundings,
-                )
-            )
+        self.attempts[record.index] = Attempt.of(record, mode)
 
 
 def _has_needles(record: Record, task: TaskEntry) -> bool:

@@ -13,15 +13,18 @@ from longrule.analysis.gate.result import GateResult
 from longrule.analysis.ranking.result import Ranking
 from longrule.analysis.result import Summary
 from longrule.analysis.summary import Run
+from longrule.analysis.tally import tally
 from longrule.core.errors import UsageError, first_flaw, unknown
 from longrule.core.files import replacing, write_text
 from longrule.core.options import RuleOptions
 from longrule.core.values import read_margin
+from longrule.experiments.gate.stored import read_baseline
 from longrule.interop import kamradt
 from longrule.interop.results import holds_replies
 from longrule.readers.json_values import read_json
 from longrule.reports.blocks import Chart, Report, Table
 from longrule.reports.sections import lead
+from longrule.reports.sections.samples import Replies
 from longrule.reports.table_formats import TABLE_FORMATS
 from longrule.reports.views import view_of
 
@@ -113,7 +116,28 @@ def write_gate(result: GateResult, path: str | Path, export: str | Sequence[str]
     check_request(path := Path(path), export := export_formats(export), result.margin)
     from longrule.reports import gate_page
 
-    return _write(gate_page.assemble(result), path, export)
+    return _write(gate_page.assemble(result, dict(_gate_replies(result, path.parent))), path, export)
+
+
+def _gate_replies(result: GateResult, page_folder: Path) -> Iterator[tuple[str, Replies]]:
+    lengths = {row.length for variant in result.variants for row in variant.lengths}
+    sides = [(result.baseline, result.baseline_model, result.baseline_folder)]
+    for label, model, named in [*sides, *((one.label, one.model, one.folder) for one in result.variants)]:
+        if not named:
+            continue
+        # The gate may have run in another directory, or its folder may have moved.
+        name = Path(named).name
+        for folder in Path(named), page_folder / name, page_folder.resolve().parent / name:
+            if store.is_run(folder) and store.read_manifest(folder).protocol.model == model:
+                manifest = read_baseline(folder)
+                cells = tally(manifest, store.read_records(folder))
+                asked = {
+                    (task, n): cell
+                    for (task, n), cell in cells.items()
+                    if task in result.tasks and n in lengths
+                }
+                yield named, Replies(label, manifest, asked, folder)
+                break
 
 
 def write_judged(

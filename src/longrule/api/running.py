@@ -225,7 +225,7 @@ def run(
             session.rest(schedule)
         if not watch:
             forget_batches([plan.folder])
-    result = experiment.conclude(session, events)
+    result = replace(experiment.conclude(session, events), folder=plan.folder)
     _note_waiting(result, session.batches.waiting)
     if session.stopped:
         result.summary.warnings.insert(0, session.stopped)
@@ -256,6 +256,6 @@ def leave_report(result: Run, folder: Path, events: Events) -> None:
 def score(folder: Path, rules: RuleOptions, tasks_file: Path | None = None) -> Run:
     """Score a whole folder, ours or another tool's, by the rule of its latest command unless `rules` gives one."""
     manifest, records = open_results(folder, tasks_file)
-    result = kind_of(manifest).summarise(manifest, records, rules)
+    result = replace(kind_of(manifest).summarise(manifest, records, rules), folder=folder)
     _note_waiting(result, sum(len(batch.waiting) for batch in read_batches(folder)))
     return result

@@ -175,8 +175,8 @@ def _framed(runs: Sequence[Run], given: Ranking | None = None) -> str:
     from longrule.reports import page
 
     # A frame keeps the report's styles and the notebook's apart.
-    document = html.escape(page.render(reporting.report_of(runs, ranking=given)))
-    return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:640px;border:0"></iframe>'
+    document = html.escape(page.render(reporting.report_of(runs, ranking=given), room=300_000))
+    return f'<iframe sandbox="allow-scripts" srcdoc="{document}" style="width:100%;height:640px;border:0"></iframe>'
 
 
 @dataclass(frozen=True)

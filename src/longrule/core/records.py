@@ -28,11 +28,11 @@ class Problem(BaseModel):
 
 
 class Evidence(BaseModel, frozen=True):
-    """What diagnosis needs from the prompt, which is not kept."""
+    """What diagnosis and the report need from the prompt, which is not kept."""
 
     question: str = ""
     surroundings: tuple[str, str, str] | None = None
-    """Before, needle, after: for the first needle whose answer is missing."""
+    """Before, needle, after: for the first needle whose answer is missing, or else the first answer's."""
     decoys: tuple[str, ...] = ()
     """Wrong candidates from the context that the reply holds."""
     example: tuple[str, ...] = ()

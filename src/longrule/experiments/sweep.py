@@ -1,13 +1,15 @@
 """`sweep`: a run whose tasks are one task at several values of a setting."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from longrule.analysis import notes
-from longrule.analysis.headline import UNTOLD
+from longrule.analysis.headline import RELATIVE_SHARE, UNTOLD, effective_length
 from longrule.analysis.result import LengthScore, Summary, Sweep, SweepCurve
+from longrule.analysis.setting_effects import effects
 from longrule.analysis.summary import Run, summarise
-from longrule.analysis.tally import tally
+from longrule.analysis.tally import Tallies, score_of, tally
 from longrule.core.errors import UsageError, unknown
 from longrule.core.options import RuleOptions, SweepOptions
 from longrule.core.records import Manifest, Record
@@ -83,25 +85,54 @@ class SettingSweep(Grid):
             return summarise(manifest.model_copy(update={"grid": {task: manifest.grid[task]}}), own, rules)
 
         return Run(
-            manifest, cells, _as_sweep(manifest, summarise(manifest, cells, rules), alone), _UNPAIRABLE
+            manifest, cells, _as_sweep(manifest, cells, summarise(manifest, cells, rules), alone), _UNPAIRABLE
         )
 
 
-def _as_sweep(manifest: Manifest, whole: Summary, alone: Callable[[str], Summary]) -> Summary:
+def _held_to(
+    base: str, task: str, own: Mapping[str, Summary], cells: Tallies, manifest: Manifest
+) -> dict[str, Any]:
+    """Under the relative rule, one value's effective length against the threshold that `base` sets."""
+    lengths = [n for n in manifest.lengths if n not in manifest.too_long]
+    start = score_of(cells, [base], lengths[0])
+    if not start or own[base].effective_range == (0, None):
+        return UNTOLD.fields()
+    return effective_length(
+        {n: score_of(cells, [task], n) for n in lengths}, start.times(RELATIVE_SHARE)
+    ).fields()
+
+
+def _as_sweep(manifest: Manifest, cells: Tallies, whole: Summary, alone: Callable[[str], Summary]) -> Summary:
     """One curve for each value, and no mean over them. `alone` gives the result of one task by itself."""
-    sweeps: dict[tuple[str, str], Sweep] = {}
-    advice: dict[str, list[str]] = {}
+    settings: dict[tuple[str, str], dict[str, str]] = {}
     for name in manifest.grid:
         task, _, change = name.partition("@")
         setting, _, value = change.partition("=")
-        own = alone(name)
-        for text in notes.advice(manifest, own):
-            advice.setdefault(text, []).append(name)
-        curve = SweepCurve(value=value, **own.model_dump(include=set(SweepCurve.model_fields)))
-        sweeps.setdefault((task, setting), Sweep(task=task, setting=setting, curves=[])).curves.append(curve)
+        settings.setdefault((task, setting), {})[value] = name
+    own = {name: alone(name) for name in manifest.grid}
+    sweeps, advice = [], dict[str, list[str]]()
+    tested = effects(
+        [
+            {value: {n: cells[name, n] for n in manifest.grid[name]} for value, name in names.items()}
+            for names in settings.values()
+        ]
+    )
+    for ((task, setting), names), effect in zip(settings.items(), tested, strict=True):
+        base = max(names.values(), key=lambda name: own[name].threshold or 0)
+        curves = []
+        for value, name in names.items():
+            fields = own[name].model_dump(include=set(SweepCurve.model_fields))
+            if whole.rule == "relative" and own[name].threshold != own[base].threshold:
+                fields |= _held_to(base, name, own, cells, manifest)
+            else:
+                for text in notes.advice(manifest, own[name]):
+                    advice.setdefault(text, []).append(name)
+            curves.append(SweepCurve(value=value, **fields))
+        sweeps.append(
+            Sweep(task=task, setting=setting, curves=curves, threshold=own[base].threshold, effect=effect)
+        )
     warnings = [
-        text if len(names) == len(manifest.grid) else f"{', '.join(names)}: {text}"
-        for text, names in advice.items()
+        text if len(names) == len(own) else f"{', '.join(names)}: {text}" for text, names in advice.items()
     ]
     return whole.model_copy(
         update={
@@ -111,6 +142,6 @@ def _as_sweep(manifest: Manifest, whole: Summary, alone: Callable[[str], Summary
             "lengths": [LengthScore(length=row.length, note=row.note or "no mean") for row in whole.lengths],
             "categories": [],
             "warnings": [*whole.warnings, *warnings],
-            "sweeps": list(sweeps.values()),
+            "sweeps": sweeps,
         }
     )

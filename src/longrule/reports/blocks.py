@@ -13,6 +13,17 @@ Tone = Literal["", "gap", "good", "bad"]
 
 
 @dataclass(frozen=True)
+class Link:
+    """From a cell to its samples. What is left empty does not narrow them."""
+
+    task: str = ""
+    length: int | None = None
+    mode: str = ""
+    outcome: str = ""
+    viewer: str = "samples"
+
+
+@dataclass(frozen=True)
 class Value:
     """A table cell. A plain string serves where there is only text."""
 
@@ -23,6 +34,9 @@ class Value:
     tone: Tone = ""
     aside: str = ""
     """A detail that stays on the text's line."""
+    meaning: str = ""
+    """Explains a term on the page. Exports leave it out."""
+    link: Link | None = None
 
     @property
     def first_line(self) -> str:
@@ -78,23 +92,27 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class FailedSample:
-    """A failed sample, cut to a size that a page can hold."""
+class SampleGroup:
+    """Samples that no filter tells apart."""
 
+    task: str
+    length: int
+    outcome: str
     mode: str
-    where: str
-    question: str
-    surroundings: tuple[str, str, str] | None
-    expected: str
-    answers: Sequence[tuple[str, bool]]
-    """Each with whether the reply gave it."""
-    reply: str
+    indices: Sequence[int]
+    dull: bool = False
+    """It gets what room the others leave."""
 
 
 @dataclass(frozen=True)
-class FailedSamples:
-    kind: ClassVar = "examples"
-    examples: Sequence[FailedSample]
+class Viewer:
+    kind: ClassVar = "viewer"
+    name: str
+    groups: Sequence[SampleGroup]
+    card: Callable[[SampleGroup, int], list[Any]]
+    """All that is shown of one sample, as viewer.js reads it."""
+    commands: Sequence[str]
+    """Each prints one side's sample, given its task, length and index."""
 
 
 @dataclass(frozen=True)
@@ -103,13 +121,14 @@ class Passage:
 
     kind: ClassVar = "passage"
     text: str
+    command: bool = False
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     lines: Sequence[str] = ()
-    blocks: Sequence[Chart | Table | FailedSamples | Passage] = ()
+    blocks: Sequence[Chart | Table | Viewer | Passage] = ()
 
 
 @dataclass(frozen=True)
@@ -119,24 +138,17 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Takeaway:
-    """The few figures that a reader came for."""
-
-    figures: Sequence[tuple[str, str]]
-    line: str
-
-
-@dataclass(frozen=True)
 class Lead:
     """The first screen."""
 
-    answers: Sequence[Takeaway]
+    headlines: Sequence[str]
     chart: Chart
     flags: Sequence[str] = ()
     """The notices in a word each, so that they fit above the chart on a phone."""
     lines: Sequence[str] = ()
     notices: Sequence[Notice] = ()
-    verdicts: Sequence[str] = ()
+    reasons: Sequence[str] = ()
+    """With the headlines, the answer that the terminal ends with."""
     table: Table | None = None
 
 
@@ -167,8 +179,10 @@ class Report:
     footnotes: Sequence[str] = ()
 
 
-def score_value(score: Scored | None, *more: str, missing: str = "no score") -> Value:
+def score_value(
+    score: Scored | None, *more: str, missing: str = "no score", link: Link | None = None
+) -> Value:
     if score is None or score.score is None:
-        return Value(missing, tone="gap")
+        return Value(missing, tone="gap", link=link)
     interval = [] if score.low is None else [f"{score.low:.1f} to {score.high:.1f}"]
-    return Value(f"{score.score:.1f}", (*interval, *more), shade=score.score)
+    return Value(f"{score.score:.1f}", (*interval, *more), shade=score.score, link=link)

@@ -88,15 +88,15 @@ def moved(comparison: Comparison) -> list[str]:
     ]
 
 
+def brief(value: Any) -> str:
+    text = "not set" if value is None else value if isinstance(value, str) else json.dumps(value)
+    # The ends of a path or a name tell more than its middle.
+    half = _VALUE_WIDTH // 2
+    return text if len(text) <= _VALUE_WIDTH + 4 else f"{text[:half]}...{text[-half:]}"
+
+
 def settings(comparison: Comparison) -> list[str]:
     """A line for each setting that differs."""
-
-    def brief(value: Any) -> str:
-        text = "not set" if value is None else value if isinstance(value, str) else json.dumps(value)
-        # The ends of a path or a name tell more than its middle.
-        half = _VALUE_WIDTH // 2
-        return text if len(text) <= _VALUE_WIDTH + 4 else f"{text[:half]}...{text[-half:]}"
-
     return [f"{row.name}: {brief(row.a)} in A, {brief(row.b)} in B" for row in comparison.settings]
 
 
@@ -117,7 +117,9 @@ def findings(comparison: Comparison) -> list[str]:
         spans = [(row.low, row.high) for row in comparison.lengths]
         if all(low <= 0 <= high for low, high in spans if low is not None and high is not None):
             lines.append("The mean scores are not distinguishable: every interval includes 0.")
-        if not comparison.moved:
+        if not comparison.moved and comparison.worse and len(comparison.tasks) > 1:
+            lines.append("The fall shows in the mean; each task alone has too few samples to prove its part.")
+        elif not comparison.moved:
             lines.append("No single task moved by more than chance explains.")
     if comparison.noise_floor:
         lines.append(

@@ -10,7 +10,18 @@ from longrule.analysis.ranking.table import rank
 from longrule.analysis.summary import Run
 from longrule.reports import overlay, ranking
 from longrule.reports.blocks import Part, Report, Section
-from longrule.reports.sections import failures, judge, lead, methods, protocol, questions, scores, usage
+from longrule.reports.sections import (
+    failures,
+    judge,
+    lead,
+    methods,
+    paired,
+    protocol,
+    questions,
+    samples,
+    scores,
+    usage,
+)
 from longrule.reports.views import view_of
 
 
@@ -24,7 +35,7 @@ def _part(run: Run, name: str, prefix: str = "") -> Part:
         scores.without_context(run),
         usage.by_length(run),
         view.placing(run),
-        failures.samples(run),
+        samples.section(run),
         protocol.protocol(run, view.protocol_words(run)),
     ]
     return Part(
@@ -82,7 +93,7 @@ def assemble(
         "; ".join(part.subject for part in parts),
         any(part.simulated for part in parts),
         [
-            *(overlay.against_first(entry, entries[0].label) for entry in entries[1:]),
+            *(section for entry in entries[1:] for section in paired.against_first(entry, entries[0])),
             *methods.of_runs([entry.run for entry in curves]),
             overlay.side_by_side(curves),
         ]

@@ -1,5 +1,7 @@
 """A gate's page."""
 
+from collections.abc import Iterator, Mapping
+
 from longrule.analysis.gate.result import GatedLength, GateResult
 from longrule.analysis.methods import study_of_gate
 from longrule.analysis.result import CAVEAT, Scored, caveat
@@ -9,6 +11,7 @@ from longrule.reports.blocks import (
     Chart,
     Lead,
     LegendEntry,
+    Link,
     Notice,
     Part,
     Report,
@@ -19,30 +22,31 @@ from longrule.reports.blocks import (
 )
 from longrule.reports.comparison_text import signed
 from longrule.reports.gate_text import sentence
-from longrule.reports.sections import lead, methods
+from longrule.reports.sections import lead, methods, samples
 from longrule.tasks.datasets.suites import dataset_named
 from longrule.tasks.suites import DATASETS
 
 _TONES: dict[str, Tone] = {"worse": "bad", "no worse": "good", "undecided": ""}
 
 
-def assemble(result: GateResult) -> Report:
+def assemble(result: GateResult, replies: Mapping[str, samples.Replies]) -> Report:
+    """`replies` are by folder, and lack those that are gone."""
     labels = [variant.label for variant in result.variants]
     title = f"{', '.join(labels) if len(labels) < 4 else f'{len(labels)} variants'} against {result.baseline}"
     notices = [Notice("Warning", text) for text in result.warnings]
     if result.simulated:
         notices.insert(0, Notice("Simulated", "A simulator gave these replies. They measure no real model."))
     first = Lead(
-        [],
+        [sentence(variant, result) for variant in result.variants],
         _differences(result),
         lead.flags(notices),
-        (result.next_step or "").splitlines(),
-        notices,
-        [sentence(variant, result) for variant in result.variants],
+        notices=notices,
+        reasons=(result.next_step or "").splitlines(),
     )
     sections = [
         Section("Verdicts", blocks=[_verdicts(result)]),
         methods.section(study_of_gate(result)),
+        *_replies(result, replies),
         Section("How the gate decides", _method(result), [_models(result)]),
     ]
     footnotes = [CAVEAT, "Made by longrule. The tasks are RULER's (Hsieh et al. 2024)."]
@@ -50,6 +54,18 @@ def assemble(result: GateResult) -> Report:
         footnotes = [caveat(dataset), f"Made by longrule. The tasks are those of OpenAI's {dataset}."]
     subject = title if result.baseline == result.baseline_model else f"{title} ({result.baseline_model})"
     return Report(title, [Part(title, subject, result.simulated, sections, first)], footnotes)
+
+
+def _replies(result: GateResult, replies: Mapping[str, samples.Replies]) -> Iterator[Section]:
+    for place, variant in enumerate(result.variants, 1):
+        folders = [folder for folder in (result.baseline_folder, variant.folder) if folder]
+        if gone := [folder for folder in folders if folder not in replies]:
+            line = f"The replies cannot be shown, as {gone[0]} no longer holds the run that the gate read."
+            yield Section(f"Where {variant.label} differs", [line])
+        elif len(folders) == 2:
+            yield from filter(
+                None, [samples.side_by_side(replies[folders[0]], replies[folders[1]], f"pairs-{place}")]
+            )
 
 
 def _differences(result: GateResult) -> Chart:
@@ -69,19 +85,21 @@ def _differences(result: GateResult) -> Chart:
     )
 
 
-def _cell(row: GatedLength) -> Value:
+def _cell(row: GatedLength, viewer: str) -> Value:
     pairs = f"{row.pairs:,} pairs, {row.lost:,} lost" if row.lost else f"{row.pairs:,} pairs"
     if row.difference is None:
         return Value(row.verdict, (pairs,))
     figures = f"{signed(row.difference)} ({signed(row.low)} to {signed(row.high)})"
-    return Value(row.verdict, (figures, pairs), tone=_TONES[row.verdict])
+    return Value(
+        row.verdict, (figures, pairs), tone=_TONES[row.verdict], link=Link(length=row.length, viewer=viewer)
+    )
 
 
 def _verdicts(result: GateResult) -> Table:
     lengths = sorted({row.length for variant in result.variants for row in variant.lengths})
     rows: list[list[Value | str]] = []
-    for variant in result.variants:
-        cells = {row.length: _cell(row) for row in variant.lengths}
+    for place, variant in enumerate(result.variants, 1):
+        cells = {row.length: _cell(row, f"pairs-{place}") for row in variant.lengths}
         rows.append([variant.label, *(cells.get(n, Value("not run", tone="gap")) for n in lengths)])
     records = [
         {"variant": variant.label, **row.model_dump(exclude={"tasks"}), "mostly": " ".join(row.mostly)}

@@ -6,7 +6,7 @@ from statistics import fmean
 from longrule.core.lengths import format_length
 from longrule.interop.kamradt import Judged, scale_of
 from longrule.reports import plots
-from longrule.reports.blocks import Chart, Lead, Notice, Part, Report, Section, Table, Takeaway, Value
+from longrule.reports.blocks import Chart, Lead, Notice, Part, Report, Section, Table, Value
 from longrule.reports.literal import clipped
 
 JUDGE = (
@@ -38,14 +38,12 @@ def _part(model: str, cells: Sequence[Judged], prefix: str) -> Part:
     if len(needles := dict.fromkeys(cell.needle for cell in cells)) > 1:
         notices.append(Notice("Warning", f"The results mix {len(needles):,} different needles."))
     mean = f"{fmean(map(fmean, grid.values())):.{2 if scale[1] == 1 else 1}f}" if grid else "none"
-    answer = Takeaway(
-        [
-            (f"Judge's mean, {span}", mean),
-            ("Cells scored", f"{len(grid):,} of {len(depths) * len(lengths):,}"),
-        ],
+    reasons = [
+        f"Cells scored: {len(grid):,} of {len(depths) * len(lengths):,}.",
         f"Needle: {clipped(next(iter(needles)), 300) or 'not recorded'}",
-    )
-    lead = Lead([answer], _chart(grid, depths, lengths, scale), ["Judge's scores"], notices=notices)
+    ]
+    chart = _chart(grid, depths, lengths, scale)
+    lead = Lead([f"Judge's mean, {span}: {mean}"], chart, ["Judge's scores"], [], notices, reasons)
     section = Section("Depth", blocks=[_table(grid, depths, lengths, scale)])
     return Part(model, f"{model} (a judge's scores, {span})", False, [section], lead, prefix)
 

@@ -1,20 +1,17 @@
-"""Several runs on one curve, and each one's paired comparison with the first."""
+"""Several runs on one curve."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.ranking.result import Ranking
-from longrule.analysis.result import Scored
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
-from longrule.reports import colours, comparison_text, plots, ranking
-from longrule.reports.blocks import Chart, Lead, LegendEntry, Notice, Section, Table, Tone, Value, score_value
+from longrule.reports import colours, plots, ranking
+from longrule.reports.blocks import Chart, Lead, LegendEntry, Notice, Section, Table, Value, score_value
 from longrule.reports.literal import clipped
 from longrule.reports.sections import lead
 from longrule.reports.views import GridView, view_of
-
-_SETTINGS = 40
 
 
 @dataclass(frozen=True)
@@ -98,7 +95,9 @@ def _ranking(ranked: Ranking) -> Table:
 
 def overlay_lead(runs: Sequence[NamedRun], ranked: Ranking) -> Lead:
     found, lines = _notices(runs), ranking.findings(ranked)
-    return Lead([], _curves(runs, ranked), lead.flags(found), lines, found, [ranked.advice], _ranking(ranked))
+    return Lead(
+        [ranked.advice], _curves(runs, ranked), lead.flags(found), lines, found, table=_ranking(ranked)
+    )
 
 
 def side_by_side(runs: Sequence[NamedRun]) -> Section:
@@ -121,59 +120,3 @@ def side_by_side(runs: Sequence[NamedRun]) -> Section:
         _intervals(runs, "Each score has its 95% interval."),
     )
     return Section("Side by side", blocks=[table])
-
-
-def _verdicts(comparison: Comparison, name: str) -> Table:
-    header, *body = comparison_text.rows(comparison)
-    rows: list[list[Value | str]] = []
-    for row, (length, *figures, words) in zip(comparison.lengths, body, strict=True):
-        verdict, _, detail = words.partition(": ")
-        tone: Tone = "bad" if row.verdict == "worse" else "good" if row.verdict == "no worse" else ""
-        # The verdict comes first, where a phone shows it without scrolling.
-        rows.append([length, Value(verdict, (detail,) if detail else (), tone=tone), *figures])
-    heads = [head[0].upper() + head[1:] for head in (header[0], header[-1], *header[1:-1])]
-    records = [row.model_dump() for row in comparison.lengths]
-    return Table(name, "Verdict by length", heads, rows, records, comparison_text.method(comparison))
-
-
-def _differences(comparison: Comparison, key: LegendEntry, name: str) -> Chart:
-    points = [Scored(length=r.length, score=r.difference, low=r.low, high=r.high) for r in comparison.lengths]
-    series = plots.Series(replace(key, label="B - A"), points)
-    return Chart(
-        name,
-        "Paired difference by length",
-        lambda figure: plots.differences(figure, [series], comparison.margin),
-        [series.key, LegendEntry(f"margin, {comparison.margin:g} points", colours.INK, "--")],
-        "The bars hold at 95% for all lengths together.",
-        height=2.8,
-    )
-
-
-def _listing(name: str, title: str, header: list[str], lines: Sequence[str]) -> list[Table]:
-    rows = [list(line.partition(": ")[::2]) for line in lines]
-    return [Table(name, title, header, rows, prose=True, folded=len(rows) > _SETTINGS)] if rows else []
-
-
-def against_first(entry: NamedRun, first: str) -> Section:
-    title, comparison, stem = f"{entry.label} against {first}", entry.outcome, entry.stem
-    if not isinstance(comparison, Comparison):
-        return Section(title, [f"There is no verdict. {comparison}"])
-    # The first finding has effective lengths under A's threshold, and the page has one threshold.
-    lines = [
-        f"A is {first}, and B is {entry.label}.",
-        comparison_text.headline(comparison),
-        *comparison_text.findings(comparison)[1:],
-    ]
-    blocks: list[Chart | Table] = [
-        _verdicts(comparison, f"{stem}-verdicts"),
-        *_listing(f"{stem}-moved", "Tasks that moved", ["Task", "B - A"], comparison_text.moved(comparison)),
-        *_listing(
-            f"{stem}-settings",
-            "Settings that differ",
-            ["Setting", "Values"],
-            comparison_text.settings(comparison),
-        ),
-    ]
-    if any(row.verdict for row in comparison.lengths):
-        blocks.insert(0, _differences(comparison, entry.key, f"{stem}-difference"))
-    return Section(title, lines, blocks)

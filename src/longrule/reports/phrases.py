@@ -1,9 +1,10 @@
 """The sentences of a result, shared by every format."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from longrule.analysis.comparison.result import Side
+from longrule.analysis.headline import RELATIVE_SHARE
 from longrule.analysis.modes import LABELS, Mode
 from longrule.analysis.notes import listed
 from longrule.analysis.ranking.result import HeldSummary, Place
@@ -110,6 +111,30 @@ def allowed_range(summary: Summary) -> str:
     return f"only {low}" if longest == shortest else f"{low} to {format_length(longest)}"
 
 
+def _counted(summary: Summary) -> Sequence[Scored]:
+    """The curve that the effective length is read from."""
+    return (summary.questions and summary.questions.lengths) or summary.lengths
+
+
+def threshold_range(summary: Summary) -> tuple[float, float] | None:
+    """A threshold that is a share of the first score is as unsure as that score."""
+    base = _counted(summary)[0]
+    if summary.rule != "relative" or summary.adaptive or isinstance(summary, HeldSummary):
+        return None
+    if summary.threshold is None or base.low is None or base.high is None:
+        return None
+    return RELATIVE_SHARE * base.low, RELATIVE_SHARE * base.high
+
+
+def allowed(summary: Summary) -> str:
+    """With the reason, where a length may pass although its whole interval is under the threshold."""
+    band, longest = threshold_range(summary), summary.effective_range[1]
+    last = next((row for row in _counted(summary) if row.length == longest), _counted(summary)[-1])
+    if band and last.high is not None and band[0] < last.high <= (summary.threshold or 0):
+        return f"{allowed_range(summary)}, as the threshold itself could be as low as {band[0]:.1f}"
+    return allowed_range(summary)
+
+
 def rule(summary: Summary) -> str:
     if isinstance(summary, HeldSummary):
         return summary.rule_words
@@ -144,6 +169,11 @@ def averages(summary: Summary) -> str | None:
     return (
         f"Avg {summary.avg:.1f}, wAvg (inc) {summary.wavg_inc:.1f}, wAvg (dec) {summary.wavg_dec:.1f}{over}"
     )
+
+
+AVERAGES = (
+    "Avg is the mean over the lengths; wAvg (inc) weights the long ones more, and wAvg (dec) the short."
+)
 
 
 def reply_counts(summary: Summary) -> str | None:

@@ -130,14 +130,17 @@ def curve(
     threshold: float | None,
     gaps: Mapping[int, str],
     marks: Mapping[int, str],
+    band: tuple[float, float] | None = None,
 ) -> None:
     """`gaps` says why a length has no score, and `marks` names lengths such as the effective one."""
     axes = single_axes(figure)
     lengths = _lengths(series)
     length_axis(axes, lengths)
-    _score_axis(axes, series, threshold)
+    _score_axis(axes, series, band[0] if band else threshold)
     axes.set_xlabel(_LENGTH)
     draw_series(axes, series)
+    if band:
+        axes.axhspan(*band, color=colours.INK, alpha=0.08, linewidth=0)
     if threshold is not None:
         _level(axes, threshold)
     along = axes.get_xaxis_transform()
@@ -195,6 +198,21 @@ def differences(figure: Figure, series: Sequence[Series], margin: float) -> None
     draw_series(axes, series)
     axes.margins(y=0.12)
     axes.set(xlabel=_LENGTH, ylabel="difference, points")
+
+
+def falls(figure: Figure, rows: Sequence[tuple[str, float, float, LegendEntry]]) -> None:
+    """A name, the best score and the worst, which has the row's key."""
+    from longrule.reports.figure_formats import wrapped
+
+    axes = single_axes(figure, left=1.45, right=0.2)
+    for y, (_, best, worst, key) in enumerate(rows):
+        axes.plot([worst, best], [y, y], color=key.colour, linewidth=2)
+        axes.plot(best, y, color=key.colour, marker="|", ms=9, markeredgewidth=2)
+        axes.plot(worst, y, color=key.colour, marker=key.marker, ms=6)
+    names = ["\n".join(wrapped(word, 20, lines=1) for word in row[0].split()) for row in rows]
+    axes.set_yticks(range(len(rows)), names, size=8.5, linespacing=1)
+    axes.set(xlim=(-3, 103), ylim=(max(len(rows), 1) - 0.5, -0.5), xlabel="score, mean over the lengths")
+    axes.grid(axis="x")
 
 
 def by_setting(figure: Figure, methods: Sequence[SettingPanel], name: str) -> None:
@@ -297,7 +315,7 @@ def heat(
     cells = {(x, y): score(y, length) for y in range(len(rows)) for x, length in enumerate(lengths)}
     boxes = {(x, y): _box(x - 0.5, x + 0.5, y - 0.5, y + 0.5) for x, y in cells}
     scored = {place: value for place, value in cells.items() if value is not None}
-    roomy = len(lengths) <= 12 and len(rows) <= 16
+    roomy, size = max(len(lengths), len(rows)) <= 20, min(9, 125 / len(lengths))
     least, most = scale
     percent = {place: 100 * (value - least) / (most - least) for place, value in scored.items()}
     fills = [colours.shade(value) for value in percent.values()]
@@ -308,7 +326,7 @@ def heat(
         # Rounding must not turn a miss into 100, or a hit into 0.
         shown = value if value in scale else min(max(value, least + 1), most - 1)
         ink = colours.ink_on(percent[x, y])
-        axes.text(x, y, f"{shown:.0f}", ha="center", va="center_baseline", size=9, color=ink)
+        axes.text(x, y, f"{shown:.0f}", ha="center", va="center_baseline", size=size, color=ink)
     _column_axis(axes, lengths, share=0.86)
     kept = range(0, len(rows), math.ceil(len(rows) / 18))
     axes.set_yticks(kept, [rows[at] for at in kept])

@@ -1,4 +1,4 @@
-"""What diagnosis will need from a prompt, taken while it is at hand."""
+"""What diagnosis and the report will need from a prompt, taken while it is at hand."""
 
 import re
 
@@ -16,14 +16,15 @@ _COPIED_CHARACTERS = 60
 
 def gather(task: AnyTask, sample: Sample, reply: str) -> Evidence:
     decoys = tuple(task.decoys(sample, reply)[:_MOST_DECOYS])
+    question = sample.body[sample.context[1] :].rpartition("\n")[2]
     try:
         if scoring.score(task.metric, reply, sample.answers) == 1:
-            return Evidence(decoys=decoys)
+            return Evidence(question=question, surroundings=_surroundings(sample, []), decoys=decoys)
         given = scoring.given(task.metric, reply, sample.answers)
     except LongruleError:  # a plugin's metric failed: keep the reply, and the summary will say so
         return Evidence(decoys=decoys)
     return Evidence(
-        question=sample.body[sample.context[1] :].rpartition("\n")[2],
+        question=question,
         surroundings=_surroundings(sample, given),
         decoys=decoys,
         example=tuple(word for word in sample.example if word.lower() in scoring.words(reply)),

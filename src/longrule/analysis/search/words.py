@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from longrule.core.lengths import format_length
 from longrule.core.records import Estimate
 
+NOT_REACHED = "not reached"
+
 
 def _roughly(tokens: int) -> str:
     if tokens < 1024:

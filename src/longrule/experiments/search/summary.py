@@ -7,6 +7,7 @@ from longrule.analysis.questions import by_question
 from longrule.analysis.result import LengthScore
 from longrule.analysis.rules import credible_finding
 from longrule.analysis.settling import more_questions_to_find
+from longrule.analysis.search.words import NOT_REACHED
 from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import Tallies, tally
 from longrule.core.errors import UsageError
@@ -70,7 +71,7 @@ def analyse_search(manifest: Manifest, records: Iterable[Record]) -> Run:
         if known and known.score is not None and known.verdict != "unmeasured":
             lengths.append(LengthScore(length=row.length, score=known.score, low=known.low, high=known.high))
         else:
-            unvisited = "not needed" if found.finished else "not reached"
+            unvisited = "not needed" if found.finished else NOT_REACHED
             lengths.append(
                 LengthScore(
                     length=row.length, note=unvisited if row.note in (None, "incomplete") else row.note

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from longrule.analysis.result import Summary
+from longrule.analysis.result import Summary, Sweep
 from longrule.core.lengths import format_length
 from longrule.reports import colours, phrases, plots
-from longrule.reports.blocks import Chart, Lead, LegendEntry, Notice, Takeaway
+from longrule.reports.blocks import Chart, Lead, LegendEntry, Notice
 from longrule.reports.sections import questions
 
 INTERVALS = "Bars are 95% intervals."
@@ -15,7 +15,7 @@ def name(summary: Summary) -> str:
     return phrases.title(summary).removeprefix("SIMULATED: ")
 
 
-def threshold_keys(summary: Summary, label: str = "threshold") -> list[LegendEntry]:
+def threshold_keys(summary: Summary | Sweep, label: str = "threshold") -> list[LegendEntry]:
     return (
         []
         if summary.threshold is None
@@ -37,12 +37,14 @@ def curve(summary: Summary, over: str = "tasks", intervals: str = INTERVALS) -> 
             colours.series_key(1, "all questions"),
         ]
         series = [plots.Series(keys[0], found.lengths), plots.Series(keys[1], summary.lengths)]
+    band = phrases.threshold_range(summary)
+    doubt = ["The grey band is the threshold's own interval."] if band else []
     return Chart(
         "curve",
         "Score by context length",
-        lambda figure: plots.curve(figure, series, summary.threshold, gaps, marks),
+        lambda figure: plots.curve(figure, series, summary.threshold, gaps, marks, band),
         [*keys, *threshold_keys(summary)],
-        " ".join([intervals, *gap_lines(summary)]),
+        " ".join([intervals, *doubt, *gap_lines(summary)]),
     )
 
 
@@ -87,7 +89,7 @@ def flags(found: list[Notice]) -> list[str]:
 
 def lead(
     summary: Summary,
-    takeaway: Takeaway,
+    answer: Sequence[str],
     chart: Chart,
     findings: Sequence[str | None],
     obstacles: Sequence[str],
@@ -96,4 +98,5 @@ def lead(
     lines = filter(
         None, [*questions.lines(summary), *findings, *phrases.baselines(summary), *phrases.totals(summary)]
     )
-    return Lead([takeaway], chart, flags(found), list(lines), found)
+    further = [line for line in lines if line not in answer]
+    return Lead(answer[:1], chart, flags(found), further, found, answer[1:])

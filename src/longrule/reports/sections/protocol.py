@@ -1,7 +1,7 @@
 """What a paper must say for the run to be repeated."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,10 +43,28 @@ def tasks_run(run: Run) -> str:
 
 
 def changes(run: Run) -> list[str]:
-    changed = {name: run.manifest.protocol.tasks[name].changed for name in run.manifest.grid}
+    return changed_words({name: run.manifest.protocol.tasks[name].changed for name in run.manifest.grid})
+
+
+def changed_words(changed: Mapping[str, Mapping[str, Any]]) -> list[str]:
     return [
-        f"{name} was changed: {setting_text(settings)}." for name, settings in changed.items() if settings
+        f"In {task}, {joined([f'{name} was set to {setting_text(value)}' for name, value in settings.items()])}."
+        for task, settings in changed.items()
+        if settings
     ]
+
+
+def joined(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def _with(settings: Mapping[str, Any], but: str) -> str:
+    parts = [
+        f"{name.replace('_', ' ')} {setting_text(value)}"
+        for name, value in settings.items()
+        if name != but and value not in (None, "", {})
+    ]
+    return f", with {joined(parts)}" if parts else ""
 
 
 def setting_text(value: Any) -> str:
@@ -67,14 +85,12 @@ def _what_ran(run: Run, words: Words) -> Iterator[str]:
     build = setting_text({**protocol.build, "snapshot": manifest.snapshot})
     model = f"{protocol.model} ({build})" if build else protocol.model
     yield f"We evaluated {model} using {tool} on {words.test}."
-    source = "the prompts came from files, unchanged" if protocol.files else f"seed: {protocol.seed}"
+    source = "from prompt files, unchanged" if protocol.files else f"from seed {protocol.seed}"
     measure = (
         "in the makers' bins" if manifest.dataset else f"counted with the tokenizer of {manifest.tokenizer}"
     )
-    yield (
-        f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), {measure}; "
-        f"samples a {words.unit} and length: {words.samples}; {source}."
-    )
+    yield f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), {measure}."
+    yield f"The number of samples for each {words.unit} and length was {words.samples}, {source}."
 
 
 def _what_was_read(run: Run) -> Iterator[str]:
@@ -104,9 +120,13 @@ def _how_it_ran(run: Run) -> Iterator[str]:
         yield f"Prompts had no chat template, and {ending} answer prefix."
     if protocol.share > 1:
         yield f"Up to {protocol.share} questions shared one haystack."
-    yield f"Decoding: {setting_text(protocol.decoding) or 'not recorded'}."
+    greedy = protocol.decoding.get("greedy")
+    manner = "not recorded" if greedy is None else "greedy" if greedy else "not known to be greedy"
+    yield f"Decoding was {manner}{_with(protocol.decoding, 'greedy')}."
     if any(protocol.reasoning.values()):
-        yield f"Reasoning: {setting_text(protocol.reasoning)}."
+        asked = {name: value for name, value in protocol.reasoning.items() if value}
+        mode = asked.get("mode")
+        yield f"Thinking was {mode if mode in ('on', 'off') else 'left to the model'}{_with(asked, 'mode')}."
     if protocol.reply_room:
         yield f"Replies had {protocol.reply_room:,} tokens beyond each task's budget."
 
@@ -121,7 +141,7 @@ def _paragraph(run: Run, words: Words) -> Iterator[str]:
         yield f"{summary.judge.model} graded the replies against the reference answers."
     if protocol.corpora:
         named = (f"{name} ({entry.edition or entry.origin})" for name, entry in protocol.corpora.items())
-        yield f"Corpora: {', '.join(named)}."
+        yield f"The text came from {joined(list(named))}."
     if words.headline:
         yield f"{words.headline}."
     yield words.rule

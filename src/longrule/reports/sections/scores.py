@@ -4,8 +4,9 @@ from longrule.analysis.result import Cell, LengthScore, Summary
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.reports import colours, literal, phrases, plots
-from longrule.reports.blocks import Chart, LegendEntry, Section, Table, Value, score_value
+from longrule.reports.blocks import Chart, LegendEntry, Link, Section, Table, Value, score_value
 from longrule.reports.sections import lead
+from longrule.tasks.suites import SUITES
 
 _CATEGORIES = {"retrieval": "Retrieval", "tracing": "Tracing", "aggregation": "Aggregation", "qa": "QA"}
 _BRACKETS = "Each score has its 95% interval."
@@ -15,19 +16,24 @@ def _heads(summary: Summary) -> list[str]:
     return [format_length(row.length) for row in summary.lengths]
 
 
-def _with_strict(score: Cell | LengthScore | None, note: str | None) -> Value:
+def task_name(task: str) -> Value:
+    about = (spec.about for suite in SUITES.values() for spec in suite if spec.name == task)
+    return Value(task, meaning=next(about, ""))
+
+
+def _with_strict(score: Cell | LengthScore | None, row: LengthScore, task: str = "") -> Value:
     strict = [f"strict {score.strict:.1f}"] if score and score.strict is not None else []
-    return score_value(score, *strict, missing=note or "no score")
+    return score_value(score, *strict, missing=row.note or "no score", link=Link(task, row.length))
 
 
-def length_table(summary: Summary, caption: str = _BRACKETS) -> Table:
+def length_table(summary: Summary) -> Table:
     return Table(
         "lengths",
         "Score by length",
         ["Length", "Score"],
-        [[format_length(row.length), _with_strict(row, row.note)] for row in summary.lengths],
+        [[format_length(row.length), _with_strict(row, row)] for row in summary.lengths],
         [row.model_dump() for row in summary.lengths],
-        caption,
+        _BRACKETS,
         folded=len(summary.lengths) > 6,
     )
 
@@ -35,11 +41,15 @@ def length_table(summary: Summary, caption: str = _BRACKETS) -> Table:
 def by_task(run: Run) -> Section:
     summary = run.summary
     cells = {(cell.task, cell.length): cell for cell in summary.cells}
+
+    def name(task: str) -> Value:
+        return Value(task) if run.manifest.protocol.tasks[task].changed else task_name(task)
+
     rows: list[list[Value | str]] = [
-        [task, *(_with_strict(cells.get((task, row.length)), row.note) for row in summary.lengths)]
+        [name(task), *(_with_strict(cells.get((task, row.length)), row, task) for row in summary.lengths)]
         for task in run.manifest.grid
     ]
-    rows.append(["mean", *(_with_strict(row, row.note) for row in summary.lengths)])
+    rows.append(["mean", *(_with_strict(row, row) for row in summary.lengths)])
     counts = [[cell.scored for cell in summary.cells if cell.length == row.length] for row in summary.lengths]
     rows.append(["samples a task", *map(phrases.span, counts)])
     records = [{"task": cell.task, **cell.model_dump()} for cell in summary.cells]
@@ -106,8 +116,8 @@ def without_context(run: Run) -> Section | None:
     rows: list[list[Value | str]] = [
         [
             bare.task,
-            score_value(bare),
-            *(score_value(cells.get((bare.task, n))) for n in run.manifest.lengths),
+            score_value(bare, link=Link(bare.task, bare.length)),
+            *(score_value(cells.get((bare.task, n)), link=Link(bare.task, n)) for n in run.manifest.lengths),
         ]
         for bare in summary.no_context
     ]

@@ -11,7 +11,7 @@ from longrule.analysis.result import Scored, Summary
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.reports import phrases
-from longrule.reports.blocks import Chart, Lead, Section, Takeaway
+from longrule.reports.blocks import Chart, Lead, Section
 from longrule.reports.sections import depths, lead, protocol, published, scores
 from longrule.reports.terminal_tables import COLUMN_WIDTH, LABEL_WIDTH, in_groups, plain, ruled, score_text
 
@@ -56,22 +56,26 @@ class GridView:
         return f"Effective length: {phrases.against_claim(self.summary)}"
 
     def rule(self) -> str:
-        allowed = phrases.allowed_range(self.summary)
+        allowed = phrases.allowed(self.summary)
         return f"Rule: {phrases.rule(self.summary)}. The 95% intervals allow {allowed}."
 
     def findings(self) -> list[str | None]:
         """What follows the rule, in order of weight."""
         return [_earlier_search(self.summary), phrases.weakest(self.summary), phrases.averages(self.summary)]
 
-    def takeaway(self) -> Takeaway:
-        claimed, effective = phrases.claimed(self.summary), phrases.effective(self.summary)
-        return Takeaway([("Claimed length", claimed), ("Effective length", effective)], self.rule())
-
     def chart(self) -> Chart:
         return lead.curve(self.summary)
 
     def lead(self, run: Run) -> Lead:
-        return lead.lead(self.summary, self.takeaway(), self.chart(), self.findings(), self.obstacles(run))
+        lines = [self.meaning(), *self.findings()]
+        if phrases.averages(self.summary) in filter(None, lines):
+            lines.append(phrases.AVERAGES)
+        return lead.lead(self.summary, self.answer(), self.chart(), lines, self.obstacles(run))
+
+    def meaning(self) -> str:
+        return (
+            f"The effective length is the longest, in tokens, that scores above the threshold. {self.rule()}"
+        )
 
     def sections(self, run: Run) -> list[Section | None]:
         """Those about its scores. Failures, cost and the protocol follow in every view."""
@@ -127,10 +131,8 @@ def _doubt(summary: Summary) -> str | None:
     ):
         return None
     if summary.questions:
-        return f"With so few questions it could be {phrases.allowed_range(summary)}."
-    return (
-        f"With so few samples it could be {phrases.allowed_range(summary)}. To narrow that, raise --samples."
-    )
+        return f"With so few questions it could be {phrases.allowed(summary)}."
+    return f"With so few samples it could be {phrases.allowed(summary)}. To narrow that, raise --samples."
 
 
 def _brief_tables(summary: Summary, width: int) -> Iterator[TerminalTable]:

@@ -10,7 +10,7 @@ from longrule.analysis.result import HeatCell, Heatmap
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.reports import phrases
-from longrule.reports.blocks import Chart, Lead, Section, Table, Takeaway, Value, score_value
+from longrule.reports.blocks import Chart, Lead, Link, Section, Table, Value, score_value
 from longrule.reports.sections import depths, lead, protocol, published, scores
 from longrule.reports.terminal_tables import in_groups, ruled
 from longrule.reports.views.grid import GridView
@@ -18,6 +18,10 @@ from longrule.reports.views.grid import GridView
 # Five steps of the viridis colour map, which survives colour blindness.
 _STYLES = ("white on #440154", "white on #3b528b", "black on #21918c", "black on #5ec962", "black on #fde725")
 _MEASURED_WIDTH = 24
+_MIDDLE = (
+    "The middle is 30 to 70% deep, and the ends are the first and last 15%. "
+    "The figures are the needles found there, in percent, and the test is a one-sided permutation test."
+)
 
 
 @dataclass(frozen=True)
@@ -55,23 +59,24 @@ class HeatmapView(GridView):
         return depths.chart("heatmap", self._lengths, rows, _placement(self.heatmap))
 
     def lead(self, run: Run) -> Lead:
-        return lead.lead(self.summary, _middle(self.heatmap), self.chart(), [], self.obstacles(run))
+        lines = [self.meaning(), _MIDDLE if self.heatmap.middle else None]
+        return lead.lead(self.summary, self.answer(), self.chart(), lines, self.obstacles(run))
 
     def sections(self, run: Run) -> list[Section | None]:
         summary, cells = self.summary, self.heatmap.cells
+        tasks = {task.settings["depth"]: name for name, task in run.manifest.protocol.tasks.items()}
         table = Table(
             "heatmap",
             "Each cell, with its measured depth",
             ["Depth asked for", *map(format_length, self._lengths)],
             [
-                [f"{depth:g}%", *map(_measured, map(row.get, self._lengths))]
+                [f"{depth:g}%", *(_measured(row.get(n), Link(tasks[depth], n)) for n in self._lengths)]
                 for depth, row in self._rows.items()
             ],
             [{**cell.model_dump(), "measured": " ".join(map(str, cell.measured))} for cell in cells],
             "Each score has its 95% interval, and the mean measured depth of each needle.",
-            folded=len(cells) > 120,
         )
-        line = f"Effective length on this test alone: {phrases.against_claim(summary)}. {self.rule()}"
+        line = "The effective length here is of this one test, which is easier than most."
         return [
             Section("Depth", blocks=[table]),
             Section("Length", [line], [lead.curve(summary, "depths"), scores.length_table(summary)]),
@@ -119,9 +124,9 @@ def _ranges(row: list[HeatCell | None]) -> str:
     return ", ".join(dict.fromkeys(map("-".join, ranges)))
 
 
-def _measured(cell: HeatCell | None) -> Value:
+def _measured(cell: HeatCell | None, link: Link) -> Value:
     where = [f"at {', '.join(f'{depth:.1f}' for depth in cell.measured)}%"] if cell and cell.measured else []
-    return score_value(cell, *where)
+    return score_value(cell, *where, link=link)
 
 
 def _placement(heatmap: Heatmap) -> str:
@@ -135,19 +140,4 @@ def _placement(heatmap: Heatmap) -> str:
     return (
         f" Samples a cell: {samples}. Rows give {whose} depth as asked for; "
         f"each cell's mean measured depth is within {error:.1f} points of it."
-    )
-
-
-def _middle(heatmap: Heatmap) -> Takeaway:
-    test = heatmap.middle
-    if test is None:
-        return Takeaway(
-            [], "The middle cannot be tested: no length has scored needles both there and at the ends."
-        )
-    verdict = "is significantly worse" if test.worse else "is not significantly worse"
-    p_value = "p under 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-    return Takeaway(
-        [("Found at the ends", f"{test.ends:.1f}%"), ("Found in the middle", f"{test.middle:.1f}%")],
-        f"The middle {verdict} than the ends ({p_value}, one-sided permutation test). "
-        "The middle is 30 to 70% deep; the ends are the first and last 15%.",
     )
