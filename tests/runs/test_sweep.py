@@ -22,7 +22,7 @@ def test_more_hops_are_harder(cli):
         None,
     ) * 3
     assert len(cli("show out --task vt@num_hops=10 --json").json["answers"]) == 11
-    assert (sweep["threshold"], hard["effective_length"]) == (
+    assert (sweep["threshold"], hard["held"]["effective_length"]) == (
         pytest.approx(0.85 * easy["lengths"][0]["score"], abs=0.01),
         0,
     )

@@ -104,14 +104,23 @@ class Heatmap(BaseModel):
     """None if the grid has no needle in the middle, or none at the ends."""
 
 
+class Reach(BaseModel):
+    effective_length: int | None
+    at_least: bool
+    fails_at: list[int]
+    depends_on_unscored: list[int]
+
+
 class SweepCurve(BaseModel):
     value: str
     lengths: list[LengthScore]
     effective_length: int | None
-    """Under the relative rule, against its setting's `threshold`."""
+    """Under the relative rule, against this curve's own score at the shortest length."""
     at_least: bool
     fails_at: list[int] = []
     depends_on_unscored: list[int] = []
+    held: Reach
+    """The same against its setting's one `threshold`, as the terminal and the page give it."""
 
 
 class SettingEffect(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any
 
 from longrule.analysis import notes
 from longrule.analysis.headline import RELATIVE_SHARE, UNTOLD, effective_length
-from longrule.analysis.result import LengthScore, Summary, Sweep, SweepCurve
+from longrule.analysis.result import LengthScore, Reach, Summary, Sweep, SweepCurve
 from longrule.analysis.setting_effects import effects
 from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import Tallies, score_of, tally
@@ -122,12 +122,11 @@ def _as_sweep(manifest: Manifest, cells: Tallies, whole: Summary, alone: Callabl
         curves = []
         for value, name in names.items():
             fields = own[name].model_dump(include=set(SweepCurve.model_fields))
-            if whole.rule == "relative" and own[name].threshold != own[base].threshold:
-                fields |= _held_to(base, name, own, cells, manifest)
-            else:
-                for text in notes.advice(manifest, own[name]):
-                    advice.setdefault(text, []).append(name)
-            curves.append(SweepCurve(value=value, **fields))
+            apart = whole.rule == "relative" and own[name].threshold != own[base].threshold
+            held = _held_to(base, name, own, cells, manifest) if apart else fields
+            curves.append(SweepCurve(value=value, held=Reach(**held), **fields))
+            for text in notes.advice(manifest, own[name]) if not apart else ():
+                advice.setdefault(text, []).append(name)
         sweeps.append(
             Sweep(task=task, setting=setting, curves=curves, threshold=own[base].threshold, effect=effect)
         )

@@ -64,9 +64,7 @@ class SweepView(GridView):
             for name in (*map(format_length, shown), "effective"):
                 table.add_column(name, justify="right", no_wrap=True)
             for curve in sweep.curves:
-                table.add_row(
-                    plain(curve.value), *map(score_text, _at(curve, shown)), phrases.effective(curve)
-                )
+                table.add_row(plain(curve.value), *map(score_text, _at(curve, shown)), _effective(curve))
             yield table
 
     def headline(self) -> None:
@@ -147,7 +145,7 @@ class SweepView(GridView):
                     score_value(score, link=Link(_task(sweep, curve), n))
                     for n, score in zip(self._lengths, _at(curve, self._lengths), strict=True)
                 ),
-                phrases.effective(curve),
+                _effective(curve),
             ]
             for curve in sweep.curves
         ]
@@ -181,3 +179,11 @@ def _fall(sweep: Sweep, effect: SettingEffect) -> str:
         f"{effect.best} scores {effect.best_score:.1f}",
     )
     return f"{_name(sweep)}: {worst}, where {best}."
+
+
+def _effective(curve: SweepCurve) -> str:
+    return phrases.effective(curve.model_copy(update=dict(curve.held)))
+
+
+def _at(curve: SweepCurve, lengths: list[int]) -> Iterator[Scored | None]:
+    return map({row.length: row for row in curve.lengths}.get, lengths)
