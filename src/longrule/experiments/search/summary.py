@@ -6,8 +6,8 @@ from longrule.analysis import notes
 from longrule.analysis.questions import by_question
 from longrule.analysis.result import LengthScore
 from longrule.analysis.rules import credible_finding
-from longrule.analysis.settling import more_questions_to_find
 from longrule.analysis.search.words import NOT_REACHED
+from longrule.analysis.settling import more_questions_to_find
 from longrule.analysis.summary import Run, summarise
 from longrule.analysis.tally import Tallies, tally
 from longrule.core.errors import UsageError

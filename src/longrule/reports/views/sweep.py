@@ -6,7 +6,7 @@ from itertools import product
 
 from rich.table import Table as TerminalTable
 
-from longrule.analysis.result import SettingEffect, Sweep, SweepCurve
+from longrule.analysis.result import Scored, SettingEffect, Sweep, SweepCurve
 from longrule.analysis.summary import Run
 from longrule.core.lengths import format_length
 from longrule.reports import colours, phrases, plots
