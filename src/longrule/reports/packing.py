@@ -51,8 +51,8 @@ def _in_turns(groups: Sequence[SampleGroup]) -> Iterator[tuple[int, int]]:
         )
         return filter(None, chain.from_iterable(zip_longest(*rows)))
 
-    for span in (0, _AT_LEAST), (_AT_LEAST, None):
-        yield from chain(turns(*span, dull=False), turns(*span, dull=True))
+    for start, stop in (0, _AT_LEAST), (_AT_LEAST, None):
+        yield from chain(turns(start, stop, dull=False), turns(start, stop, dull=True))
 
 
 def _packed(viewer: Viewer, texts: _Texts, limit: float) -> dict[str, Any]:

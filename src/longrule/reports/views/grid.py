@@ -68,7 +68,7 @@ class GridView:
 
     def lead(self, run: Run) -> Lead:
         lines = [self.meaning(), *self.findings()]
-        if phrases.averages(self.summary) in filter(None, lines):
+        if (averages := phrases.averages(self.summary)) and averages in lines:
             lines.append(phrases.AVERAGES)
         return lead.lead(self.summary, self.answer(), self.chart(), lines, self.obstacles(run))
 

@@ -138,7 +138,7 @@ class Collector:
         else:
             self._on_reply(outcome, time.monotonic())
             record.cost = model.pricer(used_tokens(outcome, most)) if model.pricer else None
-        if ThinkingRoom(self._model).is_outgrown(record):
+        if ThinkingRoom(self._model, self._source).is_outgrown(record):
             record.problem = STARVED
         return record
 
