@@ -8,14 +8,13 @@ from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.ranking.result import HeldSummary, Ranking
 from longrule.analysis.ranking.table import rank
 from longrule.analysis.summary import Run
-from longrule.reports import overlay, ranking
+from longrule.reports import overlay, paired, ranking
 from longrule.reports.blocks import Part, Report, Section
 from longrule.reports.sections import (
     failures,
     judge,
     lead,
     methods,
-    paired,
     protocol,
     questions,
     samples,
