@@ -42,6 +42,8 @@ def test_files_are_named_as_people_type_them(read):
         "Grey Mill, 1821.DOC": [MILL],
         "C:\\Users\\me\\Mills\\Grey%20Mill,%201821.docx (page 3)": [MILL],
         "Cafe menu.txt": ["café_menu"],
+        "grey mill": [MILL],
+        "Menu, p. 2": ["café_menu"],
         "./2023/report": ["2023/report"],
         "2024\\Report.txt, cafe\u0301_menu": ["2024/report", "café_menu"],
         "Grey Mill, 1821; 2023/report.txt": [MILL, "2023/report"],
@@ -58,6 +60,7 @@ def test_files_are_named_as_people_type_them(read):
     [
         ("Gray Mil.docx", "has no file 'Gray Mil.docx'. The nearest are: Mills/Grey Mill, 1821.docx"),
         ("cafe men", "The nearest are: café_menu.txt"),
+        ("Grey Mill 1822", "has no file"),
         ("report", "could be 2023/report.txt or 2024/report.txt"),
         ("scan", "probably a scan"),
     ],
@@ -65,6 +68,40 @@ def test_files_are_named_as_people_type_them(read):
 def test_a_name_that_fits_no_one_file_is_refused(read, name, problem):
     with pytest.raises(UsageError, match=f"line 2: .*{problem}"):
         read(*({"question": "Who?", "answer": "Orla", "document": each} for each in ("cafe menu", name)))
+
+
+def test_a_column_of_names_that_are_all_mistyped_is_not_taken_for_the_documents(read):
+    with pytest.raises(UsageError, match=r"has no file 'Gray Mil'.*Grey Mill"):
+        read({"question": "Which river?", "answer": "Wend", "source": "Gray Mil"})
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"file": "menu", "source": "page 12"},
+        {"file": "menu", "context": "asked by the cook"},
+        {"file": "N/A"},
+        {"document": "-"},
+    ],
+)
+def test_a_remark_or_a_dash_is_not_taken_for_the_document(read, cells):
+    row = {"Test question": "How many crowns does soup cost?", "Model answer": "12"}
+    assert read(row | cells)[1] == [["café_menu"]]
+
+
+def test_a_copy_of_the_questions_is_left_out_but_an_faq_is_not(read):
+    row = {"question": "Who is the cook?", "answer": "Orla"}
+    data, titles, said = read(row, more={"old.csv": b"question,answer\nWho is the cook?,Orla"})
+    assert titles == [["café_menu"]] and "questions themselves: old.csv" in said
+    assert not any(row["question"] in text for text in data.documents)
+    row = {"question": "Who owns the bridge?", "answer": "Sven"}
+    assert read(row, more={"faq.txt": b"Who owns the bridge? Sven does."})[1] == [["faq"]]
+
+
+def test_the_passage_of_a_yes_or_no_is_found_by_its_question(read):
+    asked = {"Does probation last two months?": "No", "Are there goats on the bridge?": "TRUE"}
+    _, titles, said = read(*({"question": q, "answer": a} for q, a in asked.items()))
+    assert titles == [["café_menu"]] and "1 left out" in said
 
 
 def test_answers_alone_are_found_shown_or_left_out_by_name(read):

@@ -47,6 +47,11 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _SCALE_WORD = regex.compile(r"(?<=\d)[ -]?(hundred|thousand|[mb]illion|trillion)\b")
+_SPAN_OF_TIME = regex.compile(r"(?<=[a-z])-(?=(?:minute|hour|day|week|month|year)\b)")
+_RANGE = regex.compile(r"(?<=\d) to (?=\d)")
+_CLOCK = regex.compile(r"(?<![\w:.,])(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([ap])\.? ?m\b", regex.IGNORECASE)
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
+"""Unicode does not part these into a letter and an accent."""
 _PRONOUN = regex.compile(r"\b(no|the|this|that|which|any) one\b(?![ -](?:hundred|thousand|\w+illion))")
 
 
@@ -60,7 +65,7 @@ class Word(NamedTuple):
 @lru_cache(maxsize=1024)
 def read_words(text: str, *, day_first: bool = False) -> tuple[Word, ...]:
     """`day_first` reads 6/9/1847 as a day in September."""
-    text = _DATE.sub(partial(_date, day_first=day_first), _in_digits(plain(text)))
+    text = _RANGE.sub("-", _DATE.sub(partial(_date, day_first=day_first), _in_digits(plain(text))))
     words: list[Word] = []
     end, in_code = -1, False
     for token in _TOKEN.finditer(text):
@@ -79,17 +84,24 @@ def read_words(text: str, *, day_first: bool = False) -> tuple[Word, ...]:
 def plain(text: str) -> str:
     """Lower case, without accents, invisible characters or typographic variants. Lines stay apart."""
     text = unicodedata.normalize("NFKD", regex.sub(r"(?<=\d)\p{No}", r" \g<0>", text)).casefold()
-    text = unicodedata.normalize("NFC", regex.sub(r"[\u0300-\u036f\p{Cf}\x00*`]", "", text))
+    text = unicodedata.normalize(
+        "NFC", regex.sub(r"[\u0300-\u036f\p{Cf}\x00*`]", "", text.translate(_STROKED))
+    )
     for pattern, spelling in (r"[\p{Pd}\u2212]", "-"), ("[\u2018\u2019\u02bc]", "'"), ("\u2044", "/"):
         text = regex.sub(pattern, spelling, text)
     lines = (" ".join(line.split()) for line in text.replace("&", " and ").splitlines())
     return "\n".join(filter(None, lines))
 
 
+def in_24_hours(text: str) -> str:
+    """So 5 p.m. is 17:00. It is a second reading, as "5:00" must still be found in "5:00 p.m."."""
+    return str(_CLOCK.sub(lambda at: f"{int(at[1]) % 12 + 12 * (at[3] in 'pP')}:{at[2] or '00'}", text))
+
+
 def _in_digits(text: str) -> str:
     text = _SCALE_WORD.sub(lambda scale: "\0" + alpha2digit(scale[1], "en", 0), text)
     # A line break in a reply parts two numbers, as in a list.
-    lines = _PRONOUN.sub(r"\1one", text).split("\n")
+    lines = _PRONOUN.sub(r"\1one", _SPAN_OF_TIME.sub(" ", text)).split("\n")
     return "\n".join(alpha2digit(line, "en", 0) for line in lines)
 
 

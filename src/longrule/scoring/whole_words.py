@@ -5,11 +5,19 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from longrule.core.samples import NONE
-from longrule.scoring.spelling import Word, plain, read_words
+from longrule.scoring.spelling import Word, in_24_hours, plain, read_words
 
 _CITATION = re.compile(r"\bdocuments? \d+(?:(?:, | and |, and )\d+)*\b", re.IGNORECASE)
+_GOING_ON = re.compile(r"\nQuestion:|(?<=[^\s:])\n\nDocument \d+:\n")
 _ARTICLE = re.compile(r"\s*(?:an? |An |A (?=[a-z]{3}))(?=\s*\w)")
 """Not the A of "A Block"."""
+_TITLE = re.compile(r"\s*(?:Dr|Mrs?|Ms|Prof)\.? (?=[A-Z]\w+ [A-Z])")
+_ASIDE = re.compile(r"(?<=\w\w) \((?:[^\W\d]|[ .,'&-]){2,}\)\.?$")
+"""As in "Ines Okafor (chair)". Not the (b) of a clause, nor a year."""
+_YES_OR_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
+# Not the "no" of "no fee", nor the "true" of "not true" or "true owner".
+_VERDICT = re.compile(r"\byes\b|(?<!not )\b(?:no|true|false)\b(?![ -](?!because|since|as )\w)")
+_BEFORE_A_VALUE = {"is", "are", "was", "were", "be", "cost", "costs", "answer", "about", "approximately"}
 _NUMBER_OF_NOUN = (
     (r"(?<!s)s$", ""),
     (r"(?<!s)$", "s"),
@@ -22,12 +30,15 @@ _NOT = r"(?:\bnot|n't|\bcannot|\bnever|\bunable to|\bimpossible to)"
 _SOURCE = r"(?:documents?|texts?|context|passages?|information|sources?)"
 _DECLINES = re.compile(
     rf"{_NOT} (?:\w+ ){{0,2}}?(?:mention|specif|stated?\b|say\b|determin|answer|find\b|found\b|know|tell\b)"
-    rf"|{_SOURCE}\b[^.\n]{{0,60}}{_NOT} (?:\w+ )?(?:provid|contain|includ|give|list|cover|discuss|indicat|address|have)"
+    rf"|{_SOURCE}\b[^.\n]{{0,60}}{_NOT} (?:\w+ )?"
+    r"(?:provid|contain|includ|give|list|cover|discuss|indicat|address|have|hold|name|identif)"
     rf"|{_NOT} (?:\w+ ){{0,2}}?(?:provided|given|available|included|listed|present|in|have|enough)\b"
     rf"[^.\n]{{0,30}}{_SOURCE}"
     r"|\b(?:no|insufficient) (?:\w+ )?(?:answer|mention|information|record|data|details?|indication|reference)\b"
-    rf"|\bnone of the (?:\w+ )?{_SOURCE}|\bunanswerable\b"
-    r"|^\W*(?:answer: )?(?:none|unknown|n/?a|unspecified|no idea|not (?:provided|given|available|applicable|listed))"
+    r"|\b(?:no|nothing) (?:\w+ ){0,4}?(?:mentioned|specified|stated|named|identified)\b"
+    rf"|\b(?:none of|nothing in) the (?:\w+ )?{_SOURCE}|\bunanswerable\b"
+    r"|^\W*(?:(?:the )?answer(?: is)?\W+)?"
+    r"(?:none|unknown|n/?a|unspecified|no idea|not (?:provided|given|available|applicable|listed))"
     r" ?(?:[^\w ]|$)"
 )
 _CLAUSE_END = re.compile(r"[.;!] |[(\n]| - |\b(?:but|though|although)\b")
@@ -47,6 +58,11 @@ def declines(reply: str) -> bool:
     return all(_PREAMBLE.search(clause) for clause in before if re.search(r"\w", clause))
 
 
+def yes_or_no(answer: str) -> str | None:
+    """Which of the two it is. A spreadsheet writes TRUE and FALSE."""
+    return _YES_OR_NO.get(answer.lower().strip(" .!"))
+
+
 def given(reply: str, answers: Sequence[str]) -> list[str]:
     if tuple(answers) == (NONE,):
         return [NONE] if declines(reply) else []
@@ -61,33 +77,42 @@ def is_exact(reply: str, answers: Sequence[str]) -> bool:
 
 
 def _own_part(reply: str) -> str:
-    """A base model goes on to make up the next question."""
-    return reply.partition("\nQuestion:")[0]
+    """A base model goes on to make up the next question, or to copy a document."""
+    return _GOING_ON.split(reply)[0]
 
 
 def _gives(reply: str, answer: str) -> bool:
-    if article := _ARTICLE.match(answer):
-        answer = answer[article.end() :]
+    if verdict := yes_or_no(answer):
+        return _verdict(reply) == verdict
+    if opening := _ARTICLE.match(answer) or _TITLE.match(answer):
+        answer = answer[opening.end() :]
+    # Another aside may be what tells two things apart, as in "Leeds (north)".
+    if (aside := _ASIDE.search(answer)) and "(" not in reply:
+        answer = answer[: aside.start()]
     if not _CITATION.search(answer):
         reply = _CITATION.sub("document;", reply)
     wanted, said = read_words(answer), read_words(reply)
     if not wanted:
         return plain(answer) in plain(reply) if plain(answer) else answer.strip() in reply
-    if [word.text for word in wanted] in (["yes"], ["no"]):
-        first = next((word for word in said if word.text in ("yes", "no")), None)
-        return first == wanted[0] and (
-            not declines(reply) or bool(re.match(r"\W*(yes|no)[,.]", plain(reply)))
-        )
     return (
         _holds(said, wanted)
         or _holds(read_words(reply, day_first=True), read_words(answer, day_first=True))
+        or _holds(read_words(in_24_hours(reply)), read_words(in_24_hours(answer)))
         or _lacks_only_the_unit(said, wanted)
     )
 
 
+def _verdict(reply: str) -> str | None:
+    if re.match(r"\W*no ", text := plain(reply)):  # "No pets may stay", but not "No information is given"
+        return None if declines(reply) else "no"
+    return _YES_OR_NO[first[0]] if (first := _VERDICT.search(text)) else None
+
+
 def _lacks_only_the_unit(said: Sequence[Word], wanted: Sequence[Word]) -> bool:
-    """As "6" for "6 inches". A day without its month is no answer."""
-    if len(wanted) != 2 or not wanted[0].is_number or wanted[1].is_number or said != wanted[:1]:
+    """As "6" or "It is 6." for "6 inches". A day without its month is no answer."""
+    if len(wanted) != 2 or not wanted[0].is_number or wanted[1].is_number:
+        return False
+    if said[-1:] != wanted[:1] or any(word.text not in _BEFORE_A_VALUE for word in said[-2:-1]):
         return False
     return len(wanted[1].text) > 1 and read_words(f"{wanted[1].text} 1") == (wanted[1], Word("1", True))
 

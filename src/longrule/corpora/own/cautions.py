@@ -8,6 +8,7 @@ from pathlib import Path
 
 from longrule.corpora.own.passages import Finder
 from longrule.corpora.types import Question
+from longrule.scoring.whole_words import yes_or_no
 
 _LONGEST_ANSWER = 80
 """About what fits in the reply budget."""
@@ -50,13 +51,13 @@ def cautions(
         answers, asked = [_fold(answer) for answer in question.answers], _fold(question.text)
         checks = {
             _ABSENT: not any(
-                answer in folded(i) or answer in ("yes", "no") for answer in answers for i in question.support
+                answer in folded(i) or yes_or_no(answer) for answer in answers for i in question.support
             )
             and not finder.answering(question.text, question.answers, question.support),
             _GIVEN_AWAY: any(answer in asked for answer in answers if not is_short(answer)),
             _SHORT: any(
-                is_short(answer) and not any(map(str.isdigit, answer))
-                for answer in {*answers} - {"yes", "no"}
+                is_short(answer) and not any(map(str.isdigit, answer)) and not yes_or_no(answer)
+                for answer in answers
             ),
             _LONG: min(map(_width, answers)) > _LONGEST_ANSWER,
             _AMBIGUOUS: meanings[asked] > 1,

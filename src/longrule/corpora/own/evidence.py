@@ -7,6 +7,7 @@ from functools import cache
 from longrule.corpora.own.cautions import is_short
 from longrule.corpora.own.passages import Finder, Passage, folded, words
 from longrule.corpora.types import Question
+from longrule.scoring.whole_words import yes_or_no
 
 _WHOLE = 1200
 """A document of so few bytes is never cut."""
@@ -21,6 +22,9 @@ _TELLING = 20
 def find_document(finder: Finder, question: Question, count: int) -> list[Passage]:
     """One passage if it is clear which answers the question, several if it is not, and none if none does."""
     found = finder.answering(question.text, question.answers, range(count))
+    if all(map(yes_or_no, question.answers)):  # no document quotes these
+        similar = (finder.likeliest(question.text, number) for number in range(count))
+        found = sorted((each for each in similar if each.likeness >= 2 * _FAINT), reverse=True)
     if any(is_short(answer.lower()) or not any(map(str.isalpha, answer)) for answer in question.answers):
         found = [passage for passage in found if passage.likeness >= _FAINT]
     if not found or (best := found[0]).likeness >= _SURE:

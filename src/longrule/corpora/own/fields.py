@@ -11,18 +11,23 @@ from functools import lru_cache
 from typing import Any
 
 from longrule.corpora.own.blocks import tidy
-from longrule.corpora.own.names import looks_like_name
+from longrule.corpora.own.names import looks_like_name, names_nothing
 from longrule.readers.rows import Row
 
 EXPECTED = "question, answer and document or file"
 
 # For each role, its clear names, then those that count only where no clear one is present.
 _NAMES = {
-    "question": (r"question(?:text)?|query|userinput", r"q|input|prompt"),
+    "question": (
+        r"question(?:text)?|query|userinput",
+        r"q|input|prompt",
+        r"(?:test|sample|user|eval)(?:question|query)",
+    ),
     "answer": (
         r"(?:gold(?:en)?|correct|expected|reference|groundtruth)?answer(?:text)?|groundtruth|expectedoutput",
         r"a|reference|target|output|gold|expected|label|response",
         r"(?:expected|correct|right|ideal|true|accept(?:ed|able))(?:answer|response|reply|result)",
+        r"(?:model|sample|short|desired|target|goldstandard)answer|answer(?:short|expected|correct|key)",
     ),
     "document": (
         r"(?:gold|supporting|source|reference|positive)?(?:document|doc|context|ctx|passage|paragraph)(?:text)?",
@@ -31,7 +36,7 @@ _NAMES = {
 }
 _FILE = re.compile(
     r"(?:source|reference|in)?(?:file|pdf|path|filepath|(?:file|doc|document|source|pdf)(?:name|title))"
-    r"|(?:doc|document)file|nameof(?:the)?(?:file|document)"
+    r"(?:optional)?|(?:doc|document)file|nameof(?:the)?(?:file|document)|sourcedoc(?:ument)?name"
 )
 _RIGHT_CHOICE = re.compile(r"(?:correct|right)(?:option|choice|index|letter|number)?|answerkey|solution")
 _NO_ANSWER = re.compile(
@@ -62,6 +67,8 @@ class Entry:
     documents: tuple[str, ...]
     files: tuple[str, ...]
     """Cells that name files, where the row has no document."""
+    files_beside: dict[str, str]
+    """Those of a row that has one, by field."""
     answerable: bool
     unused: tuple[str, ...]
     """The other fields that hold something."""
@@ -83,9 +90,10 @@ def read_entry(row: Row) -> Entry:
     if len(texts["question"]) > 1:
         raise row.error(f"the row has {len(texts['question'])} questions. Give each a row of its own.")
     texts["answer"] = [each for text in texts["answer"] for each in _answers_in(text, texts["document"])]
-    columns = [] if texts["document"] else [n for n in names if _FILE.fullmatch(_stem(n)) and row.values[n]]
+    columns = [name for name in names if _FILE.fullmatch(_stem(name)) and row.values[name]]
+    beside = {name: row.values[name] for name in columns if isinstance(row.values[name], str)}
     # Of "File" and "Path", one is enough.
-    fields["file"] = [name for name in columns if _stem(name) == _stem(columns[0])]
+    fields["file"] = [name for name in columns if _stem(name) == _stem(columns[0]) and not texts["document"]]
     files = (text.strip() for name in fields["file"] for text in _texts(row, name, row.values[name], "file"))
     marks = {
         name: values for name in names for stems, values in _MARKS.items() if re.fullmatch(stems, _stem(name))
@@ -101,7 +109,8 @@ def read_entry(row: Row) -> Entry:
         "".join(texts["question"]).strip(),
         () if unanswerable else tuple(dict.fromkeys(" ".join(answer.split()) for answer in texts["answer"])),
         tuple(dict.fromkeys(map(_trimmed, texts["document"]))),
-        tuple(filter(None, files)),
+        tuple(cell for cell in files if not names_nothing(cell)),
+        beside if texts["document"] else {},
         not unanswerable,
         tuple(name for name in names if name not in used and row.values[name] not in ("", None)),
     )

@@ -15,6 +15,7 @@ _PLACE = re.compile(
     re.IGNORECASE,
 )
 _SEPARATORS = (r"[;\n|,+&]| and ", r"[;\n|,]", r"[;\n|]")
+_BLANK = re.compile(r"\W*(?:n/?a|none|unknown|tb[cd]|no (?:file|document|source))?\W*", re.IGNORECASE)
 _LONGEST = 1000
 
 
@@ -24,6 +25,11 @@ def could_be_name(cell: str) -> bool:
 
 def looks_like_name(cell: str) -> bool:
     return could_be_name(cell) and bool(_REFERENCE.fullmatch(_PLACE.sub("", cell)))
+
+
+def names_nothing(cell: str) -> bool:
+    """A dash or N/A, as people fill a cell that they have no name for."""
+    return could_be_name(cell) and bool(_BLANK.fullmatch(cell))
 
 
 def without_suffix(name: str) -> str:
@@ -37,9 +43,15 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(filter(None, map(" ".join, parts)))
 
 
+def _words(name: str) -> list[str]:
+    bare = (c for c in unicodedata.normalize("NFKD", unquote(name)) if not unicodedata.combining(c))
+    return re.findall(r"\d+(?:\.\d+)*|[^\W\d_]+", "".join(bare).casefold())
+
+
 class Names:
     def __init__(self, files: Iterable[str]) -> None:
         self._files = list(files)
+        self._words = {file: _words(without_suffix(file.rpartition("/")[2])) for file in self._files}
         self._by_last: defaultdict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
         for file in self._files:
             for parts in filter(None, {_parts(file), _parts(without_suffix(file))}):
@@ -66,12 +78,19 @@ class Names:
         for typed in filter(None, map(_parts, (name, re.sub(f"(?i){_ENDING}$", "", name)))):
             if fits := {file: _common(typed, parts) for parts, file in self._by_last.get(typed[-1], ())}:
                 return [file for file, fit in fits.items() if fit == max(fits.values())]
-        return []
+        # People leave out a year or a version, as in "handbook" for "Staff Handbook 2024".
+        some = _words(re.sub(f"(?i){_ENDING}$", "", name))
+        return [file for file, every in self._words.items() if some and _in_order(some, every)]
 
     def nearest(self, name: str) -> list[str]:
         stems = {without_suffix(file.rpartition("/")[2]).lower(): file for file in self._files}
         typed = without_suffix(re.split(r"[/\\]", name)[-1]).lower()
         return [stems[stem] for stem in get_close_matches(typed, stems, n=3, cutoff=0)]
+
+
+def _in_order(some: list[str], every: list[str]) -> bool:
+    rest = iter(every)
+    return all(word in rest for word in some)
 
 
 def _common(one: tuple[str, ...], other: tuple[str, ...]) -> int:

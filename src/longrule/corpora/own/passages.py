@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from longrule.core.samples import Span
-from longrule.scoring.whole_words import given
+from longrule.scoring.whole_words import given, yes_or_no
 
 _SENTENCE = re.compile(
     r"\s*+(.{1,400}?(?:[.!?](?=\s)|[\u3002\uff01\uff1f]|$)|.{1,400}(?=\s)|.{1,400})", re.MULTILINE
@@ -90,7 +90,7 @@ class Finder:
     def answering(self, question: str, answers: Sequence[str], among: Iterable[int]) -> list[Passage]:
         """Of each document that holds an answer, the passage that is most like the question. Best first."""
         # A "no" that stands in a document is not the answer to a question.
-        quotable = [answer for answer in answers if words(answer) not in (["yes"], ["no"])]
+        quotable = [answer for answer in answers if not yes_or_no(answer)]
         weights, needles = self._weights(question), list(map(folded, quotable))
         held = {number: self._text(number).holding(weights) for number in among}
         places = {n: {place for needle in needles for place in self._text(n).quoting(needle)} for n in held}

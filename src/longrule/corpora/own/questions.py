@@ -12,8 +12,9 @@ from longrule.corpora.own.evidence import Sections, find_document, with_evidence
 from longrule.corpora.own.fields import EXPECTED, Entry, is_header, read_entry
 from longrule.corpora.own.filler import filler_documents
 from longrule.corpora.own.haystack import Files, read_files
-from longrule.corpora.own.names import looks_like_name, without_suffix
+from longrule.corpora.own.names import without_suffix
 from longrule.corpora.own.passages import Finder, Passage
+from longrule.corpora.own.sources import with_names_apart, without_answer_keys
 from longrule.corpora.questions import content_digest
 from longrule.corpora.types import QaSet, Question, Source
 from longrule.readers.office import office_kind
@@ -25,7 +26,6 @@ _GUESSED = (
     "kept. Check it with `longrule show`"
 )
 _MOST_SHOWN, _QUOTED = 50, 160
-_LONGEST_TITLE = 100
 
 Say = Callable[[str], None]
 
@@ -118,11 +118,13 @@ def read_own_questions(path: Path, haystack: Path | None, warn: Say, tell: Say) 
     """`tell` gets the passages that were found for rows that name no document."""
     rows = [(row, read_entry(row)) for row in read_rows(path, is_header, EXPECTED, warn)]
     files = read_files(haystack, warn) if haystack else None
-    rows = _with_names_apart(rows, files)
+    rows = with_names_apart(rows, files)
     # Otherwise the rows hold their documents, and the files are only filler.
     needed = any(entry.files or (entry.question and not entry.documents) for _, entry in rows)
     if files and (needed or office_kind(path)):  # release 1bc4391 used a sheet of text as filler
         files = files.without(path)
+    if files and needed:
+        files = without_answer_keys(files, rows, warn)
     gathered = _Gathering(path, files if needed else None)
     for row, entry in rows:
         gathered.add(row, entry)
@@ -165,23 +167,6 @@ def read_own_questions(path: Path, haystack: Path | None, warn: Say, tell: Say) 
     # An empty string is no document, so it marks where the filler starts.
     source = Source("own", "own", content_digest((*documents, "", *filler), questions), _NOTE)
     return QaSet(source, documents, tuple(questions), filler=filler, sections=sections)
-
-
-def _with_names_apart(rows: list[tuple[Row, Entry]], files: Files | None) -> list[tuple[Row, Entry]]:
-    """A column such as "Document" or "Source" may hold texts, or the names of files."""
-    known = {cell for _, entry in rows for cell in entry.documents if files and files.has(cell)}
-
-    def is_name(cell: str, entry: Entry) -> bool:
-        # Among names, a few words that answer nothing are a name that is mistyped.
-        like = looks_like_name(cell) or (known and len(cell) <= _LONGEST_TITLE and cell[-1].isalnum())
-        return cell in known or (bool(like) and not any(answer in cell for answer in entry.answers))
-
-    apart = []
-    for row, entry in rows:
-        if names := tuple(cell for cell in entry.documents if is_name(cell, entry)):
-            entry = replace(entry, files=names, documents=tuple(d for d in entry.documents if d not in names))
-        apart.append((row, entry))
-    return apart
 
 
 def _first(items: Sequence[str]) -> Sequence[str]:
