@@ -12,7 +12,7 @@ def test_a_run_ends_with_its_answer_and_keeps_standing_caveats_for_verbose(cli):
     line = f"run sim:512=100,1k=0 {LINE} --lengths 512,1k --samples 30 --prefix user --out out"
     brief = cli(line, verbose=False)
     assert brief.out.splitlines()[-2:] == [
-        "Effective length: 512 (claimed: unknown)",
+        "Effective length: 512",
         "At 1K it scores 0.0, under the threshold of 80.0; the weakest task is niah_single_1.",
     ]
     again, whole = cli("score out", verbose=False), cli("score out")

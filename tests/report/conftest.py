@@ -7,6 +7,7 @@ from making import manifest
 
 from longrule.core.options import RuleOptions
 from longrule.core.records import Evidence, Record
+from longrule.core.samples import NO_CONTEXT, OwnQuestion
 from longrule.experiments import kind_of
 
 HOSTILE = (
@@ -55,6 +56,25 @@ class Runs:
         run.protocol = run.protocol.model_copy(update={"suite": "niah", "tasks": tasks})
         run.grid = {name: dict.fromkeys(lengths, samples) for name in tasks}
         return self._analysed(run, lambda task, length: score(tasks[task].settings["depth"], length), "no")
+
+    def own(self):
+        """Two questions, each asked twice. The second is lost at 8K, and both need their documents."""
+        run = manifest([4096, 8192], 4, ["qa_1"])
+        run.protocol = run.protocol.model_copy(update={"suite": "own"})
+        run.no_context = {"qa_1": 2}
+        records = [
+            Record(
+                task="qa_1",
+                length=length,
+                index=index,
+                question=OwnQuestion(index % 2 + 1, f"<b>Who is number {index % 2 + 1}?"),
+                answers=("Ines",),
+                reply="Ines" if length and (length, index % 2) != (8192, 1) else "Omar",
+            )
+            for length, samples in {NO_CONTEXT: 2, **run.grid["qa_1"]}.items()
+            for index in range(samples)
+        ]
+        return kind_of(run).summarise(run, records, RuleOptions())
 
     def labelled(self, run, label):
         return replace(run, summary=run.summary.model_copy(update={"label": label, "warnings": [label]}))

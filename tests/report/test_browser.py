@@ -24,7 +24,12 @@ def pages(runs, tmp_path_factory):
     hostile = runs.labelled(runs.suite({4096: 50}, tasks=["vt"], reply=runs.hostile), runs.hostile)
     grid = runs.needles(range(1000, 36000, 1000), range(0, 70, 2), lambda depth, _: depth, samples=1)
     right = runs.labelled(runs.suite({4096: 100}, tasks=["vt"]), "right")
-    contents = {"single": [runs.suite(curve)], "hostile": [hostile, right], "heatmap": [grid]}
+    contents = {
+        "single": [runs.suite(curve)],
+        "hostile": [hostile, right],
+        "heatmap": [grid],
+        "own": [runs.own()],
+    }
     folder = tmp_path_factory.mktemp("pages")
     pages = {name: write_report(shown, folder / f"{name}.html")[0] for name, shown in contents.items()}
     return pages | {"gate": write_gate(gated(runs.hostile, curve), folder / "gate.html")[0]}
@@ -82,6 +87,8 @@ def test_two_replies_stand_side_by_side_on_a_phone_too(browser, pages):
     one, other = browser.value(
         "[...document.querySelector('.pair').children].map(side => side.getBoundingClientRect().toJSON())"
     )
+    tops = browser.value("[...document.querySelectorAll('.pair dl')].map(each => each.offsetTop)")
+    assert tops[0] == tops[1]
     assert one["top"] == other["top"] and one["right"] < other["left"]
 
 
@@ -96,6 +103,20 @@ def test_the_keyboard_goes_from_a_cell_to_its_samples_and_filters_them(browser, 
     browser.value("document.querySelector('[data-part=outcome]').focus()")
     browser.press("ArrowDown")
     assert browser.texts("article .reply") == ["no"] * 3
+    browser.value("document.querySelector('[data-part=count]').focus()")
+    browser.press("Tab", "Enter")
+    cell = browser.value("({...document.activeElement.dataset})")
+    assert (cell["task"], cell["length"]) == ("niah_single_2", "32768")
+
+
+def test_a_question_leads_to_its_own_replies(browser, pages):
+    browser.open(pages["own"], PHONE)
+    # Without its documents a miss is no fault, so those come last.
+    bare = ["no documents" in text for text in browser.texts("article > .caption")]
+    assert bare == [False] * 8 + [True] * 2
+    browser.value("""document.querySelector('[data-question="2"][data-length="8192"]').click()""")
+    assert browser.texts("article .reply") == ["Omar"] * 2
+    assert browser.texts("[data-part=question] :checked") == ["#2 <b>Who is number 2? (2)"]
 
 
 def test_samples_without_room_are_counted_and_have_their_command(browser, runs, tmp_path):
@@ -107,13 +128,17 @@ def test_samples_without_room_are_counted_and_have_their_command(browser, runs, 
     assert browser.texts("article .command")[0] == "longrule show FOLDER --task vt --length 4096 --index 5"
 
 
-def test_a_table_shows_its_overflow_and_is_copied_in_rows(browser, pages):
-    browser.open(pages["single"], PHONE)
+@pytest.mark.parametrize(("name", "more"), [("single", "rows ↓"), ("heatmap", "columns → and rows ↓")])
+def test_a_phone_fits_six_lengths_and_says_what_else_is_out_of_sight(browser, pages, name, more):
+    browser.open(pages[name], PHONE)
     browser.painted()
+    assert browser.value("document.querySelector('.hint').offsetHeight")
+    assert browser.texts(".hint")[0] == f"Scroll the table for more {more}"
+
+
+def test_a_table_is_copied_in_rows(browser, pages):
+    browser.open(pages["single"], PHONE)
     table = "document.querySelector('.exhibit')"
-    assert browser.value(
-        f"{table}.querySelector('.hint').offsetHeight && {table}.querySelector('.more') != null"
-    )
     browser.value(f"getSelection().selectAllChildren({table}.querySelector('table'))")
     assert [line.count("\t") for line in browser.value("String(getSelection())").strip().splitlines()] == [
         6

@@ -1,6 +1,7 @@
 import csv
 import math
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 
 from longrule.api.reporting import report_of
 from longrule.core.lengths import STANDARD_LENGTHS
-from longrule.core.records import Finding
+from longrule.core.records import CorpusEntry, Estimate, Finding
 from longrule.reports import colours
 from longrule.reports.contents import assemble
 from longrule.reports.published_scores import BY_RULER, SELF_REPORTED
@@ -128,7 +129,7 @@ def test_each_cell_of_a_large_heatmap_has_its_number(runs):
 def test_two_runs_are_compared_by_name_and_by_task(runs):
     curves = {"full": {4096: 100, 8192: 100}, "int4": {4096: 100, 8192: 50}}
     pair = [runs.labelled(runs.suite(curve), label) for label, curve in curves.items()]
-    section, replies, *_ = report_of(pair).parts[0].sections
+    _, section, replies, *_ = report_of(pair).parts[0].sections
     assert section.lines[:2] == [
         "int4 is worse at 8K. Undecided at 4K.",
         "Tasks that fell, out of 13: 13 at 8K.",
@@ -148,18 +149,50 @@ def test_the_protocol_is_a_paragraph_to_paste(runs):
     )
     text = sections_of(run)["Protocol"].blocks[0].text
     assert "Decoding was greedy, with repetition penalty 1.0. In vt, num_hops was set to 2." in text
-    for words in "all 13 tasks", "4K, 8K", "seed 0", "Effective length: 4K", "85.6", "partial":
+    for words in "all 13 tasks", "4K, 8K", "Each task had 10 samples at each length, from seed 0.", "partial":
         assert words in text
+    assert "above 85.6, RULER's threshold for chat models. The effective length is 4K, against a" in text
 
 
-def test_a_search_shows_no_task_scores_and_is_not_placed(runs):
+def test_the_protocol_puts_the_build_and_the_corpora_in_words(runs):
+    build = {"dtype": "float32", "rope": {"rope_theta": 1000, "factor": 4}, "trust_remote_code": False}
+    corpora = {
+        name: CorpusEntry(origin=origin, sha256="")
+        for name, origin in [("essays", "own"), ("squad", "copy"), ("hotpotqa", "official")]
+    }
+    run = runs.suite({4096: 100, 8192: 50}, tasks=["vt"], build=build, corpora=corpora)
+    text = sections_of(run)["Protocol"].blocks[0].text
+    assert "The model ran with dtype float32, rope theta 1000 and rope factor 4." in text
+    assert "The text came from our own documents, an unofficial copy of SQuAD and HotpotQA." in text
+    assert "A length passes if it scores above 85.0, which is 85% of the score at 4K." in text
+
+
+def test_an_unknown_claim_is_no_part_of_the_answer(runs):
+    run = runs.suite({4096: 100, 8192: 50})
+    run.summary.claimed_length = None
+    assert lead_of(run).headlines == ["Effective length: 4K"]
+
+
+def test_a_heatmap_answers_in_its_own_terms(runs):
+    run = runs.needles([4096, 8192], [0, 50], lambda depth, length: 0 if depth and length > 4096 else 100)
+    answer = " ".join(lead_of(run).reasons)
+    assert "At 8K it scores 50.0" in answer and "raise --repeats" in answer and "depth_50" not in answer
+
+
+def test_own_questions_are_described_as_such(runs):
+    report = assemble([runs.own()], [])
+    assert "on 2 questions of our own" in report.parts[0].sections[-1].blocks[0].text
+    assert report.footnotes[1] == "Made by longrule. The prompt is that of RULER's QA."
+
+
+def searched(runs, **fields):
     run = runs.suite({4096: 100, 8192: 50})
     shared = run.summary.model_dump(
         include={"rule", "threshold", "effective_length", "effective_range", "at_least"}
     )
     run.summary.adaptive = True
     run.summary.search = Finding(
-        **shared,
+        **shared | fields,
         tasks=["vt"],
         candidates=[4096, 8192],
         tolerance=2,
@@ -172,6 +205,29 @@ def test_a_search_shows_no_task_scores_and_is_not_placed(runs):
         tokens=1,
         full_tokens=1,
     )
+    return replace(run, summary=run.summary.model_copy(update=fields | {"claimed_length": None}))
+
+
+@pytest.mark.parametrize(
+    ("known", "ending", "search"),
+    [
+        ((4096, 8192), "; certified: 4K to 8K", "4K to 8K"),
+        ((4096, None), "; certified: 4K or more", "4K or more"),
+        ((0, None), ")", "any length is still possible"),
+    ],
+)
+def test_a_stopped_search_is_headed_with_its_guess_and_what_is_certified(runs, known, ending, search):
+    run = searched(runs, effective_length=None, effective_range=known)
+    run.summary.search.finished = False
+    run.summary.search.estimate = Estimate(length=6000, low=5000, high=7000, model="a line")
+    first = lead_of(run)
+    assert first.headlines[0].startswith("Effective length, best guess: about")
+    assert first.headlines[0].endswith(ending) and f"not settled: {search};" in str(first.reasons)
+    assert "The effective length is not settled" in sections_of(run)["Protocol"].blocks[0].text
+
+
+def test_a_search_shows_no_task_scores_and_is_not_placed(runs):
+    run = searched(runs)
     assert "Tasks" not in sections_of(run)
     assert "the search's own" in sections_of(run)["Length"].blocks[0].caption
     assert "a search chose the samples" in sections_of(run)["Published models"].lines[0]
@@ -189,5 +245,5 @@ def test_further_runs_are_named_apart(runs):
     run = runs.suite({4096: 100}, tasks=["vt"])
     report = assemble([run] * 3, ["One reason.", "Another."])
     assert [part.prefix for part in report.parts] == ["", "a-", "b1-", "b2-"]
-    name, last = run.summary.model, report.parts[0].sections[1]
+    name, last = run.summary.model, report.parts[0].sections[2]
     assert (last.title, last.lines) == (f"{name} #3 against {name} #1", ["There is no verdict. Another."])

@@ -1,6 +1,7 @@
 """What the viewer is given."""
 
 import json
+from importlib.metadata import entry_points
 
 import pytest
 from making import manifest
@@ -10,6 +11,7 @@ from longrule.core.options import RuleOptions
 from longrule.core.records import Evidence, Judgement, Problem, Record
 from longrule.reports import packing
 from longrule.reports.sections import samples
+from longrule.scoring.datasets import GRADERS
 
 
 def viewer_of(run):
@@ -37,6 +39,19 @@ def test_a_sample_says_why_it_got_its_score(task, fields, verdict, why):
     viewer = viewer_of(analyse(manifest([4096], 1, [task]), [record], RuleOptions()))
     ((_, said, _, _, reason),) = viewer.card(viewer.groups[0], 0)[-1]
     assert said == verdict and why in reason
+
+
+RULER2 = [each.name for each in entry_points(group="longrule.metrics") if each.module.startswith("longrule.")]
+
+
+@pytest.mark.parametrize("metric", [*GRADERS, *RULER2])
+def test_each_metric_of_ours_is_explained(metric):
+    run = manifest([4096], 1, ["vt"])
+    run.protocol.tasks["vt"] = run.protocol.tasks["vt"].model_copy(update={"metric": metric})
+    record = Record(task="vt", length=4096, index=0, answers=("one two", "B"), reply="one")
+    viewer = viewer_of(analyse(run, [record], RuleOptions()))
+    ((_, verdict, _, _, why),) = viewer.card(viewer.groups[0], 0)[-1]
+    assert verdict.startswith("scored") and metric not in why
 
 
 def test_every_sample_is_listed_and_the_text_keeps_to_its_room():

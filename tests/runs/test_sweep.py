@@ -27,7 +27,7 @@ def test_more_hops_are_harder(cli):
         0,
     )
     said, page = cli("score out").out, Path("out/report.html").read_text()
-    assert "effective" in said and "vt.num_hops hurts.\nvt.num_hops: 10 scores" in said
+    assert "effective" in said and "vt.num_hops hurts.\nvt scores" in said
     assert page.index("vt.num_hops hurts.") < page.index("vt by num_hops")
 
 

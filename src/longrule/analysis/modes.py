@@ -40,6 +40,7 @@ MEANINGS: dict[Mode, str] = {
     "other_chain": "variables that hold another value",
     "own_knowledge": "words that the prompt does not support",
     "refused": "it says that it cannot, or that the text has no answer",
+    "empty": "it has no letter or digit",
     "cut_off": "the reply's budget of tokens ran out",
     "other": "no rule explains it",
 }

@@ -1,6 +1,6 @@
 """What a report is made of. A section says what to show; the page and the exports decide how it looks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -21,6 +21,7 @@ class Link:
     mode: str = ""
     outcome: str = ""
     viewer: str = "samples"
+    question: int | None = None
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ class SampleGroup:
     length: int
     outcome: str
     mode: str
+    question: int | None
+    """The number of the user's own."""
     indices: Sequence[int]
     dull: bool = False
     """It gets what room the others leave."""
@@ -113,6 +116,7 @@ class Viewer:
     """All that is shown of one sample, as viewer.js reads it."""
     commands: Sequence[str]
     """Each prints one side's sample, given its task, length and index."""
+    questions: Mapping[int, str]
 
 
 @dataclass(frozen=True)

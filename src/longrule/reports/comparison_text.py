@@ -118,7 +118,10 @@ def findings(comparison: Comparison) -> list[str]:
         if all(low <= 0 <= high for low, high in spans if low is not None and high is not None):
             lines.append("The mean scores are not distinguishable: every interval includes 0.")
         if not comparison.moved and comparison.worse and len(comparison.tasks) > 1:
-            lines.append("The fall shows in the mean; each task alone has too few samples to prove its part.")
+            lines.append(
+                "The fall shows in the mean. Once the number of tasks and lengths is allowed for, "
+                "each task alone has too few samples to prove its part."
+            )
         elif not comparison.moved:
             lines.append("No single task moved by more than chance explains.")
     if comparison.noise_floor:

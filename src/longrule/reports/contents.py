@@ -8,7 +8,7 @@ from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.ranking.result import HeldSummary, Ranking
 from longrule.analysis.ranking.table import rank
 from longrule.analysis.summary import Run
-from longrule.reports import overlay, paired, ranking
+from longrule.reports import overlay, paired, phrases, ranking
 from longrule.reports.blocks import Part, Report, Section
 from longrule.reports.sections import (
     failures,
@@ -63,12 +63,8 @@ def assemble(
     runs: Sequence[Run], outcomes: Sequence[Comparison | str], ranked: Ranking | None = None
 ) -> Report:
     """`outcomes` has, for each run after the first, its comparison or why there is none."""
-    footnotes = [
-        runs[0].summary.caveat,
-        f"Made by longrule. The tasks are those of OpenAI's {runs[0].summary.dataset}."
-        if runs[0].summary.dataset
-        else "Made by longrule. The tasks and thresholds are RULER's (Hsieh et al. 2024).",
-    ]
+    first = runs[0]
+    footnotes = [first.summary.caveat, phrases.credit(first.manifest.protocol.suite, first.summary.dataset)]
     if len(runs) == 1 and not ranked:
         name = lead.name(runs[0].summary)
         return Report(name, [_part(runs[0], name)], footnotes)
@@ -92,9 +88,9 @@ def assemble(
         "; ".join(part.subject for part in parts),
         any(part.simulated for part in parts),
         [
+            overlay.side_by_side(curves),
             *(section for entry in entries[1:] for section in paired.against_first(entry, entries[0])),
             *methods.of_runs([entry.run for entry in curves]),
-            overlay.side_by_side(curves),
         ]
         if ranked
         else [

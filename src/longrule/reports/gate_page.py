@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from longrule.analysis.gate.result import GatedLength, GateResult
 from longrule.analysis.methods import study_of_gate
-from longrule.analysis.result import CAVEAT, Scored, caveat
+from longrule.analysis.result import OWN_CAVEAT, Scored, caveat
 from longrule.core.lengths import format_length
-from longrule.reports import colours, plots
+from longrule.reports import colours, phrases, plots
 from longrule.reports.blocks import (
     Chart,
     Lead,
@@ -23,6 +23,7 @@ from longrule.reports.blocks import (
 from longrule.reports.comparison_text import signed
 from longrule.reports.gate_text import sentence
 from longrule.reports.sections import lead, methods, samples
+from longrule.reports.sections.scores import task_name
 from longrule.tasks.datasets.suites import dataset_named
 from longrule.tasks.suites import DATASETS
 
@@ -49,9 +50,9 @@ def assemble(result: GateResult, replies: Mapping[str, samples.Replies]) -> Repo
         *_replies(result, replies),
         Section("How the gate decides", _method(result), [_models(result)]),
     ]
-    footnotes = [CAVEAT, "Made by longrule. The tasks are RULER's (Hsieh et al. 2024)."]
-    if dataset := DATASETS.get(dataset_named(result.tasks) or ""):
-        footnotes = [caveat(dataset), f"Made by longrule. The tasks are those of OpenAI's {dataset}."]
+    dataset = DATASETS.get(dataset_named(result.tasks) or "")
+    suite = next((side.manifest.protocol.suite for side in replies.values()), "")
+    footnotes = [OWN_CAVEAT if suite == "own" else caveat(dataset), phrases.credit(suite, dataset)]
     subject = title if result.baseline == result.baseline_model else f"{title} ({result.baseline_model})"
     return Report(title, [Part(title, subject, result.simulated, sections, first)], footnotes)
 
@@ -115,9 +116,10 @@ def _verdicts(result: GateResult) -> Table:
 
 
 def _method(result: GateResult) -> list[str]:
+    tasks = (f"{task} ({about})" if (about := task_name(task).meaning) else task for task in result.tasks)
     return [
         "The baseline and each variant answer the same problems. A score is the mean over the tasks, "
-        f"from 0 to 100. The tasks are {', '.join(result.tasks)}.",
+        f"from 0 to 100. The tasks are {', '.join(tasks)}.",
         f"A variant is worse at a length if it falls by more than the margin of {result.margin:g} points. "
         f"A fall within the tolerance, {result.tolerance:g} either side of the margin, may get either verdict. "
         "Undecided is not a pass.",

@@ -63,6 +63,7 @@ def _packed(viewer: Viewer, texts: _Texts, limit: float) -> dict[str, Any]:
         cards[place].append(texts.numbered(viewer.card(viewer.groups[place], index)))
     return {
         "commands": list(map(literal.visible, viewer.commands)),
+        "questions": {number: literal.visible(text) for number, text in viewer.questions.items()},
         "groups": [
             {
                 "task": literal.visible(group.task),
@@ -70,6 +71,7 @@ def _packed(viewer: Viewer, texts: _Texts, limit: float) -> dict[str, Any]:
                 "size": format_length(group.length) if group.length else "no documents",
                 "outcome": group.outcome,
                 "mode": group.mode,
+                "question": group.question or "",
                 "indices": list(group.indices),
                 "cards": kept,
             }
@@ -85,7 +87,7 @@ def _count(viewer: Viewer) -> int:
 def pack(viewers: Mapping[str, Viewer], room: int) -> dict[str, Any]:
     """Every sample is listed. The viewers share the room for text, and what a small one leaves goes to the rest."""
     texts, packed = _Texts(), {}
-    room -= sum(4 * _count(viewer) + 120 * len(viewer.groups) for viewer in viewers.values())
+    room -= sum(len(as_json(_packed(viewer, texts, 0)).encode()) for viewer in viewers.values())
     for done, (name, viewer) in enumerate(sorted(viewers.items(), key=lambda item: _count(item[1]))):
         packed[name] = _packed(viewer, texts, texts.size + (room - texts.size) / (len(viewers) - done))
     return {"texts": texts.texts, "viewers": packed}

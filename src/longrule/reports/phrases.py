@@ -89,6 +89,13 @@ def benchmark(summary: Summary) -> str:
     return summary.dataset or "RULER"
 
 
+def credit(suite: str, dataset: str | None) -> str:
+    if dataset:
+        return f"Made by longrule. The tasks are those of OpenAI's {dataset}."
+    whose = {"own": "The prompt is that of RULER's QA", "ruler2": "The tasks are those of NVIDIA's RULERv2"}
+    return f"Made by longrule. {whose.get(suite, 'The tasks follow RULER (Hsieh et al. 2024)')}."
+
+
 def chance(summary: Summary) -> str | None:
     if summary.dataset:
         levels_by_bin = _by_bin(summary, "chance")
@@ -98,8 +105,8 @@ def chance(summary: Summary) -> str | None:
     return f"Guessing scores: {parts}." if parts else None
 
 
-def claimed(summary: Summary) -> str:
-    return format_length(summary.claimed_length) if summary.claimed_length else "unknown"
+def claimed(summary: Summary, form: str = " (claimed: {})") -> str:
+    return form.format(format_length(summary.claimed_length)) if summary.claimed_length else ""
 
 
 def allowed_range(summary: Summary) -> str:
@@ -143,8 +150,8 @@ def rule(summary: Summary) -> str:
         return f"above {summary.threshold:g}, RULER's threshold for {kind} models"
     if summary.rule == "custom":
         return f"above {summary.threshold:g}, your threshold"
-    above = "" if summary.threshold is None else f", so above {summary.threshold:.1f}"
-    return f"relative: 85% of the score at {format_length(summary.lengths[0].length)}{above}"
+    figure = "" if summary.threshold is None else f"{summary.threshold:.1f}, which is "
+    return f"above {figure}85% of the score at {format_length(summary.lengths[0].length)}"
 
 
 def bar(summary: Summary) -> str:
@@ -162,7 +169,7 @@ def averages(summary: Summary) -> str | None:
     if summary.avg is None:
         return None
     lengths = tuple(row.length for row in summary.lengths)
-    paper = "" if summary.dataset else "; the paper's cover 4K to 128K"
+    paper = "; the paper's cover 4K to 128K" if summary.protocol["suite"] == "ruler" else ""
     over = "" if lengths == STANDARD_LENGTHS else f" (over {', '.join(map(format_length, lengths))}{paper})"
     if summary.avg_range:
         over += ". With the unscored samples, Avg would be {:.1f} to {:.1f}.".format(*summary.avg_range)
@@ -235,12 +242,11 @@ def search_answer(found: Finding) -> str:
         parts = [f"under {format_length(found.up_to)}"]
     elif length is None and found.finished and not shortest and longest is None:
         parts = ["cannot be told"]
+    elif length is None and not shortest and longest is None:
+        parts = ["not settled: any length is still possible"]
     elif length is None:
         low = format_length(shortest) if shortest else first
-        parts = [
-            f"not settled: {low} to {format_length(longest or found.candidates[-1])}"
-            + ("" if longest else " or more")
-        ]
+        parts = [f"not settled: {low} " + (f"to {format_length(longest)}" if longest else "or more")]
     else:
         parts = [("at least " if found.at_least else "") + format_length(length) if length else first]
     parts += _search_caveats(found, length or shortest)
@@ -264,10 +270,6 @@ def settling(summary: Summary, found: Finding) -> str | None:
 def span(counts: Iterable[int], between: str = " to ") -> str:
     ordered = sorted(counts) or [0]
     return between.join(map(str, dict.fromkeys((ordered[0], ordered[-1]))))
-
-
-def against_claim(summary: Summary) -> str:
-    return f"{effective(summary)} (claimed: {claimed(summary)})"
 
 
 def weakest(summary: Summary) -> str | None:

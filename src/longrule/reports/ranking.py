@@ -82,7 +82,8 @@ def _tie(contrast: Contrast) -> str:
 def findings(ranking: Ranking) -> list[str]:
     lines = [_tie(contrast) for contrast in ranking.contrasts if not contrast.ahead]
     if ranking.contrasts and not lines:
-        lines.append("Any two of them differ by more than chance explains.")
+        which = "Any two of them" if ranking.contrasts[1:] else "The two"
+        lines.append(f"{which} differ by more than chance explains.")
     return [*lines, *(f"{each.label} is not ranked, as it failed: {each.error}" for each in ranking.failed)]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from longrule.analysis.notes import listed
 from longrule.analysis.summary import Run
+from longrule.core.records import CorpusEntry
 from longrule.reports.blocks import Passage, Section, Table
 from longrule.reports.literal import clipped
 from longrule.reports.phrases import benchmark
@@ -17,6 +18,13 @@ _PREFIX = {
     "user": "The answer prefix ended the user's turn",
     "none": "The answer prefix was left out",
 }
+_SUITES = {"ruler": "RULER (Hsieh et al., 2024)", "ruler2": "NVIDIA's RULERv2"}
+_CORPORA = {"essays": "Paul Graham's essays", "squad": "SQuAD", "hotpotqa": "HotpotQA", "mmlu": "MMLU"}
+_ORIGINS = {
+    "copy": "an unofficial copy of {}",
+    "builtin": "longrule's generated encyclopedia",
+    "own": "our own documents",
+}
 
 
 @dataclass(frozen=True)
@@ -24,21 +32,20 @@ class Words:
     """The parts of the paragraph that depend on the kind of run."""
 
     test: str
-    unit: str
-    samples: str
-    """For each unit and length."""
+    sampling: str
     changes: list[str]
-    headline: str | None
-    rule: str
+    result: list[str]
 
 
 def tasks_run(run: Run) -> str:
     name, grid = run.manifest.protocol.suite, run.manifest.grid
     if run.manifest.dataset:
         return f"OpenAI's {run.manifest.dataset}, with {', '.join(grid)}"
-    suite = "RULER (Hsieh et al., 2024)" if name == "ruler" else f"the {name} suite"
-    tasks = "all 13 tasks" if run.summary.comparable else ", ".join(grid)
-    members = {spec.name for spec in SUITES.get(name, ())}
+    if name == "own":
+        count = f"{len(run.summary.questions.rows):,} " if run.summary.questions else ""
+        return f"{count}questions of our own, in the QA prompt of {_SUITES['ruler']}"
+    suite, members = _SUITES.get(name, f"the {name} suite"), {spec.name for spec in SUITES.get(name, ())}
+    tasks = f"all {len(grid)} tasks" if name in _SUITES and grid.keys() == members else joined(list(grid))
     return f"the tasks {tasks}" if members and grid.keys() - members else f"{suite}, with {tasks}"
 
 
@@ -58,13 +65,28 @@ def joined(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def _with(settings: Mapping[str, Any], but: str) -> str:
+def _with(settings: Mapping[str, Any], but: str = "") -> str:
     parts = [
-        f"{name.replace('_', ' ')} {setting_text(value)}"
-        for name, value in settings.items()
-        if name != but and value not in (None, "", {})
+        name.replace("_", " ") + ("" if value is True else f" {setting_text(value)}")
+        for name, value in _flat(settings)
+        if name != but and value is not False and value not in (None, "")
     ]
     return f", with {joined(parts)}" if parts else ""
+
+
+def _flat(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from (
+                (key if key.startswith(name) else f"{name} {key}", item) for key, item in _flat(value)
+            )
+        else:
+            yield name, value
+
+
+def _corpus(name: str, entry: CorpusEntry) -> str:
+    title = _ORIGINS.get(entry.origin, "{}").format(_CORPORA.get(name, name))
+    return f"{title} ({entry.edition})" if entry.edition else title
 
 
 def setting_text(value: Any) -> str:
@@ -82,15 +104,15 @@ def _what_ran(run: Run, words: Words) -> Iterator[str]:
     manifest, protocol = run.manifest, run.manifest.protocol
     versions = dict.fromkeys(str(session.environment.get("longrule", "")) for session in manifest.sessions)
     tool = f"longrule {' and '.join(filter(None, versions))}".strip()
-    build = setting_text({**protocol.build, "snapshot": manifest.snapshot})
-    model = f"{protocol.model} ({build})" if build else protocol.model
-    yield f"We evaluated {model} using {tool} on {words.test}."
+    yield f"We evaluated {protocol.model} using {tool} on {words.test}."
+    if build := _with({**protocol.build, "snapshot": manifest.snapshot}):
+        yield f"The model ran{build.removeprefix(',')}."
     source = "from prompt files, unchanged" if protocol.files else f"from seed {protocol.seed}"
     measure = (
         "in the makers' bins" if manifest.dataset else f"counted with the tokenizer of {manifest.tokenizer}"
     )
     yield f"Lengths were {listed(manifest.lengths)} tokens (K = 1,024), {measure}."
-    yield f"The number of samples for each {words.unit} and length was {words.samples}, {source}."
+    yield f"{words.sampling}, {source}."
 
 
 def _what_was_read(run: Run) -> Iterator[str]:
@@ -140,11 +162,9 @@ def _paragraph(run: Run, words: Words) -> Iterator[str]:
     if summary.judge:
         yield f"{summary.judge.model} graded the replies against the reference answers."
     if protocol.corpora:
-        named = (f"{name} ({entry.edition or entry.origin})" for name, entry in protocol.corpora.items())
+        named = dict.fromkeys(_corpus(name, entry) for name, entry in protocol.corpora.items())
         yield f"The text came from {joined(list(named))}."
-    if words.headline:
-        yield f"{words.headline}."
-    yield words.rule
+    yield from words.result
     if summary.partial:
         yield f"The run is partial: {'; '.join(summary.partial)}."
     if not summary.comparable:

@@ -7,7 +7,8 @@ from rich.table import Table as TerminalTable
 from longrule.analysis.notes import listed
 from longrule.analysis.result import ByQuestion, QuestionRow, QuestionScore, Summary
 from longrule.core.lengths import format_length
-from longrule.reports.blocks import Section, Table, Value
+from longrule.core.samples import NO_CONTEXT
+from longrule.reports.blocks import Link, Section, Table, Value
 from longrule.reports.literal import clipped, one_line
 from longrule.reports.terminal_tables import in_groups, plain, ruled, shortened
 
@@ -133,14 +134,15 @@ def _terminal_cell(at: QuestionScore | None) -> str:
     return f"{at.right}/{at.scored} ({where})" if where else f"{at.right}/{at.scored}"
 
 
-def _page_cell(at: QuestionScore | None) -> Value:
-    if at is None:
+def _page_cell(row: QuestionRow, length: int) -> Value:
+    if (at := _at(row, length)) is None:
         return Value("no score", tone="gap")
     details = [f"{at.invented} invented"] if at.invented else []
     if at.missed_depths:
         depths = [f"{depth:.0f}%" for depth in sorted(at.missed_depths)]
         details.append(f"missed at {', '.join(depths) if len(depths) < 4 else _missed_where(at)}")
-    return Value(f"{at.right} of {at.scored}", tuple(details), shade=100 * at.share)
+    link = Link(length=length, question=row.number)
+    return Value(f"{at.right} of {at.scored}", tuple(details), shade=100 * at.share, link=link)
 
 
 def section(summary: Summary) -> Section | None:
@@ -155,8 +157,11 @@ def section(summary: Summary) -> Section | None:
         without = {True: "right", False: "wrong", None: "no score"}[row.without_documents]
         return [
             Value(clipped(_title(row), 200), ("; ".join(filter(None, about)),)),
-            *(_page_cell(_at(row, length)) for length in lengths),
-            *(without if row.answerable else "-" for _ in bare),
+            *(_page_cell(row, length) for length in lengths),
+            *(
+                Value(without if row.answerable else "-", link=Link(length=NO_CONTEXT, question=row.number))
+                for _ in bare
+            ),
         ]
 
     records = [

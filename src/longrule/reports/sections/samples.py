@@ -1,7 +1,7 @@
 """Every sample, with why it got its score; and two models' replies side by side."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,17 +12,29 @@ from longrule.analysis.modes import LABELS, MEANINGS
 from longrule.analysis.summary import Run
 from longrule.analysis.tally import CellTally, Tallies
 from longrule.core.records import Manifest
-from longrule.core.samples import WORDS, Metric
+from longrule.core.samples import NO_CONTEXT, WORDS, Metric
 from longrule.reports.blocks import SampleGroup, Section, Viewer
-from longrule.reports.literal import clipped
+from longrule.reports.literal import clipped, one_line
 from longrule.scoring.offers import offered
 
 MISSED, UNSCORED, RIGHT = "missed", "not scored", "right"
 _FELL, _ROSE, _REWORDED = "score fell", "score rose", "same score, other words"
 _ORDER = (MISSED, _FELL, _ROSE, UNSCORED, RIGHT, _REWORDED)
 _ANSWERS = 20
+_TITLE = 80
 _SHORT, _LONG = 200, 1200
 """Characters of an answer or a needle's surroundings, and of a reply or a needle."""
+_LIKENESS = "scores 100 if the reply holds it, and otherwise 100 less the word error rate"
+_METRICS = {
+    "ruler2_all": f"Each answer {_LIKENESS}. The score is their mean.",
+    "ruler2_2steps": f"Only the last paragraph is read. An answer {_LIKENESS}.",
+    "ruler2_part": f"Quoted documents are not read. An answer {_LIKENESS}. The best one counts.",
+    "ruler2_choice": 'The letter must be the expected one, and follow "The final answer is" or "Answer:", or be boxed.',
+    "mrcr": "A reply that starts with the marker scores its likeness to the expected text. Any other scores 0.",
+    "graphwalks": 'The score is the F1 of the nodes that the last line lists after "Final Answer:".',
+}
+_Indices = dict[tuple[str, int, str, str, int | None], list[int]]
+"""By task, length, outcome, failure mode and own question."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +73,7 @@ def _why(metric: Metric, attempt: Attempt, score: float) -> str:
         offers = _listed(offered(metric, reply)) or "no value"
         return f"It offers {offers}, and must offer what is expected and nothing else."
     if metric not in ("all", "any", WORDS):
-        return f"The metric {metric} gave this score."
+        return _METRICS.get(metric, f"The metric {metric} gave this score.")
     given = scoring.given(metric, reply, answers)
     how = " as whole words" if metric == WORDS else ""
     if len(answers) == 1:
@@ -109,38 +121,54 @@ def _card(group: SampleGroup, sides: Sequence[tuple[Replies, int]]) -> list[Any]
     if len(answers) > _ANSWERS:
         answers[_ANSWERS:] = [f"and {len(answers) - _ANSWERS:,} more"]
     metric = sides[0][0].manifest.protocol.tasks[group.task].metric
+    one_will_do = metric in ("any", WORDS, "ruler2_part")
     return [
         f"{100 * asked.depths[0]:.0f}% deep" if len(asked.depths) == 1 else "",
         clipped(asked.question, _LONG),
         [before[-_SHORT:], clipped(needle, _LONG), after[:_SHORT]] if needle else [],
-        "Any of" if metric in ("any", WORDS) and len(answers) > 1 else "Expected",
+        "Any of" if one_will_do and len(answers) > 1 else "Expected",
         answers,
         [_reply(side, group, index) for side, index in sides],
     ]
 
 
-def _groups(indices: Mapping[tuple[str, int, str, str], list[int]]) -> list[SampleGroup]:
+def _groups(indices: _Indices) -> list[SampleGroup]:
     """What went wrong comes first; of that, the longest length, and what a rule explains."""
     groups = [
-        SampleGroup(*key, sorted(found), dull=key[2] in (RIGHT, _REWORDED)) for key, found in indices.items()
+        SampleGroup(*key, sorted(found), dull=key[2] in (RIGHT, _REWORDED) or key[1] == NO_CONTEXT)
+        for key, found in indices.items()
     ]
     return sorted(
         groups, key=lambda one: (_ORDER.index(one.outcome), -one.length, one.mode == LABELS["other"])
     )
 
 
+def _question(cell: CellTally, index: int) -> int | None:
+    return cell.asked[index].question.number if index in cell.asked else None
+
+
+def _questions(side: Replies) -> dict[int, str]:
+    asked = {each.question for cell in side.cells.values() for each in cell.asked.values()}
+    return {one.number: f"#{one.number} {one_line(one.text)[:_TITLE]}" for one in asked}
+
+
 def section(run: Run) -> Section | None:
     side = Replies.of(run)
-    indices: dict[tuple[str, int, str, str], list[int]] = {}
+    indices: _Indices = {}
     for (task, length), cell in run.cells.items():
         for index, attempt in cell.attempts.items():
             score = cell.scores.get(index)
             outcome = UNSCORED if score is None else RIGHT if score == 1 else MISSED
-            indices.setdefault((task, length, outcome, side.mode(attempt)), []).append(index)
+            key = task, length, outcome, side.mode(attempt), _question(cell, index)
+            indices.setdefault(key, []).append(index)
     if not indices:
         return None
     viewer = Viewer(
-        "samples", _groups(indices), lambda group, index: _card(group, [(side, index)]), side.commands
+        "samples",
+        _groups(indices),
+        lambda group, index: _card(group, [(side, index)]),
+        side.commands,
+        _questions(side),
     )
     return Section("Samples", ["Misses come first, mixed for variety and not in proportion."], [viewer])
 
@@ -159,7 +187,7 @@ def side_by_side(baseline: Replies, variant: Replies, name: str) -> Section | No
         for key, cell in variant.cells.items()
         if key in baseline.cells
     }
-    indices: dict[tuple[str, int, str, str], list[int]] = {}
+    indices: _Indices = {}
     for key, pairs in partners.items():
         one, other = baseline.cells[key], variant.cells[key]
         for index, partner in pairs.items():
@@ -170,7 +198,9 @@ def side_by_side(baseline: Replies, variant: Replies, name: str) -> Section | No
                 continue
             else:
                 outcome = _FELL if new < old else _ROSE if new > old else _REWORDED
-            indices.setdefault((*key, outcome, variant.mode(attempt)), []).append(index)
+            indices.setdefault((*key, outcome, variant.mode(attempt), _question(other, index)), []).append(
+                index
+            )
     if not (total := sum(map(len, partners.values()))):
         return None
 
@@ -186,4 +216,4 @@ def side_by_side(baseline: Replies, variant: Replies, name: str) -> Section | No
         f"The failure modes are those of {variant.label}. What differs in two replies is underlined."
     )
     commands = variant.commands if by_prompt else [*baseline.commands, *variant.commands]
-    return Section(title, lines, [Viewer(name, _groups(indices), card, commands)])
+    return Section(title, lines, [Viewer(name, _groups(indices), card, commands, _questions(variant))])

@@ -60,7 +60,7 @@ def by_task(run: Run) -> Section:
     )
     if summary.questions:
         caption = f"{_BRACKETS} The strict score is the share of replies that are an answer and nothing else."
-    if summary.dataset:
+    if summary.dataset or run.manifest.protocol.suite == "ruler2":
         caption = (
             f"{_BRACKETS} The score is the makers' own; the strict score is the share of perfect replies."
         )

@@ -1,10 +1,10 @@
 
 // A table is one stop for the Tab key, and the arrows move within it.
 function linkCells(table) {
-  const cells = [...table.querySelectorAll("[data-viewer]")].filter((cell) => viewers.get(cell.dataset.viewer)?.holds(cell.dataset));
+  const cells = [...table.querySelectorAll("[data-viewer]")].filter((cell) => viewers.get(cell.dataset.viewer)?.holds({ ...cell.dataset }));
   if (!cells.length) return;
   const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-  const open = (cell) => viewers.get(cell.dataset.viewer).open(cell.dataset);
+  const open = (cell) => viewers.get(cell.dataset.viewer).open(cell);
   table.setAttribute("role", "grid");
   table.closest(".exhibit").querySelector(".opens").hidden = false;
   for (const cell of cells) {
@@ -47,10 +47,12 @@ function offerFormats(tools) {
 }
 
 function showOverflow(box) {
-  const more = box.scrollWidth - box.clientWidth;
-  box.previousElementSibling.style.display = more > 1 ? "block" : "none";
+  const more = box.scrollWidth - box.clientWidth, hint = box.previousElementSibling;
+  const hidden = [more > 1 && "columns →", box.scrollHeight > box.clientHeight + 1 && "rows ↓"].filter(Boolean);
+  hint.textContent = `Scroll the table for more ${hidden.join(" and ")}`;
+  hint.style.display = hidden.length ? "block" : "none";
   box.classList.toggle("more", more - box.scrollLeft > 1);
-  box.tabIndex = more > 1 || box.scrollHeight > box.clientHeight + 1 ? 0 : -1;
+  box.tabIndex = hidden.length ? 0 : -1;
 }
 
 const boxes = [...document.querySelectorAll(".scroll")];

@@ -3,7 +3,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const viewers = new Map();
 const PAGE = 10;
-const FILTERS = ["task", "length", "outcome", "mode"];
+const FILTERS = ["task", "question", "length", "outcome", "mode"];
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -40,7 +40,8 @@ function reply([label, verdict, text, thinking, why], other) {
 function card(group, place, commands) {
   const index = group.indices[place];
   const title = make("h3", "", [group.outcome, group.mode].filter(Boolean).join(": "));
-  const where = make("p", "caption", `${group.task} at ${group.size}, sample ${index}`);
+  const what = group.question ? `Question #${group.question}` : group.task;
+  const where = make("p", "caption", `${what} ${group.length ? "at" : "with"} ${group.size}, sample ${index}`);
   const article = make("article", "", title, where);
   if (place < group.cards.length) {
     const [depth, question, around, expected, answers, sides] = spelled(group.cards[place]);
@@ -64,21 +65,22 @@ function card(group, place, commands) {
   return article;
 }
 
-// The outcomes in their order, and within each, one sample of every group in turn. Those without text come last.
+// The outcomes in their order, and within each, one sample of every group in turn. Those without text come last,
+// and before them those without documents, where a miss is no fault.
 function inTurns(groups) {
   const outcomes = [...new Set(groups.map((group) => group.outcome))];
   const rows = groups.flatMap((group) => {
     const rank = outcomes.indexOf(group.outcome);
     return group.indices.map((_, place) => ({ group, place, rank, bare: place >= group.cards.length }));
   });
-  return rows.sort((a, b) => a.bare - b.bare || a.rank - b.rank || a.place - b.place);
+  return rows.sort((a, b) => a.bare - b.bare || !a.group.length - !b.group.length || a.rank - b.rank || a.place - b.place);
 }
 
 for (const root of document.querySelectorAll(".viewer")) {
-  const { groups, commands } = data.viewers[root.id];
+  const { groups, commands, questions } = data.viewers[root.id];
   const part = (name) => root.querySelector(`[data-part=${name}]`);
-  const fits = (group, but) => FILTERS.every((name) => name === but || [String(group[name]), ""].includes(part(name).value));
-  let rows = [], start = 0;
+  const fits = (group, wanted) => FILTERS.every((name) => !wanted[name] || wanted[name] === String(group[name]));
+  let rows = [], start = 0, origin;
 
   function turn(to) {
     start = to;
@@ -98,14 +100,17 @@ for (const root of document.querySelectorAll(".viewer")) {
   }
 
   function filter() {
+    const chosen = Object.fromEntries(FILTERS.map((name) => [name, part(name).value]));
     for (const name of FILTERS) {
-      const others = groups.filter((group) => fits(group, name));
+      const sizes = new Map(), others = { ...chosen, [name]: "" };
+      for (const group of groups.filter((each) => fits(each, others))) {
+        sizes.set(String(group[name]), (sizes.get(String(group[name])) ?? 0) + group.indices.length);
+      }
       for (const option of [...part(name).options].slice(1)) {
-        const sizes = others.map((group) => (String(group[name]) === option.value ? group.indices.length : 0));
-        option.textContent = `${option.dataset.name} (${counted(sizes.reduce((a, b) => a + b, 0))})`;
+        option.textContent = `${option.dataset.name} (${counted(sizes.get(option.value) ?? 0)})`;
       }
     }
-    rows = inTurns(groups.filter((group) => fits(group)));
+    rows = inTurns(groups.filter((group) => fits(group, chosen)));
     turn(0);
   }
 
@@ -115,8 +120,9 @@ for (const root of document.querySelectorAll(".viewer")) {
   }
 
   for (const name of FILTERS) {
-    const sorted = name === "length" ? [...groups].sort((a, b) => a.length - b.length) : groups;
-    const names = new Map(sorted.map((group) => [String(group[name]), name === "length" ? group.size : group[name]]));
+    const title = { length: (group) => group.size, question: (group) => questions[group.question] }[name];
+    const sorted = title ? [...groups].sort((a, b) => a[name] - b[name]) : groups;
+    const names = new Map(sorted.map((group) => [String(group[name]), title ? title(group) : group[name]]));
     names.delete("");
     for (const [value, text] of names) {
       const option = new Option(text, value);
@@ -132,13 +138,16 @@ for (const root of document.querySelectorAll(".viewer")) {
     turn(PAGE * (Math.min(Math.max(Math.round(target.value) || 1, 1), target.max) - 1));
     arrive();
   });
+  part("return").addEventListener("click", () => origin.focus());
   root.hidden = false;
   filter();
 
   viewers.set(root.id, {
-    holds: (wanted) => groups.some((group) => FILTERS.every((name) => !wanted[name] || wanted[name] === String(group[name]))),
-    open(wanted) {
-      for (const name of FILTERS) part(name).value = wanted[name] ?? "";
+    holds: (wanted) => groups.some((group) => fits(group, wanted)),
+    open(cell) {
+      origin = cell;
+      part("return").hidden = false;
+      for (const name of FILTERS) part(name).value = cell.dataset[name] ?? "";
       filter();
       arrive();
     },

@@ -26,6 +26,7 @@ class GridView:
     """Its table is one of tasks by lengths."""
     own_intervals: ClassVar[str | None] = None
     """Whose the intervals are, where they are not the usual 95% ones."""
+    samples_flag: ClassVar[str] = "--samples"
 
     def tables(self, width: int) -> Iterator[TerminalTable]:
         lengths = [row.length for row in self.summary.lengths]
@@ -43,8 +44,8 @@ class GridView:
                 None,
                 [
                     self.headline(),
-                    _reason(summary),
-                    _doubt(summary),
+                    _reason(summary, name_task=self.by_task),
+                    _doubt(summary, self.samples_flag),
                     *phrases.beside_rows(summary),
                     phrases.judging(summary),
                     phrases.spent(summary),
@@ -53,11 +54,26 @@ class GridView:
         )
 
     def headline(self) -> str | None:
-        return f"Effective length: {phrases.against_claim(self.summary)}"
+        return f"Effective length: {phrases.effective(self.summary)}{phrases.claimed(self.summary)}"
 
     def rule(self) -> str:
-        allowed = phrases.allowed(self.summary)
-        return f"Rule: {phrases.rule(self.summary)}. The 95% intervals allow {allowed}."
+        return f"Rule: {phrases.rule(self.summary)}. {self.certainty()}"
+
+    def certainty(self) -> str:
+        return f"The 95% intervals allow {phrases.allowed(self.summary)}."
+
+    def conclusion(self) -> str:
+        """The headline as a sentence."""
+        summary = self.summary
+        verb = "" if summary.effective_length is None else "is "
+        claim = phrases.claimed(summary, ", against a claimed {}")
+        return f"The effective length {verb}{phrases.effective(summary)}{claim}."
+
+    def result_words(self) -> list[str]:
+        if self.summary.threshold is None:
+            return [self.conclusion()]
+        rule = f"A length passes if it scores {phrases.rule(self.summary)}."
+        return [rule, self.conclusion(), self.certainty()]
 
     def findings(self) -> list[str | None]:
         """What follows the rule, in order of weight."""
@@ -87,14 +103,16 @@ class GridView:
     def placing(self, run: Run) -> Section | None:
         return published.among_published(run, self.obstacles(run))
 
+    def sampling(self, unit: str) -> str:
+        count = phrases.span(cell.planned for cell in self.summary.cells)
+        return f"Each {unit} had {count} sample{'' if count == '1' else 's'} at each length"
+
     def protocol_words(self, run: Run) -> protocol.Words:
         return protocol.Words(
             test=protocol.tasks_run(run),
-            unit="task",
-            samples=phrases.span(cell.planned for cell in self.summary.cells),
+            sampling=self.sampling("task"),
             changes=protocol.changes(run),
-            headline=self.headline(),
-            rule=self.rule(),
+            result=self.result_words(),
         )
 
     def subject(self, name: str) -> str:
@@ -105,7 +123,7 @@ class GridView:
         return {}
 
 
-def _reason(summary: Summary) -> str | None:
+def _reason(summary: Summary, *, name_task: bool) -> str | None:
     """The first length beyond the answer, or else the answer's own."""
     curve = (summary.questions.lengths if summary.questions else []) or summary.lengths
     reach, scored = summary.effective_length, [row for row in curve if row.score is not None]
@@ -115,13 +133,14 @@ def _reason(summary: Summary) -> str | None:
     side = "under" if row.length > reach else "above"
     cells = [cell for cell in summary.cells if cell.length == row.length and cell.score is not None]
     worst = min(cells, key=lambda cell: cell.score or 0, default=None)
-    weakest = f"; the weakest task is {worst.task}" if worst and len(cells) > 1 and worst.score != 100 else ""
+    named = name_task and len(cells) > 1
+    weakest = f"; the weakest task is {worst.task}" if named and worst and worst.score != 100 else ""
     return (
         f"At {format_length(row.length)} it scores {row.score:.1f}, {side} {phrases.bar(summary)}{weakest}."
     )
 
 
-def _doubt(summary: Summary) -> str | None:
+def _doubt(summary: Summary, flag: str) -> str | None:
     shortest, longest = summary.effective_range
     last = summary.lengths[-1].length
     if (
@@ -132,7 +151,7 @@ def _doubt(summary: Summary) -> str | None:
         return None
     if summary.questions:
         return f"With so few questions it could be {phrases.allowed(summary)}."
-    return f"With so few samples it could be {phrases.allowed(summary)}. To narrow that, raise --samples."
+    return f"With so few samples it could be {phrases.allowed(summary)}. To narrow that, raise {flag}."
 
 
 def _brief_tables(summary: Summary, width: int) -> Iterator[TerminalTable]:

@@ -29,6 +29,7 @@ class HeatmapView(GridView):
     heatmap: Heatmap
 
     by_task = False
+    samples_flag = "--repeats"
 
     def answer(self) -> list[str]:
         headline, *rest = super().answer()
@@ -90,7 +91,7 @@ class HeatmapView(GridView):
 
     def protocol_words(self, run: Run) -> protocol.Words:
         test = f"a needle-in-a-haystack test at {len(run.manifest.grid)} depths"
-        return replace(super().protocol_words(run), test=test, unit="depth", changes=[])
+        return replace(super().protocol_words(run), test=test, sampling=self.sampling("depth"), changes=[])
 
     def subject(self, name: str) -> str:
         # Nobody would take a heatmap for a published score.

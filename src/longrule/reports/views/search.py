@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rich.table import Table as TerminalTable
 
@@ -17,7 +17,7 @@ from longrule.core.secrets import is_hidden
 from longrule.core.text import format_tokens
 from longrule.reports import phrases
 from longrule.reports.blocks import Chart, Link, Passage, Section, Table, Tone, Value, score_value
-from longrule.reports.sections import lead, protocol, published
+from longrule.reports.sections import lead, published
 from longrule.reports.sections.samples import MISSED
 from longrule.reports.terminal_tables import ruled
 from longrule.reports.views.grid import GridView
@@ -70,16 +70,27 @@ class SearchView(GridView):
             verdict = {True: "yes", False: "no", None: "not settled"}[found.holds]
             close = ", but it is too close to call" if found.holds is not None and found.too_close else ""
             return f"Holds at {format_length(found.up_to)}", verdict + close
+        known = "" if found.effective_range == (0, None) else phrases.allowed_range(self.summary)
         if found.effective_length is None and found.estimate:
-            return "Effective length, best guess", guessed(found.estimate, found.candidates)
-        if found.effective_length is None and found.effective_range != (0, None):
-            return "Effective length, not settled", phrases.allowed_range(self.summary)
+            guess = guessed(found.estimate, found.candidates)
+            return "Effective length, best guess", f"{guess}; certified: {known}" if known else guess
+        if found.effective_length is None and known:
+            return "Effective length, not settled", known
         return "Effective length", phrases.effective(self.summary)
 
     def headline(self) -> str:
         label, figure = self._figure()
-        claimed = f"claimed: {phrases.claimed(self.summary)}"
-        return f"{label}: {figure}; {claimed}" if figure.endswith(")") else f"{label}: {figure} ({claimed})"
+        form = "; claimed: {}" if ")" in figure else " (claimed: {})"
+        return f"{label}: {figure}{phrases.claimed(self.summary, form)}"
+
+    def conclusion(self) -> str:
+        found = self.found
+        if found.up_to and found.holds is not None:
+            close = ", though it is too close to call" if found.too_close else ""
+            return f"The model {'passes' if found.holds else 'fails'} at {format_length(found.up_to)}{close}."
+        if found.effective_length is None:
+            return f"The effective length is not settled: the search allows {phrases.allowed_range(self.summary)}."
+        return super().conclusion()
 
     def answer(self) -> list[str]:
         found, summary = self.found, self.summary
@@ -97,8 +108,8 @@ class SearchView(GridView):
         ]
         return list(filter(None, lines))
 
-    def rule(self) -> str:
-        return f"Rule: {phrases.rule(self.summary)}. {self.found.guarantee}"
+    def certainty(self) -> str:
+        return self.found.guarantee
 
     def findings(self) -> list[str | None]:
         found = self.found
@@ -172,5 +183,5 @@ class SearchView(GridView):
     def obstacles(self, run: Run) -> list[str]:
         return published.obstacles(run, sampling="a search chose the samples")
 
-    def protocol_words(self, run: Run) -> protocol.Words:
-        return replace(super().protocol_words(run), samples="chosen by an adaptive search")
+    def sampling(self, unit: str) -> str:
+        return f"An adaptive search drew {sum(map(self._drawn, self.found.candidates)):,} samples"

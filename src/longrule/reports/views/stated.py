@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from longrule.analysis.summary import Run
-from longrule.reports import phrases
 from longrule.reports.blocks import Chart, Section, Table
 from longrule.reports.sections import lead, scores
 from longrule.reports.views.grid import GridView
@@ -14,8 +13,8 @@ _AS_STATED = "The scores are as stated, and have no intervals."
 class StatedView(GridView):
     has_curve = False
 
-    def rule(self) -> str:
-        return f"Rule: {phrases.rule(self.summary)}. {_AS_STATED}"
+    def certainty(self) -> str:
+        return _AS_STATED
 
     def chart(self) -> Chart:
         return lead.curve(self.summary, intervals=_AS_STATED)

@@ -1,7 +1,6 @@
 """A sweep: one chart and one table for each setting, and no mean over its values."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 from rich.table import Table as TerminalTable
@@ -43,9 +42,7 @@ class SweepView(GridView):
                 others = f"The other {len(rest)} settings differ" if rest[1:] else "The other setting differs"
                 lines.append(f"{others} by no more than chance explains.")
             if _gap(rest[0][1]) >= _WIDE:
-                lines.append(
-                    f"The widest gap in doubt is in {_fall(*rest[0])} To settle it, raise --samples."
-                )
+                lines.append(f"The widest gap in doubt: {_fall(*rest[0])} To settle it, raise --samples.")
         if untested:
             lines.append(f"Not compared, for lack of two values with scores: {untested}.")
         return [*lines, *filter(None, [phrases.spent(self.summary)])]
@@ -115,8 +112,8 @@ class SweepView(GridView):
             for changed in [run.manifest.protocol.tasks[_task(sweep, sweep.curves[0])].changed]
         }
         test = f"variants of the task{'s' if len(held) > 1 else ''} {protocol.joined(list(held))}"
-        words = super().protocol_words(run)
-        return replace(words, test=test, unit="value", changes=[*changes, *protocol.changed_words(held)])
+        changes += protocol.changed_words(held)
+        return protocol.Words(test, self.sampling("value"), changes, [self.rule()])
 
     def obstacles(self, run: Run) -> list[str]:
         return published.obstacles(run, any_length=True)
@@ -174,11 +171,10 @@ def _gap(effect: SettingEffect) -> float:
 
 
 def _fall(sweep: Sweep, effect: SettingEffect) -> str:
-    worst, best = (
-        f"{effect.worst} scores {effect.worst_score:.1f}",
-        f"{effect.best} scores {effect.best_score:.1f}",
+    return (
+        f"{sweep.task} scores {effect.worst_score:.1f} with {sweep.setting}={effect.worst}, "
+        f"and {effect.best_score:.1f} with {effect.best}."
     )
-    return f"{_name(sweep)}: {worst}, where {best}."
 
 
 def _effective(curve: SweepCurve) -> str:
