@@ -62,6 +62,23 @@ def test_a_guessed_encoding_is_named(cli):
     assert "UTF-8" in cli(f"{RUN} --qa qa.csv --lengths 1k").err
 
 
+def test_show_picks_a_task_that_uses_the_haystack_and_warns_of_its_files(cli):
+    Path("own").mkdir()
+    Path("own/a.txt").write_text("The Wend turns the mill. " * 200)
+    Path("own/b.png").write_bytes(b"\x89PNG\0\0")
+    shown = cli(f"show --tokenizer {SMOLLM2} --haystack own --length 512")
+    assert "The Wend turns" in shown.out and "b.png" in shown.err
+
+
+def test_several_models_show_once_where_the_answers_were_found(cli):
+    Path("own").mkdir()
+    Path("own/a.txt").write_text("The Wend turns the mill.")
+    Path("own/b.txt").write_text("The ferry leaves at noon.")
+    Path("qa.csv").write_text("question,answer\nWhat turns the mill?,Wend\n")
+    result = cli("run sim:perfect sim:decay --qa qa.csv --haystack own --lengths 256 --dry-run")
+    assert (result.code, result.err.count("a.txt: The Wend turns the mill.")) == (0, 1)
+
+
 def test_a_haystack_that_no_task_would_use_is_refused(cli):
     result = cli(f"{RUN} --suite quick --haystack own")
     assert (result.code, "drop --haystack" in result.err) == (2, True)

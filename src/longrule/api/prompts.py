@@ -144,7 +144,10 @@ def _first_or(kind: str, wanted: Any, known: Sequence[Any]) -> Any:
 
 def show_new(options: GenerateOptions, number: int, events: Events) -> Shown:
     source = open_source(options, events)
-    name, length = next(iter(source.specs)), (source.lengths or options.lengths or STANDARD_LENGTHS)[0]
+    names, length = list(source.specs), (source.lengths or options.lengths or STANDARD_LENGTHS)[0]
+    # RULER's first task has no essays, so it would not show the user's text.
+    own = [name for name in names if options.haystack and source.task(name).corpus == "essays"]
+    name = (own or names)[0]
     source.check([name], [length], number + 1, repeats=True)
     for warning in source.warnings():
         events.warn(warning)

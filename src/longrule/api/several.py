@@ -71,6 +71,9 @@ class _Labelled(Events):
     def note(self, text: str) -> None:
         self._events.note(f"{self._label}: {text}")
 
+    def inform(self, text: str) -> None:
+        self._events.inform(text)
+
     def warn(self, text: str) -> None:
         self.warnings.append(text)
 
