@@ -235,15 +235,28 @@ def test_find_draws_each_row_once_and_says_when_they_ran_out(cli):
     ]
 
 
-def test_gate_uses_each_bins_own_rows(cli):
-    result = cli(f"gate sim:perfect sim:1k=100 {O200K} --suite graphwalks --out g --json", report=True)
+def test_gate_decides_on_the_whole_bin_when_its_rows_run_out(cli):
+    line = f"gate sim:perfect sim:1k=100,2k=70 {O200K} --suite graphwalks --out g --json"
+    result = cli(line, report=True)
     rows = result.json["variants"][0]["lengths"]
-    assert [row["verdict"] for row in rows] == ["undecided"] * 2
-    assert rows[0]["pairs"] <= 8 < rows[1]["pairs"] <= 20
-    assert "The bin ran out of rows" in rows[1]["note"]
+    assert (result.code, result.json["margin"]) == (3, 10)
+    assert [(row["verdict"], row["pairs"], row["whole_bin"]) for row in rows] == [
+        ("no worse", 8, True),
+        ("worse", 20, True),
+    ]
+    whole = cli(f"run sim:1k=100,2k=70 {O200K} --suite graphwalks --json").json["lengths"][1]["score"]
+    assert rows[1]["difference"] == pytest.approx(whole - 100)
+    assert "up to 10 points counts as no worse" in result.json["warnings"][0]
     assert "RULER" not in Path("g/report.html").read_text()
-    assert cli(f"gate sim:perfect sim:1k=100 {O200K} --suite graphwalks --margin 50").code == 0
-    assert cli(f"gate sim:perfect sim:1k=0 {O200K} --suite graphwalks").code == 3
+    assert cli(f"{line} --margin {100 - whole:g}").code == 0
+    assert cli(f"{line} --margin 2").json["margin"] == 2
+    assert cli(f"{line} --samples 3").code == 1
+
+
+def test_gate_asks_no_bin_that_overflows_the_variants_window(cli):
+    result = cli(f"gate {O200K} --suite graphwalks --json sim:perfect", "sim:1k=100 --window 6100")
+    (variant,) = result.json["variants"]
+    assert (result.code, variant["safe_up_to"], variant["lengths"][1]["pairs"]) == (1, 1024, 0)
 
 
 @pytest.mark.parametrize("command", ["run", "find"])

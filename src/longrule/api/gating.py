@@ -25,6 +25,10 @@ from longrule.experiments.gate.experiment import GateGuess
 from longrule.runner.forecast import Forecast, confirm_cost, joined
 from longrule.runner.limits import Budget, LimitError, Limits
 from longrule.runner.retries import StoppedError
+from longrule.tasks.datasets.suites import dataset_of
+
+_BIN_MARGIN = 10
+"""Three standard errors on 100 rows, for a harmless variant that changes a tenth of the scores."""
 
 
 def _folder_of(entry: Entry) -> Path | None:
@@ -69,14 +73,27 @@ def _apart(live: list[Entrant], owners: dict[Path, str]) -> list[Entrant]:
     return live
 
 
+def _with_margin(settings: GateOptions, entrant: Entrant) -> tuple[GateOptions, list[str]]:
+    """And a warning, if it is not the usual one."""
+    if "margin" in settings.model_fields_set or not dataset_of(entrant.options):
+        return settings, []
+    return settings.model_copy(update={"margin": _BIN_MARGIN}), [
+        f"A fall of up to {_BIN_MARGIN} points counts as no worse here, as chance alone moves a bin of 100 rows "
+        "by several. --margin sets another."
+    ]
+
+
 def dry_run(
     entries: Sequence[Entry], shared: Mapping[str, Any], settings: GateOptions, events: Events
 ) -> Forecast:
     forecasts: list[Forecast] = []
-    for entrant in line_up(entries, shared)[1]:
+    live = line_up(entries, shared)[1]
+    settings, warnings = _with_margin(settings, live[0])
+    for entrant in live:
         entrant = _at(entrant, [row.length for row in forecasts[0].lengths]) if forecasts else entrant
         forecasts.append(running.dry_run(PairedGate(entrant.options, settings), entrant.spec(), events))
-    return GateGuess(**dict(joined(forecasts)))
+    ahead = joined(forecasts)
+    return GateGuess(**dict(ahead) | {"warnings": [*warnings, *ahead.warnings]})
 
 
 def _at(entrant: Entrant, lengths: Sequence[int]) -> Entrant:
@@ -91,6 +108,7 @@ def gate(
 ) -> GateResult:
     baseline, live = line_up(entries, shared)
     options = live[0].options
+    settings, warnings = _with_margin(settings, live[0])
     limits = Limits(
         Budget(options.max_cost, options.max_tokens, options.max_time, options.yes), time.monotonic()
     )
@@ -109,6 +127,7 @@ def gate(
         if isinstance(baseline, LiveSide):
             baseline.close()
     result = conclude(pairing, stopped, failed, [entrant.label for entrant in live])
+    result.warnings[:0] = warnings
     write_text(folder / GATE_FILE, result.model_dump_json(indent=2) + "\n")
     if not options.no_report:
         try:

@@ -60,7 +60,15 @@ class Pairing:
     def new_gate(self) -> Gate:
         plan, settings = self.live[0].session.plan, self.settings
         cells = {n: dict.fromkeys(self._source.specs, plan.most(n)) for n in self._lengths or plan.lengths}
-        return Gate(cells, margin=settings.margin, tolerance=settings.tolerance, seed=self._source.seed)
+        source = self._source
+        finite = [
+            n
+            for n, most in cells.items()
+            if source.is_published and all(source.limit(task, n) == most[task] for task in most)
+        ]
+        return Gate(
+            cells, margin=settings.margin, tolerance=settings.tolerance, seed=source.seed, finite=finite
+        )
 
     def keys(self, draws: Iterable[Draw]) -> list[Key]:
         samples = self.live[0].session.plan.asked_samples

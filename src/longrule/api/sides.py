@@ -87,7 +87,10 @@ class LiveSide(StoredSide):
 
     def obstacle(self, length: int) -> str | None:
         model = self.session.model
-        if model.limit and length + model.room > model.limit:
+        if self.session.source.is_published:  # a bin's name is not its size
+            if why := self.session.plan.asked.too_long.get(length):
+                return f"{self.label}: {why}"
+        elif model.limit and length + model.room > model.limit:
             fact = f"{format_length(length)} does not fit the window of {self.label}, {model.limit:,}."
             return f"{fact} {model.info.window_fix}".strip()
         why = self.scores.obstacles.get(length)

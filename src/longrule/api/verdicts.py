@@ -108,6 +108,11 @@ def _warnings(variant: GatedVariant, contest: Contest, pairing: Pairing) -> Iter
             yield f"{name} is undecided at {listed(row.length for row in rows if row.note == note)}. {note}"
     if lost := sum(row.lost for row in rows if row.verdict != "undecided"):
         yield f"{lost:,} pairs of {name} lack a score. The verdicts hold whatever they would have scored."
+    if whole := [row.length for row in rows if row.whole_bin]:
+        yield (
+            f"At {listed(whole)}, {name} was asked every row, and its verdict is for those rows as answered. "
+            "The interval shows how far it could differ on other rows like them."
+        )
     if weak := [row.length for row in rows if row.verdict == "no worse" and (row.baseline or 0) < _FLOOR]:
         yield f"The baseline itself scores under {_FLOOR} at {listed(weak)}, so no worse does not mean usable."
     if contest.side.unanswered:

@@ -390,7 +390,7 @@ class GateOptions(Options):
     """The gate"""
 
     margin: Annotated[float, BeforeValidator(read_sure_margin)] = 2
-    """The fall in score, in points, that still counts as no worse."""
+    """The fall in score, in points, that still counts as no worse. For MRCR and GraphWalks the default is 10."""
     tolerance: Points = Field(1, ge=0.1, le=20)
     """A fall within so many points of the margin may be called either way."""
     fail_fast: bool = False

@@ -24,9 +24,10 @@ def sentence(variant: GatedVariant, result: GateResult) -> str:
     """As: q4_0 is safe up to 32K. At 64K it is 7.1 points worse (4.0 to 10.3), mostly on niah_multikey_3."""
     name, safe = variant.label, format_length(variant.safe_up_to)
     if variant.verdict == "no worse":
+        where = " on these rows" if any(row.whole_bin for row in variant.lengths) else ""
         return (
             f"{name} is safe up to {safe}, the longest length tested: it is no worse than {result.baseline}, "
-            f"and any fall is under {result.margin + result.tolerance:g} points."
+            f"and any fall{where} is under {result.margin + result.tolerance:g} points."
         )
     if variant.error and not any(row.pairs for row in variant.lengths):
         return f"{name} could not be tested. {variant.error}"

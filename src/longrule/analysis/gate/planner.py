@@ -1,7 +1,7 @@
 """One variant against the baseline: which pairs to fetch next. That sets the cost, and never a verdict."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import islice
 
 from longrule.analysis.gate.result import Verdict, overall
@@ -19,16 +19,24 @@ _ROUNDS = 8
 
 class Gate:
     def __init__(
-        self, most: Mapping[int, dict[str, int]], *, margin: float = 2, tolerance: float = 1, seed: int = 0
+        self,
+        most: Mapping[int, dict[str, int]],
+        *,
+        margin: float = 2,
+        tolerance: float = 1,
+        seed: int = 0,
+        finite: Container[int] = (),
     ) -> None:
-        """`most` has the number of draws that there are, by length and task. The others are in points.
+        """`most` has the number of draws that there are, by length and task. `finite` lengths have no others.
 
         Any wrong "worse" fails the variant, so the lengths divide that risk, with more for the costly ones.
         "Safe up to" needs every shorter length to pass, so its risk needs no dividing.
         """
         total = sum(most)
         self.trials = [
-            PairedTrial(n, most[n], margin / 100, tolerance / 100, (RISK, RISK * n / total), seed)
+            PairedTrial(
+                n, most[n], margin / 100, tolerance / 100, (RISK, RISK * n / total), seed, finite=n in finite
+            )
             for n in sorted(most)
         ]
 

@@ -29,6 +29,8 @@ class GatedLength(BaseModel):
     """Its score on these pairs."""
     lost: int = 0
     """Pairs that lack a score. The verdict and the interval hold whatever they would have scored."""
+    whole_bin: bool = False
+    """Every row of a published bin was asked, and the verdict is for those. The interval is for rows like them."""
     tasks: list[TaskDifference] = []
     mostly: list[str] = []
     """If it is worse: the one or two tasks that make up most of the fall, if there are such."""

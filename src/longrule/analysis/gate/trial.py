@@ -48,11 +48,19 @@ class PairedTrial:
         tolerance: float,
         risks: tuple[float, float],
         seed: int,
+        *,
+        finite: bool = False,
     ) -> None:
-        """`most` has each task's number of draws. `risks` are those of a wrong "no worse" and a wrong "worse"."""
+        """`most` has each task's number of draws. `risks` are those of a wrong "no worse" and a wrong "worse".
+
+        `finite`: the draws are all the rows of a published bin, so once all are in, its difference is known.
+        """
         self.length, self.tasks = length, list(most)
         self.verdict: Verdict = "undecided"
         self.exhausted = False
+        self.whole_bin = False
+        """The verdict is from all the rows, and not from the bets."""
+        self._finite = finite
         self.lost = 0
         self._most, self._margin, self._tolerance, self._risks = (
             np.array([*most.values()]),
@@ -65,6 +73,8 @@ class PairedTrial:
         """By task: the pairs; and of those with both scores, the count and the sums of d and d squared."""
         self._range = np.zeros(2)
         """The sums of the least and the most that d may be."""
+        self._extremes = np.zeros((2, len(most)))
+        """The same by task, unweighted."""
         self.seen: list[tuple[int, float, float]] = []
         """The task, the baseline's score and d of each pair that has both scores."""
         # Each gambler expects a gap of its own, which goes into the size of the stakes.
@@ -150,6 +160,11 @@ class PairedTrial:
         if self._shortfall(side) <= 0:
             self.verdict = "no worse" if side == ABOVE else "worse"
 
+    def _judge_whole(self) -> None:
+        least, most = ((self._extremes / self._most).mean(axis=1) + self._margin).round(9)
+        if least >= 0 or most < 0:
+            self.verdict, self.whole_bin = "no worse" if least >= 0 else "worse", True
+
     def _belief(self) -> tuple[Floats, Floats]:
         """Each task's mean difference and its variance, from this length alone: others have the same problems."""
         _, counts, sums, squares = self._sums
@@ -160,10 +175,16 @@ class PairedTrial:
 
     def _plan(self) -> None:
         count, self._drawn = len(self.tasks), self._sums[0].astype(int)
-        if not (left := int((self._most - self._drawn).min())):
+        rest = self._most - self._drawn
+        self._betting = bool(left := int(rest.min()))
+        if not left and not (self._finite and rest.any()):
             self.exhausted = True
+            if self._finite:
+                self._judge_whole()
             return
-        if self.pairs:
+        if not left:
+            self._picks = np.repeat(np.arange(count), rest)
+        elif self.pairs:
             # The test ends when one task runs out, so spare those that are about to.
             weights = np.sqrt(_FLOOR + self._belief()[1]) * np.minimum(1, 2 - 2 * self._drawn / self._most)
             self._shares = weights / weights.sum()
@@ -177,9 +198,21 @@ class PairedTrial:
             self._drawn[pick] += 1
 
     def _absorb(self, pairs: list[Pair]) -> None:
+        extremes = np.array([(b.least - a.most, b.most - a.least) for a, b in pairs]).T
+        if self._betting:  # a fair bet needs every task to have a chance
+            self._bet(extremes)
+        for pick, pair, (least, most) in zip(self._picks.tolist(), pairs, extremes.T.tolist(), strict=True):
+            self._extremes[:, pick] += least, most
+            if least == most:
+                self._sums[:, pick] += 1, 1, least, least**2
+                self.seen.append((pick, pair.baseline.least, least))
+            else:
+                self._sums[0, pick] += 1
+                self.lost += 1
+
+    def _bet(self, extremes: Floats) -> None:
         """A pair that was lost counts against each gambler as much as it could."""
         count, picks = len(self.tasks), self._picks
-        extremes = np.array([(b.least - a.most, b.most - a.least) for a, b in pairs]).T
         means, variances = self._belief()
         # Only the surprise is weighted by the task's rarity, so differences between tasks add no noise.
         weights = 1 / (count * self._shares)
@@ -190,10 +223,3 @@ class PairedTrial:
         for bets, gap in zip(self._bets, self._gaps(), strict=True):
             bets.play(Round(values, lowest, highest, variance / gap))
         self._range += values.sum(axis=1)
-        for pick, pair, (least, most) in zip(picks.tolist(), pairs, extremes.T.tolist(), strict=True):
-            if least == most:
-                self._sums[:, pick] += 1, 1, least, least**2
-                self.seen.append((pick, pair.baseline.least, least))
-            else:
-                self._sums[0, pick] += 1
-                self.lost += 1

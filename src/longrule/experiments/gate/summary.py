@@ -23,7 +23,13 @@ def _points(value: float) -> float:
 
 def length_row(trial: PairedTrial, why_open: str, *, own: bool = False, rows: bool = False) -> GatedLength:
     """`own`: each pair is one of the user's questions, and there are no others. `rows`: of a data set."""
-    row = GatedLength(length=trial.length, verdict=trial.verdict, pairs=trial.pairs, lost=trial.lost)
+    row = GatedLength(
+        length=trial.length,
+        verdict=trial.verdict,
+        pairs=trial.pairs,
+        lost=trial.lost,
+        whole_bin=trial.whole_bin,
+    )
     if trial.verdict == "undecided":
         row.note = (
             f"{trial.lost:,} of {trial.pairs:,} pairs have no score, and the verdict depends on them. {why_open}"
