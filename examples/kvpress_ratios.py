@@ -1,4 +1,4 @@
-"""How much of its KV cache can a model lose? Needs `pip install kvpress`; see docs/kvpress.md."""
+"""How much of its KV cache can a model lose? Needs `pip install kvpress`; see docs/guides/kv-cache-paper.md."""
 
 from kvpress import ExpectedAttentionPress
 from transformers import AutoModelForCausalLM

@@ -30,7 +30,7 @@ GALLERY = """# Task gallery
 
 One sample of every task but RULERv2's, with little filler and long stretches left out as `[...]`.
 Essays and questions come from the built-in corpus.
-[Tasks and prompts](tasks.md) and [Suites](suites.md) describe them. `make docs` writes this page.
+[Tasks and suites](tasks.md) describes them. `make docs` writes this page.
 """
 
 

@@ -10,7 +10,7 @@ def test_a_generated_page_is_current(page):
 
 
 @pytest.mark.parametrize(
-    "page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name
+    "page", [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
@@ -20,3 +20,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.+)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_manual_stays_short():
+    pages = (page for page in DOCS.rglob("*.md") if page.name not in PAGES)
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) < 18_000

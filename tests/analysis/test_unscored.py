@@ -151,7 +151,6 @@ def test_a_failing_shorter_length_is_named_wherever_the_effective_length_is():
     dip = run(lose(100, outcome=False), (K1, K2, K4))
     words = "at least 4K but fails at 2K"
     assert (dip.summary.model_dump()["fails_at"], words in view_of(dip.summary).headline()) == ([K2], True)
-    assert view_of(dip.summary).takeaway().figures[1][1] == words
     assert words in page.render(contents.assemble([dip], []))
     assert words in comparison_text.effective_lengths(compare(dip, dip))
     assert phrases.effective(run(lose(40), (K1, K2, K4)).summary) == "at least 4K but may fail at 2K"

@@ -101,7 +101,7 @@ def test_lists_of_short_lengths_stay_lists():
         ("tolerance", 0.02, "pass 2"),
         ("max_cost", "1,500", "Write 1500 or 1.5"),
         ("price", "2,5,10", "decimals with a point"),
-        ("price", "0,15,0,60", "point for decimals"),
+        ("price", "0,15,0,60", "decimals with a point"),
         ("price", "1,000", "thousands as 12500"),
         ("vary", "cwe.freq_cw=500,1,000", "thousands as 12500"),
         ("vary", "fwe.alpha=1,5,2,5", "decimals as 1.5"),

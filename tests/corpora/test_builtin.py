@@ -11,7 +11,7 @@ from longrule.corpora.builtin.phrasings import OUTLINES, slots
 from longrule.corpora.builtin.relations import RELATIONS
 from longrule.corpora.builtin.world import facts_about
 
-PINNED = {1: "0de8b8bf81e7f0667471e654e9fedac6508cf281addf592175c543866cf399d4"}
+PINNED = {1: "6dc12f56f2ec54fb3b1a404561abef122bf0ba58f0afed78d0e6748da746e5ee"}
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,9 @@ def qa(hops):
 def test_a_change_to_the_text_needs_a_new_version():
     parts = builtin.essays().pieces[::97]
     for qa in (builtin.one_hop(), builtin.two_hop()):
-        parts += qa.documents[:8] + [repr(question) for question in qa.questions[::23]]
+        parts += qa.documents[:8] + [
+            repr((q.text, q.answers, q.support, q.related)) for q in qa.questions[::23]
+        ]
     assert digest("\n".join(parts)) == PINNED[builtin.VERSION], "raise VERSION and pin its hash"
 
 

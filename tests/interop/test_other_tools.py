@@ -169,7 +169,7 @@ def test_a_heatmap_is_on_the_scale_of_its_files(cli, given, scale, mean):
     write("k/all.json", json.dumps([cell(2000, 50 * place, score) for place, score in enumerate(given)]))
     assert cli("report k").code == 0
     page = Path("k/report.html").read_text("utf-8")
-    assert f"From {scale}. A cell" in page and f">{mean}<" in page
+    assert f"From {scale}. A cell" in page and f"{scale}: {mean}<" in page
 
 
 def test_two_scales_of_one_model_do_not_mix(cli):

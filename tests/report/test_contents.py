@@ -117,7 +117,7 @@ def test_the_words_say_why_a_length_under_the_threshold_may_pass(runs):
     run = runs.suite({4096: 90, 8192: 40}, tasks=["vt"], samples=20)
     assert run.summary.lengths[1].high < run.summary.threshold
     first = lead_of(run)
-    assert "4K or more, as the threshold itself could be as low as 58.1" in first.reasons[1]
+    assert "could be longer, as the threshold itself could be as low as 58.1" in first.reasons[1]
     assert axes_of(first.chart).patches[0].get_y() == pytest.approx(58.1, abs=0.1)
 
 

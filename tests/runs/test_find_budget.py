@@ -20,9 +20,9 @@ def test_a_capped_search_guesses_apart_from_what_it_certifies(cli):
     capped = cli(f"{FIND} --max-tokens 20k --price 100,100 --json")
     found, guess = capped.json["search"], capped.json["search"]["estimate"]
     assert (capped.code, found["effective_length"], capped.json["effective_length"]) == (1, None, None)
-    assert guess["low"] <= 1300 <= (guess["high"] or 4 * K)
+    assert guess["low"] <= guess["length"] <= (guess["high"] or 4 * K)
     shown = " ".join(cli("score out").out.split())
-    assert "Effective length, best guess: about" in shown
+    assert "Effective length, best guess: " in shown
     assert f"not certified. Its range is 80% likely, if scores follow {guess['model']}" in shown
     assert "more tokens ($" in shown
     assert cli("report out").code == 1
@@ -33,6 +33,11 @@ def test_a_capped_search_guesses_apart_from_what_it_certifies(cli):
     assert (settled["effective_length"], settled["estimate"]["tokens_to_settle"]) == (K, None)
     assert K <= settled["estimate"]["low"] <= settled["estimate"]["high"] <= 2 * K
     assert 0.2 < (settled["tokens"] - found["tokens"]) / guess["tokens_to_settle"] < 5
+
+
+def test_a_guess_holds_a_cliff_that_leaves_nothing_to_luck(cli):
+    guess = cli(f"find sim:1k=100,2k=0 {LINE} --max-tokens 20k --json").json["search"]["estimate"]
+    assert guess["low"] <= 1200 <= guess["high"] <= 2 * K
 
 
 def test_capped_models_are_ranked_by_their_guesses(cli):

@@ -28,9 +28,9 @@ def test_requests_in_flight_are_capped(chat, flags, most):
             together.wait(20)
 
     server = chat(fault=wait_for_the_others, seconds=0.05)
-    result = server.run(f"--samples 19 --json {flags}")
+    result = server.run(f"--samples 19 --no-first-check --json {flags}")
     assert (scored(result), result.json["usage"][0]["concurrency"]) == (19, most)
-    assert server.most_busy <= most
+    assert server.most_busy <= most and not together.broken
     assert result.json["usage"][0]["seconds_p95"] >= result.json["usage"][0]["seconds_median"] > 0
 
 

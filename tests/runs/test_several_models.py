@@ -162,6 +162,8 @@ def test_python_takes_a_dict_of_functions_and_saves_nothing(cli):
     ranked = longrule.run(models, SMOLLM2, samples=12, no_first_check=True, **OPTIONS)
     assert [place.label for place in ranked.ranking] == ["reads", "mute"] and not ranked.complete
     assert "oops" in ranked.failed[0].error and "choose reads" in str(ranked)
+    with pytest.raises(longrule.LongruleError, match=r"has no result: .*oops"):
+        ranked[ranked.failed[0].label]
     assert len(list(ranked["reads"].records())) == 24 and ranked["reads"].folder is None
     assert not Path("runs").exists()
 

@@ -87,6 +87,6 @@ def test_a_haystacks_first_question_is_answered_before_the_others_are_sent(chat)
 
     server = chat(fault=arrive, seconds=0.05)
     usual, server.count = server.count, count
-    result = server.run("--tasks niah_multikey_2 --samples 18 --share 6 --json")
+    result = server.run("--tasks niah_multikey_2 --samples 18 --share 6 --no-first-check --json")
     assert (result.json["cells"][0]["score"], len(early), len(set(early))) == (100, 3, 3)
     assert Counter(record.haystack for record in read_records(Path("out"))) == {0: 6, 1: 6, 2: 6}

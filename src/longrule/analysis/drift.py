@@ -11,7 +11,7 @@ from longrule.core.backend import TokenChoice
 from longrule.core.samples import Key
 
 NOISE_FLOOR = 0.002
-"""In nats a token. Ten times what rounding to bfloat16 gave: see docs/gate-quick.md."""
+"""In nats a token. Ten times what rounding to bfloat16 gave: see docs/gate.md."""
 Replies = Mapping[Key, Sequence[TokenChoice]]
 
 

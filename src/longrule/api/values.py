@@ -153,6 +153,9 @@ class Ranking(ranked.Ranking):
     models: Sequence[Result]
 
     def __getitem__(self, label: str) -> Result:
+        for failure in self.failed:
+            if failure.label == label:
+                raise LongruleError(f"{label} has no result: {failure.error}")
         return dict(zip(self.labels, self.models, strict=True))[label]
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a run folder holds. Any change here is a change of format: see docs/run-folders.md."""
+"""What a run folder holds. Any change here is a change of format: see docs/running.md."""
 
 from typing import Any, Literal, Self
 

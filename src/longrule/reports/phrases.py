@@ -133,13 +133,14 @@ def threshold_range(summary: Summary) -> tuple[float, float] | None:
     return RELATIVE_SHARE * base.low, RELATIVE_SHARE * base.high
 
 
-def allowed(summary: Summary) -> str:
+def allowed(summary: Summary, words: str | None = None) -> str:
     """With the reason, where a length may pass although its whole interval is under the threshold."""
+    words = words or allowed_range(summary)
     band, longest = threshold_range(summary), summary.effective_range[1]
     last = next((row for row in _counted(summary) if row.length == longest), _counted(summary)[-1])
     if band and last.high is not None and band[0] < last.high <= (summary.threshold or 0):
-        return f"{allowed_range(summary)}, as the threshold itself could be as low as {band[0]:.1f}"
-    return allowed_range(summary)
+        return f"{words}, as the threshold itself could be as low as {band[0]:.1f}"
+    return words
 
 
 def rule(summary: Summary) -> str:

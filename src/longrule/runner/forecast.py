@@ -65,7 +65,7 @@ class Forecast(BaseModel):
         simulated = " Simulated." if self.protocol["simulated"] else ""
         price = "" if self.cost is None else f", at most {format_dollars(self.cost)}"
         tokens = f"about {format_tokens(self.tokens)} tokens"
-        return f"{self.samples:,} samples at {lengths}{done}: {tokens}{price}.{simulated}"
+        return f"{self.samples:,} sample{'s' * (self.samples != 1)} at {lengths}{done}: {tokens}{price}.{simulated}"
 
     def in_full(self) -> str:
         """What a dry run prints."""

@@ -1,4 +1,4 @@
-"""The planner of `find`: which sample to take next, and when to stop. See docs/find-method.md."""
+"""The planner of `find`: which sample to take next, and when to stop. See docs/find.md."""
 
 from longrule.analysis.search.planner import Search, midpoint
 from longrule.analysis.search.result import SearchResult

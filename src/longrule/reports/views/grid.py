@@ -149,9 +149,11 @@ def _doubt(summary: Summary, flag: str) -> str | None:
         or shortest == (last if longest is None else longest)
     ):
         return None
+    only_longer = longest is None and shortest == summary.effective_length
+    allowed = phrases.allowed(summary, "longer" if only_longer else None)
     if summary.questions:
-        return f"With so few questions it could be {phrases.allowed(summary)}."
-    return f"With so few samples it could be {phrases.allowed(summary)}. To narrow that, raise {flag}."
+        return f"With so few questions it could be {allowed}."
+    return f"With so few samples it could be {allowed}. To narrow that, raise {flag}."
 
 
 def _brief_tables(summary: Summary, width: int) -> Iterator[TerminalTable]:
