@@ -54,3 +54,17 @@ def test_real_harm_at_the_shortest_length_alone(shared):
     gate = Gate({int(n): dict.fromkeys(tasks, 500) for n, tasks in a.items()})
     gate.advance(lambda draw: lookup(a[str(draw.length)], b[str(draw.length)])(draw))
     assert [trial.verdict for trial in gate.trials] == ["worse", "no worse", "no worse"]
+
+
+@pytest.mark.parametrize(
+    ("lost", "gained", "margin", "verdict"),
+    [(10, 0, 10, "no worse"), (11, 0, 10, "worse"), (25, 14, 10, "undecided"), (3, 0, 2, "undecided")],
+)
+def test_a_whole_bin_is_worse_only_beyond_chance(lost, gained, margin, verdict):
+    same = [1] * (100 - lost - gained)
+    a, b = {"x": same + [1] * lost + [0] * gained}, {"x": same + [0] * lost + [1] * gained}
+    gate = Gate({1: {"x": 100}}, margin=margin, finite=[1])
+    for side in a, b:
+        np.random.default_rng(0).shuffle(side["x"])
+    gate.advance(lookup(a, b))
+    assert (gate.verdict, gate.trials[0].may_be_chance) == (verdict, verdict == "undecided")

@@ -248,7 +248,9 @@ def test_gate_decides_on_the_whole_bin_when_its_rows_run_out(cli):
     assert rows[1]["difference"] == pytest.approx(whole - 100)
     assert "up to 10 points counts as no worse" in result.json["warnings"][0]
     assert "RULER" not in Path("g/report.html").read_text()
-    assert cli(f"{line} --margin {100 - whole:g}").code == 0
+    passed = cli(f"{line.removesuffix(' --json')} --margin {100 - whole:g}")
+    assert passed.code == 0
+    assert f"At 2K it fell by {100 - whole:.1f}." in " ".join(passed.out.split())
     assert cli(f"{line} --margin 2").json["margin"] == 2
     assert cli(f"{line} --samples 3").code == 1
 

@@ -17,17 +17,28 @@ _STYLES = {"worse": "red", "no worse": "green", "undecided": "yellow"}
 def _harm(row: GatedLength) -> str:
     assert row.difference is not None and row.low is not None and row.high is not None
     mostly = f", mostly on {' and '.join(row.mostly)}" if row.mostly else ""
-    return f"{-row.difference:.1f} points worse ({-row.high:.1f} to {-row.low:.1f}){mostly}"
+    span = f"{-row.high:.1f} to {-row.low:.1f}"
+    where = f"on these rows ({span} on others like them)" if row.whole_bin else f"({span})"
+    return f"{-row.difference:.1f} points worse {where}{mostly}"
+
+
+def _largest_fall(variant: GatedVariant, result: GateResult) -> str:
+    """A whole bin's fall is known, and its wide margin would hide it."""
+    whole = [row for row in variant.lengths if row.whole_bin]
+    bound = (
+        f"any fall{' on these rows' if whole else ''} is under {result.margin + result.tolerance:g} points."
+    )
+    fall, length = max(((-(row.difference or 0), row.length) for row in whole), default=(0, 0))
+    return f"{bound} At {format_length(length)} it fell by {fall:.1f}." if fall > 0 else bound
 
 
 def sentence(variant: GatedVariant, result: GateResult) -> str:
     """As: q4_0 is safe up to 32K. At 64K it is 7.1 points worse (4.0 to 10.3), mostly on niah_multikey_3."""
     name, safe = variant.label, format_length(variant.safe_up_to)
     if variant.verdict == "no worse":
-        where = " on these rows" if any(row.whole_bin for row in variant.lengths) else ""
         return (
             f"{name} is safe up to {safe}, the longest length tested: it is no worse than {result.baseline}, "
-            f"and any fall{where} is under {result.margin + result.tolerance:g} points."
+            f"and {_largest_fall(variant, result)}"
         )
     if variant.error and not any(row.pairs for row in variant.lengths):
         return f"{name} could not be tested. {variant.error}"

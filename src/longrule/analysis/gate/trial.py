@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from longrule.analysis.comparison.tasks import sign_flip_p
 from longrule.analysis.gate.result import Verdict
 from longrule.analysis.observations import Observation
 from longrule.analysis.search.allocation import even_picks
@@ -60,7 +61,10 @@ class PairedTrial:
         self.exhausted = False
         self.whole_bin = False
         """The verdict is from all the rows, and not from the bets."""
+        self.may_be_chance = False
+        """All the rows fell by more than the margin, but as those of an equal model could."""
         self._finite = finite
+        self._best_cases: list[float] = []
         self.lost = 0
         self._most, self._margin, self._tolerance, self._risks = (
             np.array([*most.values()]),
@@ -162,8 +166,13 @@ class PairedTrial:
 
     def _judge_whole(self) -> None:
         least, most = ((self._extremes / self._most).mean(axis=1) + self._margin).round(9)
-        if least >= 0 or most < 0:
-            self.verdict, self.whole_bin = "no worse" if least >= 0 else "worse", True
+        if least >= 0:
+            self.verdict, self.whole_bin = "no worse", True
+        elif most < 0:
+            # Replies vary between equal models too, so a fall must also be more than that explains.
+            self.may_be_chance = sign_flip_p(self._best_cases) / 2 > self._risks[BELOW]
+            if not self.may_be_chance:
+                self.verdict, self.whole_bin = "worse", True
 
     def _belief(self) -> tuple[Floats, Floats]:
         """Each task's mean difference and its variance, from this length alone: others have the same problems."""
@@ -203,6 +212,7 @@ class PairedTrial:
             self._bet(extremes)
         for pick, pair, (least, most) in zip(self._picks.tolist(), pairs, extremes.T.tolist(), strict=True):
             self._extremes[:, pick] += least, most
+            self._best_cases.append(most)
             if least == most:
                 self._sums[:, pick] += 1, 1, least, least**2
                 self.seen.append((pick, pair.baseline.least, least))

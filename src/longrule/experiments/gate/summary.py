@@ -15,6 +15,10 @@ _OUT_OF_QUESTIONS = (
 _OUT_OF_ROWS = (
     "The bin ran out of rows after {:,} pairs, and none is asked twice. Only a wider --margin can settle it."
 )
+_MAY_BE_CHANCE = (
+    "It fell by more than the margin on the bin's {:,} rows, but chance could do that to an equal model. "
+    "None is asked twice, so only a wider --margin can settle it."
+)
 
 
 def _points(value: float) -> float:
@@ -34,6 +38,8 @@ def length_row(trial: PairedTrial, why_open: str, *, own: bool = False, rows: bo
         row.note = (
             f"{trial.lost:,} of {trial.pairs:,} pairs have no score, and the verdict depends on them. {why_open}"
             if trial.is_swamped
+            else _MAY_BE_CHANCE.format(trial.pairs)
+            if trial.may_be_chance
             else _OUT_OF_QUESTIONS.format(trial.pairs, rounded_up(trial.pairs_to_go()))
             if trial.exhausted and own
             else _OUT_OF_ROWS.format(trial.pairs)
