@@ -28,12 +28,12 @@ def maker(
     return GeneratedSamples(select(suite, None, changes), corpora(data_dir), framing, seed)
 
 
-def manifest(lengths, samples, tasks=None, style="chat", window=131072):
-    entries = GeneratedSamples(select("ruler", tasks), corpora(), None, 0).task_entries()
+def manifest(lengths, samples, tasks=None, style="chat", window=131072, suite="ruler"):
+    entries = GeneratedSamples(select(suite, tasks), corpora(), None, 0).task_entries()
     protocol = Protocol(
         model="test:made-up-scores",
         build={},
-        suite="ruler",
+        suite=suite,
         seed=0,
         prompt=style,
         prefix="assistant",

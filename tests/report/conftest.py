@@ -42,7 +42,7 @@ class Runs:
 
     def suite(self, curve, samples=10, tasks=None, style="chat", reply="no", **protocol):
         """Every task has the curve's score. None leaves a length unscored."""
-        run = manifest(curve, samples, tasks, style)
+        run = manifest(curve, samples, tasks, style, suite=protocol.get("suite", "ruler"))
         run.protocol = run.protocol.model_copy(update=protocol)
         return self._analysed(run, lambda _, length: curve[length], reply)
 

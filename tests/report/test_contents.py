@@ -95,6 +95,20 @@ def test_a_run_is_placed_only_at_the_lengths_that_both_have(runs):
     assert len(whole.rows) == 44  # this run, without the one model that has no 128K
     assert [cell.text for cell in whole.values[whole.strong]] == ["This run", "95.0", "100.0", "90.0"]
     assert all(words in chart.caption for words in ("NVIDIA", "10 here, and 500", "user's turn"))
+    assert all(words in sections_of(run)["Published models"].lines[1] for words in ("cwe", "23", "--from"))
+
+
+def test_rulerv2_stands_beside_its_own_published_scores(runs):
+    curve = {4096: 100, 8192: 90, 2**18: 70}
+    run = runs.suite(curve, suite="ruler2", prefix="user", reasoning={"mode": "on"})
+    (table,) = sections_of(run)["Published models"].blocks
+    assert run.summary.comparable and "NeMo-Skills" in table.caption
+    assert [[cell.text for cell in table.values[row]] for row in (0, 1, 3)] == [
+        ["This run", "75.0", "58.3"],  # the made-up reply is no letter, so two tasks score 0
+        ["Gemini 2.5 Flash, thinking", "94.3", "-"],
+        ["GPT 4.1", "91.2", "80.6"],
+    ]
+    assert "prefix" not in " ".join([*run.summary.warnings, sections_of(run)["Protocol"].blocks[0].text])
 
 
 @pytest.mark.parametrize(
@@ -104,6 +118,8 @@ def test_a_run_is_placed_only_at_the_lengths_that_both_have(runs):
         ({"style": "base"}, "no chat template"),
         ({"prefix": "none"}, "prefix was left out"),
         ({"tasks": ["vt"]}, "not RULER's 13"),
+        ({"suite": "ruler2", "tasks": ["qa_hard"]}, "not RULERv2's 12"),
+        ({"suite": "ruler2", "corpora": {"mmlu": CorpusEntry(origin="copy", sha256="")}}, "corpora are not"),
         ({"reasoning": {"mode": "on"}}, "think"),
         ({"curve": {5000: 90}}, "no score at a published length"),
     ],

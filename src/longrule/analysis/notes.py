@@ -139,7 +139,7 @@ def _replies(manifest: Manifest, cells: Tallies) -> Iterator[str]:
         for key, cell in cells.items()
         if cell.modes["cut_off"] - cell.counts["cut_thinking"] > len(cell.scores) / 20
     ]
-    if talkative and protocol.prefix != "assistant":
+    if talkative and not (protocol.prefix == "assistant" and manifest.has_answer_prefix):
         more = max(512, 4 * protocol.reply_room, *(protocol.tasks[name].reply_budget for name in talkative))
         yield (
             f"Misses in {', '.join(dict.fromkeys(talkative))} were cut off at the reply limit, so the model may have "
@@ -174,7 +174,7 @@ def caveats(manifest: Manifest, cells: Tallies) -> Iterator[str]:
             "The prompts came from files and were sent unchanged. Their tasks are known by name, "
             "and are not checked against the prompts."
         )
-    if protocol.prefix != "assistant" and not manifest.dataset:
+    if protocol.prefix != "assistant" and manifest.has_answer_prefix:
         where = "in the user's turn" if protocol.prefix == "user" else "left out"
         yield f"The answer prefix was {where}. The paper starts the assistant's turn with it, so scores may differ."
     if shared := [task for (task, _), cell in cells.items() if cell.haystacks]:

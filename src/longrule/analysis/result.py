@@ -271,7 +271,7 @@ class Summary(BaseModel):
     comparable: bool
     """The 13 tasks on RULER's corpora, with the answer prefix, without thinking, up to 4K or more.
 
-    For a data set: its official files, unchanged, on a chat model.
+    For MRCR, GraphWalks and RULERv2: official files and unchanged tasks, on a chat model.
     """
     prompt_tokens: int
     depths: list[DepthScore]

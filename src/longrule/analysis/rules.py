@@ -1,34 +1,51 @@
 """Which threshold a run is held to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from longrule.analysis.headline import above
 from longrule.core.errors import UsageError
 from longrule.core.options import Rule, RuleOptions
 from longrule.core.records import Finding, Manifest
-from longrule.tasks.suites import RULER
+from longrule.tasks.suites import RULER, RULER2, TaskSpec
 
 
-def is_ruler(manifest: Manifest) -> bool:
-    """All 13 tasks, unchanged, and no others."""
+def is_ruler(manifest: Manifest, suite: Sequence[TaskSpec] = RULER) -> bool:
+    """All its tasks, unchanged, and no others."""
     tasks = manifest.protocol.tasks
     unchanged = not any(tasks[name].changed for name in manifest.grid)
     families = {name: tasks[name].family for name in manifest.grid}
-    return unchanged and families == {spec.name: spec.family for spec in RULER}
+    return unchanged and families == {spec.name: spec.family for spec in suite}
 
 
 def has_ruler_corpora(manifest: Manifest) -> bool:
     return all(corpus.origin in ("official", "copy") for corpus in manifest.protocol.corpora.values())
 
 
-def dataset_obstacles(manifest: Manifest) -> list[str]:
-    """Why a run of a data set has no place among its published scores."""
+def has_model_cards(manifest: Manifest) -> bool:
+    """A newer suite, whose published scores come with thinking and budgets of their own."""
+    return bool(manifest.dataset) or (
+        manifest.protocol.suite == "ruler2" and not manifest.has_foreign_prompts
+    )
+
+
+def model_card_obstacles(manifest: Manifest) -> list[str]:
+    """Why a run of such a suite has no place among its published scores."""
     protocol = manifest.protocol
+    unofficial = {name for name, corpus in protocol.corpora.items() if corpus.origin != "official"}
+    if manifest.dataset:
+        own = {
+            "the files are a copy": bool(unofficial),
+            "a task was changed": any(task.changed for task in protocol.tasks.values()),
+        }
+    else:
+        own = {
+            "the tasks are not RULERv2's 12, unchanged": not is_ruler(manifest, RULER2),
+            "the corpora are not RULERv2's": "mmlu" in unofficial or not has_ruler_corpora(manifest),
+        }
     causes = {
         "the run is simulated": protocol.simulated,
-        "the files are a copy": any(c.origin != "official" for c in protocol.corpora.values()),
-        "a task was changed": any(task.changed for task in protocol.tasks.values()),
+        **own,
         "the prompts had no chat template": protocol.prompt != "chat",
     }
     return [cause for cause, holds in causes.items() if holds]
@@ -38,8 +55,8 @@ def is_comparable(manifest: Manifest) -> bool:
     """Without its prefix or with thinking, the model has another task than the published ones had."""
     if manifest.has_foreign_prompts:
         return False
-    if manifest.dataset:
-        return not dataset_obstacles(manifest)
+    if has_model_cards(manifest):
+        return not model_card_obstacles(manifest)
     protocol = manifest.protocol
     prompted = not protocol.simulated and protocol.prefix != "none" and protocol.reasoning.get("mode") != "on"
     return is_ruler(manifest) and has_ruler_corpora(manifest) and prompted and manifest.lengths[-1] >= 4096

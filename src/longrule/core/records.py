@@ -366,6 +366,11 @@ class Manifest(BaseModel):
         """They came from files, and not from the seed."""
         return bool(self.imported or self.protocol.files)
 
+    @property
+    def has_answer_prefix(self) -> bool:
+        """Without one, where a prefix would go changes nothing."""
+        return not (self.dataset or all(t.family.startswith("ruler2_") for t in self.protocol.tasks.values()))
+
     @model_validator(mode="after")
     def _grid_is_whole(self) -> Self:
         if (

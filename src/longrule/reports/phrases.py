@@ -86,7 +86,7 @@ def beside_rows(summary: Summary) -> list[str | None]:
 
 
 def benchmark(summary: Summary) -> str:
-    return summary.dataset or "RULER"
+    return summary.dataset or ("RULERv2" if summary.protocol.get("suite") == "ruler2" else "RULER")
 
 
 def credit(suite: str, dataset: str | None) -> str:

@@ -135,6 +135,8 @@ def _how_it_ran(run: Run) -> Iterator[str]:
     if run.manifest.dataset and protocol.prompt == "chat":
         budget = max(task.reply_budget for task in protocol.tasks.values())
         yield f"Rows were sent whole, as chat turns, with {budget:,} tokens for the reply."
+    elif not run.manifest.has_answer_prefix:
+        yield f"Prompts {'used the' if protocol.prompt == 'chat' else 'had no'} chat template."
     elif protocol.prompt == "chat":
         yield f"Prompts used the chat template. {_PREFIX[protocol.prefix]}."
     else:

@@ -7,7 +7,7 @@ from statistics import fmean
 from longrule.analysis.headline import THRESHOLDS
 from longrule.analysis.notes import listed
 from longrule.analysis.result import LengthScore
-from longrule.analysis.rules import dataset_obstacles, has_ruler_corpora, is_ruler
+from longrule.analysis.rules import has_model_cards, has_ruler_corpora, is_ruler, model_card_obstacles
 from longrule.analysis.summary import Run
 from longrule.core.lengths import STANDARD_LENGTHS, format_length
 from longrule.reports import colours, phrases, plots
@@ -18,14 +18,19 @@ from longrule.reports.sections.model_cards import beside_model_cards
 _TITLE = "Published models"
 _OURS = "This run"
 _NEIGHBOURS = 4
+_CWE = (
+    "One of the 13 tasks, cwe, is harder here than on NVIDIA's prompts, which reuse one shuffle: by 23 points "
+    "(give or take 12) for SmolLM2-135M at 1K, the only model measured. Its 13-task mean did not differ beyond "
+    "noise. For a strict replication, send NVIDIA's own files with --from."
+)
 
 
 def obstacles(run: Run, *, sampling: str = "", any_length: bool = False) -> list[str]:
     """Why the run has no place among them. Empty if it has. `sampling` is what is unusual about its samples."""
     manifest, summary = run.manifest, run.summary
     protocol = manifest.protocol
-    if manifest.dataset:
-        return [*dataset_obstacles(manifest), *filter(None, [sampling])]
+    if has_model_cards(manifest):
+        return [*model_card_obstacles(manifest), *filter(None, [sampling])]
     causes = {
         "the run is simulated": summary.simulated,
         "the replies were imported, and their protocol is unknown": manifest.imported,
@@ -103,7 +108,7 @@ def _nearest(whole: Table) -> Table:
 def among_published(run: Run, causes: Sequence[str]) -> Section:
     if causes:
         return Section(_TITLE, [f"This run is not placed among the published models: {'; '.join(causes)}."])
-    if run.summary.dataset:
+    if has_model_cards(run.manifest):
         return Section(_TITLE, *beside_model_cards(run.summary))
     ours = _shared(run)
     lengths = [row.length for row in ours]
@@ -137,4 +142,4 @@ def among_published(run: Run, causes: Sequence[str]) -> Section:
         f"This run and {len(others)} published models all have scores at {listed(lengths)}, and are ordered by "
         "their mean there. A gap smaller than this run's intervals is not a ranking."
     )
-    return Section(_TITLE, [line], [chart, _nearest(whole), whole])
+    return Section(_TITLE, [line, _CWE], [chart, _nearest(whole), whole])
