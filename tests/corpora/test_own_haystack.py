@@ -123,6 +123,7 @@ def test_json_rows_give_one_named_field(read):
     prose, notes = read({"a.jsonl": rows, "b.json": {"text": "Three."}, "c.json": {"port": 1}})
     assert (prose.pieces, prose.code) == (("One.", "Two.", "Three.", '{"port": 1}'), {3})
     assert 'the field "text"' in notes and "the first on line 2" in notes
+    assert read({"e.json": b'[{"text": null}, {"text": "Four."}]'}, "e.json")[0].pieces == ("Four.",)
     assert '"story"' in read({"d.jsonl": jsonl({"id": "1", "story": ENGLISH})}, "d.jsonl")[1]
 
 

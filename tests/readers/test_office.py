@@ -72,6 +72,17 @@ def test_word_text_has_its_changes_accepted_and_a_table_keeps_its_rows(tmp_path)
     assert text_of(tmp_path, xlsx(Parts=[["Bolt", 8]])) == ("Parts\nBolt | 8",)
 
 
+def test_word_fields_are_kept_and_numbers_do_not_run_together(tmp_path):
+    def run(text, looks=""):
+        return f'<w:r><w:rPr>{looks}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+    raised = '<w:vertAlign w:val="superscript"/>'
+    field = f'<w:fldSimple w:instr="REF a > b">{run("4.2")}</w:fldSimple>'
+    runs = run("By "), field, run(", 10"), run(6, raised), run(" cost "), run(400, "<w:strike/>"), run(450)
+    body = f"<w:p>{''.join(runs)}{run(' on the 1')}{run('st', raised)}</w:p>"
+    assert text_of(tmp_path, docx(body)) == ("By 4.2, 10^6 cost ~~400~~450 on the 1st",)
+
+
 def understated(content):
     """The directory gives the size and checksum of the first byte alone."""
     at = content.rindex(b"PK\x01\x02")

@@ -1,6 +1,7 @@
 """Word files and Excel workbooks are zip archives of XML. They are unpacked here, within a limit."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ Kind = Literal["Word file", "workbook"]
 _FOLDERS: dict[str, Kind] = {"word/": "Word file", "xl/": "workbook"}
 _SUFFIXES: dict[str, Kind] = {".docx": "Word file", ".xlsx": "workbook", ".xlsm": "workbook"}
 _MOST_PARTS = 10_000
+_SIMPLE_FIELD = re.compile(rb"""</?w:fldSimple(?:[^<>"']|"[^<"]*+"|'[^<']*+')*+>""")
+"""Round the text of a cross-reference or a date in Word, which mammoth would drop with it."""
 
 
 def office_kind(path: Path) -> Kind | None:
@@ -80,4 +83,4 @@ def _xml(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bytes:
         xml = stream.read(part.file_size)
     if b"<!ENTITY" in xml.replace(b"\0", b""):
         raise ValueError("it declares XML entities, which Office never does")
-    return xml
+    return _SIMPLE_FIELD.sub(b"", xml)

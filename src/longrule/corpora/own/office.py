@@ -10,6 +10,7 @@ from longrule.readers.office import unpacked
 from longrule.readers.workbooks import read_sheets
 
 _TABLE_ROW = re.compile(r"<tr>.*?</tr>", re.DOTALL)
+_RAISED = re.compile(r"(?<=\d)(?=(?:</?(?:strong|em)>)*<sup>(?:<\w+>)*[-\u2212]?\d)")
 _NEXT_CELL = re.compile(r"</t[dh]>(?=<t[dh])")
 
 
@@ -18,7 +19,9 @@ def word_blocks(path: Path) -> Iterator[Block]:
         import mammoth
 
         page = mammoth.convert_to_html(copy, convert_image=lambda _: [], include_embedded_style_map=False)
-    return html_blocks(_TABLE_ROW.sub(_on_one_line, page.value))
+    # Without their looks, 10 to the 6 would read as 106, and a price beside its struck one as one number.
+    marked = re.sub("</?s>", "~~", _RAISED.sub("^", page.value))
+    return html_blocks(_TABLE_ROW.sub(_on_one_line, marked))
 
 
 def workbook_blocks(path: Path) -> Iterator[Block]:

@@ -11,6 +11,8 @@ from longrule.readers.rows import Row, json_rows
 
 _USUAL = {"text", "content", "contents", "body", "document", "page_content", "passage", "context", "article"}
 _ROWS_TO_JUDGE = 1000
+_FIRST_ROWS = 3
+"""The very first may lack its text."""
 _NEARLY_ALL = 0.8
 
 
@@ -36,10 +38,10 @@ def record_blocks(text: str, path: Path, warn: Callable[[str], None]) -> Iterato
 def holds_documents(text: str, path: Path) -> bool:
     """Whether a .json file is rows of text, and not settings or other data."""
     try:
-        first = next(json_rows(text, path, _has_usual_name), None)
+        first = islice(json_rows(text, path, _has_usual_name), _FIRST_ROWS)
+        return any(_has_usual_name(list(_texts(row))) for row in first)
     except UsageError:
         return False
-    return first is not None and _has_usual_name(list(_texts(first)))
 
 
 def _has_usual_name(names: Sequence[str]) -> bool:
