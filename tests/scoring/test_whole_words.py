@@ -73,6 +73,10 @@ SAME = [
     ("no", "No pets may stay."),
     ("no", "The answer is no because it is shut."),
     ("?", "?"),
+    ("$12,500", "The rent is 12,500 a month."),
+    ("thirty (30) days", "30 days"),
+    ("06-Sep-19", "September 6th, 2019"),
+    ("9/6/19", "6 September 2019"),
     ("The", "the"),
 ]
 DIFFERENT = [
@@ -116,6 +120,8 @@ DIFFERENT = [
     ("Wend", "Aire\n\nDocument 1:\nThe Wend is a river."),
     ("Wend", ""),
     ("9 am", "9 pm"),
+    ("$12,500", "It is €12,500 a month."),
+    ("06-Sep-19", "6 September 2020"),
     ("12 am", "12:00"),
     ("3 months", "See section 3."),
     ("Leeds (north)", "Leeds (south)"),

@@ -14,7 +14,9 @@ _NAMES = [name.lower() for names in parser.parserinfo.MONTHS for name in names]
 _MONTH = rf"(?:{'|'.join(sorted(set(_NAMES), key=lambda name: (-len(name), name)))})\b\.?"
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?\b(?![.,:]\d\d?\d?\b)"
 _DATE = regex.compile(
-    rf"(?<![\w.,/-])(?:(?:{_DAY}(?: of)?[ -]{_MONTH}|{_MONTH} (?:the )?{_DAY})(?:(?:, ?| |-)\d{{4}}\b)?"
+    # Excel writes 06-Sep-19 and 6/9/19 into a CSV file.
+    rf"(?<![\w.,/-])(?:(?:\d\d?-{_MONTH}-|\d\d?/\d\d?/)\d\d\b(?![-/.]\d)"
+    rf"|(?:{_DAY}(?: of)?[ -]{_MONTH}|{_MONTH} (?:the )?{_DAY})(?:(?:, ?| |-)\d{{4}}\b)?"
     rf"|{_MONTH},? (?:of )?\d{{4}}\b"
     r"|(?:(?P<iso>\d{4})(?P<gap>[-/])\d\d?(?P=gap)\d\d?|\d\d?(?P<gap>[-/.])\d\d?(?P=gap)\d{4})(?![-/.]?\d))"
     r"(?:[ t]00:00:00)?"  # as a spreadsheet writes a day
@@ -48,6 +50,8 @@ _TOKEN = regex.compile(
 )
 _SCALE_WORD = regex.compile(r"(?<=\d)[ -]?(hundred|thousand|[mb]illion|trillion)\b")
 _SPAN_OF_TIME = regex.compile(r"(?<=[a-z])-(?=(?:minute|hour|day|week|month|year)\b)")
+_SAID_TWICE = regex.compile(r"(?<![\w.,])(\d++) \(\1\)")
+"""As a contract's "thirty (30) days"."""
 _RANGE = regex.compile(r"(?<=\d) to (?=\d)")
 _CLOCK = regex.compile(r"(?<![\w:.,])(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([ap])\.? ?m\b", regex.IGNORECASE)
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
@@ -102,7 +106,7 @@ def _in_digits(text: str) -> str:
     text = _SCALE_WORD.sub(lambda scale: "\0" + alpha2digit(scale[1], "en", 0), text)
     # A line break in a reply parts two numbers, as in a list.
     lines = _PRONOUN.sub(r"\1one", _SPAN_OF_TIME.sub(" ", text)).split("\n")
-    return "\n".join(alpha2digit(line, "en", 0) for line in lines)
+    return str(_SAID_TWICE.sub(r"\1", "\n".join(alpha2digit(line, "en", 0) for line in lines)))
 
 
 def _date(found: regex.Match[str], *, day_first: bool) -> str:

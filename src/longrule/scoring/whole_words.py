@@ -18,6 +18,7 @@ _YES_OR_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 # Not the "no" of "no fee", nor the "true" of "not true" or "true owner".
 _VERDICT = re.compile(r"\byes\b|(?<!not )\b(?:no|true|false)\b(?![ -](?!because|since|as )\w)")
 _BEFORE_A_VALUE = {"is", "are", "was", "were", "be", "cost", "costs", "answer", "about", "approximately"}
+_RATE = re.compile(r"(?<=\d) (?:(?:per|a|each) (?:day|week|month|year|annum)|monthly|annually)\W*$")
 _NUMBER_OF_NOUN = (
     (r"(?<!s)s$", ""),
     (r"(?<!s)$", "s"),
@@ -98,7 +99,7 @@ def _gives(reply: str, answer: str) -> bool:
         _holds(said, wanted)
         or _holds(read_words(reply, day_first=True), read_words(answer, day_first=True))
         or _holds(read_words(in_24_hours(reply)), read_words(in_24_hours(answer)))
-        or _lacks_only_the_unit(said, wanted)
+        or _lacks_only_the_unit(read_words(_RATE.sub("", reply)), wanted)
     )
 
 
