@@ -58,6 +58,7 @@ def test_a_document_under_two_questions_is_one_and_a_clean_file_has_no_warning(r
         ({"question": "What?", "answer": MILL * 2, "document": MILL * 2}, "line 2: every answer is over 80"),
         ({"answer": "Avon", "document": "The Avon."}, "lines 1, 2: the same question has other answers"),
         ({"answer": "river Wend"}, "line 2: the same question and documents again"),
+        ({"question": "which  River"}, "line 2: the same question and documents again"),
         ({"question": "", "answer": "", "document": "", "id": 7}, "not used: id.*line 2: skipped"),
     ],
 )

@@ -75,6 +75,14 @@ def test_an_invented_answer_is_counted_apart(cli, model, fake):
     assert "Invented an answer where there is none: 0 of 1 at 256, 1 of 1 at 400." in cli("score out").out
 
 
+def test_a_search_gives_no_length_to_a_model_that_always_declines(cli, model, fake):
+    with Path("qa.csv").open("a") as file:
+        file.writelines(f"Who keeps bakery {n}?,no answer,\n" for n in range(5))
+    fake(lambda request: Reply("none"))
+    result = cli("find fake:m --qa qa.csv --lengths 256,300 --json").json
+    assert result["effective_length"] is None and "guessing scores 20" in " ".join(result["warnings"])
+
+
 def test_chance_is_not_shown_as_a_loss(cli, model):
     model(lambda number, length: length and number % 2 == (length == 256))
     result = cli(f"{RUN} --json").json

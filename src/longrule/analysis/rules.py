@@ -75,10 +75,9 @@ def choose_rule(manifest: Manifest, options: RuleOptions) -> Rule:
 
 def chance_level(manifest: Manifest, tasks: Iterable[str]) -> float:
     """What guessing scores on the mean of the tasks. One that states no level counts as 0."""
-    if manifest.chances:
-        rows = [manifest.chances.get(task, {}) for task in tasks]
-        return max((fmean(row.get(n, 0) for row in rows) for n in set[int]().union(*rows)), default=0)
-    return fmean(manifest.protocol.tasks[task].chance or 0 for task in tasks)
+    rows = [(manifest.chances.get(task, {}), manifest.protocol.tasks[task].chance or 0) for task in tasks]
+    lengths = {length for row, _ in rows for length in row} or {0}
+    return max(fmean(row.get(length, usual) for row, usual in rows) for length in lengths)
 
 
 def guessing_passes(rule: Rule, threshold: float | None, chance: float) -> bool:

@@ -62,6 +62,13 @@ class GeneratedSamples(SampleSource):
         task = self.task(name)
         return task.sample_limit() if task.corpus == "own" else None
 
+    def chance(self, name: str, length: int) -> float | None:
+        """A model that has stopped reading still says that there is no answer."""
+        if not self.own_questions(name):
+            return None
+        questions = self.corpora.qa("own").questions
+        return 100 * sum(not question.answers for question in questions) / len(questions) or None
+
     def questions(self, name: str, length: int) -> int:
         return (
             self.task(name, length).questions_per_haystack(self.share, length) if length != NO_CONTEXT else 1

@@ -85,7 +85,7 @@ class SampleSource(ABC):
         return self.task(name).sample_limit()
 
     def chance(self, name: str, length: int) -> float | None:
-        """What a guess scores, where that depends on the length."""
+        """What a guess scores, where that depends on the length or the data."""
         return None
 
     def check_model(self, info: ModelInfo) -> None:  # noqa: B027

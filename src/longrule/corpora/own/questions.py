@@ -81,7 +81,7 @@ class _Gathering:
             )
 
     def _keep(self, question: Question, line: int) -> None:
-        key = (question.text, frozenset(question.support))
+        key = (_wording(question.text), frozenset(question.support))
         if key in self.questions:
             self.lines["the same question and documents again, so the answers are pooled"].append(line)
             first, line = self.questions[key]
@@ -167,6 +167,11 @@ def read_own_questions(path: Path, haystack: Path | None, warn: Say, tell: Say) 
     # An empty string is no document, so it marks where the filler starts.
     source = Source("own", "own", content_digest((*documents, "", *filler), questions), _NOTE)
     return QaSet(source, documents, tuple(questions), filler=filler, sections=sections)
+
+
+def _wording(question: str) -> str:
+    """A copy that is only typed another way must not pass for a new question."""
+    return " ".join(question.casefold().replace("\u2019", "'").split()).rstrip(" ?.")
 
 
 def _first(items: Sequence[str]) -> Sequence[str]:

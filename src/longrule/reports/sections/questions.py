@@ -67,7 +67,7 @@ def allowance(summary: Summary) -> Iterator[str]:
     elif found.left_out:
         yield (
             f"The effective length rests on {kept:,} of {len(found.rows):,} questions. "
-            f"It leaves out {_named(found.left_out)}, as they say nothing about length."
+            f"It leaves out {_named(found.left_out)}: such questions say nothing about length."
         )
     if kept and summary.rule == "custom" and found.missed:
         yield "The missed ones count against your threshold. Drop --threshold to judge length alone."
