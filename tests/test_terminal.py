@@ -1,5 +1,7 @@
 """What a terminal shows without --verbose."""
 
+from pathlib import Path
+
 import pytest
 
 from longrule.cli.help import EXAMPLES
@@ -50,3 +52,37 @@ def test_find_and_gate_show_the_answer_so_far(cli, monkeypatch):
     tasks = LINE.removesuffix(" --threshold 80")
     gated = cli(f"gate sim:100 sim:512=100,1k=0 {tasks} --lengths 512,1k --margin 10 --tolerance 5").err
     assert ("is worse at 1K" in gated, "tokens spent" in gated) == (True, True)
+
+
+def test_a_terminal_breaks_warnings_between_words_and_a_log_does_not(capsys, monkeypatch):
+    path = "runs/" + "a-long-name-" * 8
+    text = f"{'several words ' * 12}{path}"
+    progress.ConsoleEvents().warn(text)
+    assert capsys.readouterr().err == f"warning: {text}\n"
+    for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "80"}.items():
+        monkeypatch.setenv(name, value)
+    progress.ConsoleEvents().warn(text)
+    *lines, last = capsys.readouterr().err.splitlines()
+    assert (len(lines), max(map(len, lines)) <= 80, last.strip()) == (3, True, path)
+
+
+def test_the_time_left_waits_for_the_warm_up(capsys, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
+    events = progress.ConsoleEvents()
+    for now[0], samples in ((40, 0), (41, 1), (100, 10)):
+        events.progress(samples, samples, 100 - samples)
+    assert capsys.readouterr().err.splitlines() == [
+        "1%: 1 sample done",
+        "10%: 10 samples done, about 9 min left",
+    ]
+
+
+def test_a_ranking_has_no_warning_about_a_threshold_that_it_replaced(cli):
+    flags = "--corpus builtin --tasks niah_single_1 --lengths 512,1k --samples 20 --no-first-check"
+    warning = "keeping 85% of it"
+    assert warning in cli(f"run sim:20 {flags}").err
+    both = f"run sim:100 sim:20 {flags} --out both"
+    assert warning not in cli(both, report=True).err
+    assert warning not in Path("both/report.html").read_text(encoding="utf-8")
+    assert cli(both).err.startswith("Nothing to run: all 80 samples are done.")

@@ -23,7 +23,7 @@ def test_a_capped_search_guesses_apart_from_what_it_certifies(cli):
     assert guess["low"] <= guess["length"] <= (guess["high"] or 4 * K)
     shown = " ".join(cli("score out").out.split())
     assert "Effective length, best guess: " in shown
-    assert f"not certified. Its range is 80% likely, if scores follow {guess['model']}" in shown
+    assert "not certified: its range is about 80% likely" in shown
     assert "more tokens ($" in shown
     assert cli("report out").code == 1
     assert "Effective length, best guess" in Path("out/report.html").read_text()

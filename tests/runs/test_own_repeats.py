@@ -75,7 +75,10 @@ def test_a_search_bets_once_on_each_question_and_can_add_repeats(cli):
         result = cli(f"{line} --samples 12").json
         (row,) = result["search"]["lengths"]
         assert (row["observations"], row["ran_out"], row["lost"], len(records())) == (4, True, 0, 12)
-    assert re.search(r"4 questions leave 512 open.* needs about \d+ more", " ".join(result["warnings"]))
+    assert re.search(
+        r"With 4 questions, it cannot be told whether 512 would pass.* needs about \d+ more",
+        " ".join(result["warnings"]),
+    )
 
 
 def test_several_models_say_how_many_questions_would_part_them(cli):

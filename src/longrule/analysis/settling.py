@@ -10,6 +10,7 @@ from longrule.analysis.result import Summary
 from longrule.analysis.tally import Tallies, score_of
 from longrule.core.lengths import format_length
 from longrule.core.records import Finding, Manifest
+from longrule.core.text import counted
 
 _MOST = 10_000
 """More than this many more is no practical advice."""
@@ -38,9 +39,10 @@ def questions_advice(have: int, needs: Mapping[int, int | None]) -> list[str]:
     if not needs:
         return []
     amounts = [f"{format_length(n)} about {more:,} more" for n, more in needs.items() if more]
-    text = f"{have:,} questions leave {', '.join(map(format_length, needs))} open, as a repeat is no new question."
+    where = ", ".join(map(format_length, needs))
+    text = f"With {counted(have, 'question')}, it cannot be told whether {where} would pass, and repeats will not help."
     if amounts:
-        text += f" If new ones score alike, {', '.join(amounts).replace(' about', ' needs about', 1)}."
+        text += f" If new questions score alike, {', '.join(amounts).replace(' about', ' needs about', 1)}."
     if close := [format_length(n) for n, more in needs.items() if not more]:
         text += f" No practical number would settle {', '.join(close)}: the score is too near the threshold."
     return [text]

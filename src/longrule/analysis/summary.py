@@ -60,15 +60,18 @@ class Run:
     """Why it cannot be compared with another run."""
     folder: Path | None = None
     """As the user named it, for the commands that a report gives."""
+    advice: tuple[str, ...] = ()
+    """The warnings that hold only for the run's own threshold."""
 
 
 def analyse(manifest: Manifest, records: Iterable[Record], options: RuleOptions) -> Run:
     cells = tally(manifest, records)
     summary = summarise(manifest, cells, options)
     out = summary.questions.left_out if summary.questions else []
-    summary.warnings += notes.advice(manifest, summary)
-    summary.warnings += more_questions(with_fewer(manifest, out), without(cells, out), summary)
-    return Run(manifest, cells, summary)
+    more = more_questions(with_fewer(manifest, out), without(cells, out), summary)
+    advice = (*notes.advice(manifest, summary), *more)
+    summary.warnings += advice
+    return Run(manifest, cells, summary, advice=advice)
 
 
 def summarise(manifest: Manifest, tallies: Tallies, options: RuleOptions) -> Summary:

@@ -11,7 +11,7 @@ from typing import Any
 from longrule import store
 from longrule.analysis.headline import THRESHOLDS
 from longrule.analysis.ranking.result import Base, Failure, Ranking
-from longrule.analysis.ranking.table import rank
+from longrule.analysis.ranking.table import held_warnings, rank
 from longrule.analysis.rules import choose_rule
 from longrule.analysis.summary import Run
 from longrule.api import running
@@ -305,7 +305,8 @@ class Contest:
         if not (self._options.no_report or unsaved or any(run.summary.waiting for run in self.runs.values())):
             self._leave_report(ranking)
         said = {
-            label: [*self._voices[label].warnings, *run.summary.warnings] for label, run in self.runs.items()
+            label: [*self._voices[label].warnings, *held_warnings(run, label, ranking)]
+            for label, run in self.runs.items()
         }
         ranking.warnings += _said_once(said)
         return ranking

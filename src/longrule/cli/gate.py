@@ -50,7 +50,8 @@ def gate(*models: str, settings: flags.GateFlags = None, shared: Flags = None) -
         print(result.model_dump_json(indent=2))
     else:
         for part in parts:
-            console.print(part, soft_wrap=isinstance(part, Text))  # a command must stay one line
+            whole = isinstance(part, Text) and (part.no_wrap or not console.is_terminal)
+            console.print(part, soft_wrap=whole)
     for warning in result.warnings:
         events.warn(warning)
     return code

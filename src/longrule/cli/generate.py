@@ -3,7 +3,7 @@ from json import dumps
 from longrule.cli import flags
 from longrule.cli.config import Given
 from longrule.core.options import GenerateOptions, WriteOptions
-from longrule.core.text import format_tokens
+from longrule.core.text import counted, format_tokens
 from longrule.reports.progress import ConsoleEvents
 
 
@@ -30,5 +30,5 @@ def generate(
         print(dumps(made._asdict(), indent=2))
     else:
         where = "." if files.dry_run else f", written to {files.out}"
-        print(f"{made.samples:,} prompts, about {format_tokens(made.tokens)} tokens{where}")
+        print(f"{counted(made.samples, 'prompt')}, about {format_tokens(made.tokens)} tokens{where}")
     return 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 from longrule.analysis.common_questions import on_common_questions
 from longrule.analysis.comparison.result import Comparison
 from longrule.analysis.ranking.result import HeldSummary, Ranking
-from longrule.analysis.ranking.table import rank
+from longrule.analysis.ranking.table import held_warnings, rank
 from longrule.analysis.summary import Run
 from longrule.reports import overlay, paired, phrases, ranking
 from longrule.reports.blocks import Part, Report, Section
@@ -56,6 +56,7 @@ def _held(run: Run, label: str, ranked: Ranking) -> Run:
     """So that the page gives a model one effective length."""
     fields = {"effective_length", "effective_range", "at_least", "fails_at", "depends_on_unscored"}
     held = ranked.place(label).model_dump(include=fields) | {"threshold": ranked.threshold}
+    held["warnings"] = held_warnings(run, label, ranked)
     return replace(run, summary=HeldSummary(**dict(run.summary) | held, rule_words=ranking.rule(ranked)))
 
 

@@ -9,7 +9,7 @@ from rich.table import Table
 from longrule.analysis.gate.result import GatedLength, GatedVariant, GateResult
 from longrule.analysis.notes import listed
 from longrule.core.lengths import format_length
-from longrule.reports.terminal_tables import plain
+from longrule.reports.terminal_tables import command, plain
 
 _STYLES = {"worse": "red", "no worse": "green", "undecided": "yellow"}
 
@@ -85,5 +85,7 @@ def render(result: GateResult) -> Iterator[RenderableType]:
     yield ""
     for variant in result.variants:
         yield plain(mark + sentence(variant, result), "bold")
-    for line in (result.next_step or "").splitlines():
-        yield plain(line)
+    if result.next_step:
+        advice, *commands = result.next_step.splitlines()
+        yield plain(advice)
+        yield from map(command, commands)

@@ -73,10 +73,13 @@ def _notices(runs: Sequence[NamedRun]) -> list[Notice]:
     for entry in runs:
         for notice in lead.notices(entry.run.summary, entry.view.obstacles(entry.run)):
             whose.setdefault(notice, []).append(entry.label)
-    found = [replace(notice, text=f"{', '.join(labels)}: {notice.text}") for notice, labels in whose.items()]
+    found = [
+        notice if len(labels) == len(runs) else replace(notice, text=f"{', '.join(labels)}: {notice.text}")
+        for notice, labels in whose.items()
+    ]
     found += [Notice("Warning", text) for text in _unlike(runs)]
     # A comparison repeats each run's own warnings, after a letter.
-    said = tuple(text for entry in runs for text in entry.run.summary.warnings)
+    said = tuple(text for entry in runs for text in (*entry.run.summary.warnings, *entry.run.advice))
     for entry in runs:
         if isinstance(entry.outcome, Comparison):
             texts = [text for text in entry.outcome.warnings if not text.endswith(said)]

@@ -1,8 +1,8 @@
 """Progress and warnings, on standard error."""
 
 import sys
+import textwrap
 import time
-from datetime import timedelta
 from typing import Self
 
 from rich.console import Console
@@ -10,10 +10,18 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from rich.text import Text
 
 from longrule.core.events import Events
-from longrule.core.text import printable
+from longrule.core.text import counted, printable
 
 _LOG_SECONDS = 30
 """Between progress lines, where standard error is a file."""
+_GUESS_AFTER_SECONDS = 5
+"""The first samples bear the cost of warming up."""
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
 
 
 class ConsoleEvents(Events):
@@ -36,7 +44,17 @@ class ConsoleEvents(Events):
             self._bar = None
 
     def note(self, text: str) -> None:
-        self._console.print(Text(printable(text)))
+        self._console.print(self._fitted(text))
+
+    def _fitted(self, text: str) -> Text:
+        """A terminal gets lines that end between words, with every path whole. A log gets one line."""
+        lines = printable(text).split("\n")
+        if self._console.is_terminal:
+            wrapper = textwrap.TextWrapper(
+                self._console.width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+            )
+            lines = list(map(wrapper.fill, lines))
+        return Text("\n".join(lines))
 
     def inform(self, text: str) -> None:
         if text not in self._said:
@@ -46,7 +64,9 @@ class ConsoleEvents(Events):
     def warn(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
-            self._console.print(Text.assemble(("warning: ", "yellow"), printable(text)))
+            line = self._fitted(f"warning: {text}")
+            line.stylize("yellow", 0, len("warning:"))
+            self._console.print(line)
 
     def confirm(self, question: str) -> bool:
         if not sys.stdin or not sys.stdin.isatty():
@@ -62,9 +82,10 @@ class ConsoleEvents(Events):
         if self._started is None or not samples:
             self._started = time.monotonic()
         # Samples are interleaved, so the tokens so far cost what the rest will.
-        left = (time.monotonic() - self._started) * tokens_left / tokens if tokens else None
-        estimate = "" if left is None else f", about {timedelta(seconds=round(left))} left"
-        self._show(f"{samples:,} samples done{estimate}", tokens, tokens + tokens_left)
+        spent, estimate = time.monotonic() - self._started, ""
+        if tokens and spent > _GUESS_AFTER_SECONDS:
+            estimate = f", about {_roughly(spent * tokens_left / tokens)} left"
+        self._show(f"{counted(samples, 'sample')} done{estimate}", tokens, tokens + tokens_left)
 
     def status(self, text: str) -> None:
         self._show(text, 1, None)

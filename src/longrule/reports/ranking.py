@@ -8,7 +8,7 @@ from longrule.analysis.notes import listed
 from longrule.analysis.ranking.result import Contrast, Place, Ranking
 from longrule.analysis.search.words import guessed
 from longrule.core.lengths import format_length
-from longrule.core.text import format_dollars
+from longrule.core.text import counted, format_dollars
 from longrule.reports import phrases
 from longrule.reports.terminal_tables import plain, ruled
 
@@ -156,8 +156,7 @@ def advice(ranking: Ranking) -> str:
 
 
 def render(ranking: Ranking, *, verbose: bool) -> Iterator[RenderableType]:
-    count = len(ranking.ranking)
-    title = f"{count} model{'s' if count > 1 else ''}, best first"
+    title = f"{counted(len(ranking.ranking), 'model')}, best first"
     yield plain(f"SIMULATED: {title}" if ranking.simulated else title, "bold")
     header, *body = rows(ranking)
     table = ruled()

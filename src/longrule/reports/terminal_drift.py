@@ -8,7 +8,7 @@ from rich.text import Text
 
 from longrule.analysis.drift import DriftResult, VariantDrift
 from longrule.core.lengths import format_length
-from longrule.reports.terminal_tables import LABEL_WIDTH, in_groups, plain, ruled
+from longrule.reports.terminal_tables import LABEL_WIDTH, command, in_groups, plain, ruled
 
 _FIXED_WIDTH, _CELL_WIDTH = LABEL_WIDTH + 22, 9
 
@@ -78,4 +78,4 @@ def render(result: DriftResult, width: int) -> Iterator[RenderableType]:
     if result.shortlist:
         yield plain(f"Drift is no verdict. {_next_step(result)}")
     if result.command:
-        yield plain(f"  {result.command}")
+        yield command(f"  {result.command}")

@@ -18,6 +18,11 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def command(text: str) -> Text:
+    """One line however long, so that it can be pasted."""
+    return Text(printable(text), no_wrap=True)
+
+
 def score_text(score: Scored | None, missing: str = "-", *, exact: bool = False) -> Text:
     if score is None or score.score is None:
         return Text(missing, "dim")

@@ -9,7 +9,8 @@ from longrule.analysis.summary import protocol_block
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.lengths import format_length
-from longrule.core.text import format_dollars, format_tokens
+from longrule.core.samples import NO_CONTEXT
+from longrule.core.text import counted, format_dollars, format_tokens
 from longrule.runner.limits import Budget
 from longrule.runner.plan import Plan
 from longrule.runner.resume import Done
@@ -29,7 +30,7 @@ class LengthForecast(BaseModel):
     def __str__(self) -> str:
         price = "" if self.cost is None else f", {format_dollars(self.cost)}"
         total = format_tokens(self.prompt_tokens + self.reply_tokens)
-        return f"{format_length(self.length):>8}: {self.samples:,} samples, {total} tokens{price}"
+        return f"{format_length(self.length):>8}: {counted(self.samples, 'sample')}, {total} tokens{price}"
 
 
 class Forecast(BaseModel):
@@ -61,11 +62,15 @@ class Forecast(BaseModel):
             return f"Nothing to run: all {self.done:,} samples are done."
         done = f" ({self.done:,} more are already done)" if self.done else ""
         done += f" ({self.batched:,} more are in batches)" if self.batched else ""
-        lengths = ", ".join(format_length(row.length) for row in self.lengths if row.samples)
+        left = [row.length for row in self.lengths if row.samples]
+        lengths = ", ".join(format_length(length) for length in left if length != NO_CONTEXT)
+        places = [f"at {lengths}"] if lengths else []
+        if NO_CONTEXT in left:
+            places.append("without documents")
         simulated = " Simulated." if self.protocol["simulated"] else ""
         price = "" if self.cost is None else f", at most {format_dollars(self.cost)}"
         tokens = f"about {format_tokens(self.tokens)} tokens"
-        return f"{self.samples:,} sample{'s' * (self.samples != 1)} at {lengths}{done}: {tokens}{price}.{simulated}"
+        return f"{counted(self.samples, 'sample')} {' and '.join(places)}{done}: {tokens}{price}.{simulated}"
 
     def in_full(self) -> str:
         """What a dry run prints."""
@@ -84,9 +89,12 @@ class JointForecast(Forecast):
     """Searches may take more."""
 
     def in_full(self) -> str:
+        if not (self.samples or self.judge_tokens or self.guess):
+            return str(self)
+
         def amount(part: Forecast) -> str:
             price = "" if part.cost is None else f", {format_dollars(part.cost)}"
-            samples = "" if self.guess else f"{part.samples:,} samples, "
+            samples = "" if self.guess else f"{counted(part.samples, 'sample')}, "
             return f"{samples}{format_tokens(part.tokens)} tokens{price}"
 
         lines = [f"  {label}: {amount(part)}" for label, part in self.models.items()]

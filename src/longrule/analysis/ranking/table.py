@@ -56,6 +56,14 @@ def rank(runs: Mapping[str, Run], base: Base | None = None) -> Ranking:
     )
 
 
+def held_warnings(run: Run, label: str, ranking: Ranking) -> list[str]:
+    """A run's warnings, less those about a threshold that the ranking has replaced."""
+    sets_it = ranking.base is not None and ranking.base.label == label
+    if sets_it or ranking.threshold in (None, run.summary.threshold):
+        return run.summary.warnings
+    return [text for text in run.summary.warnings if text not in run.advice]
+
+
 def _common(lengths: Iterable[list[int]]) -> list[int]:
     """A model that has none takes none from the others."""
     sets = [set(each) for each in lengths if each]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from longrule.analysis.result import Summary, Sweep
 from longrule.core.lengths import format_length
+from longrule.core.text import counted
 from longrule.reports import colours, phrases, plots
 from longrule.reports.blocks import Chart, Lead, LegendEntry, Notice
 from longrule.reports.sections import questions
@@ -84,7 +85,7 @@ def flags(found: list[Notice]) -> list[str]:
     # Beside two runs, the short label would seem to say that they cannot be compared with each other.
     words = [f"{word} with published scores" if word == "Not comparable" else word for word in words]
     count = labels.count("Warning")
-    return [*words, f"{count} warning{'s' if count > 1 else ''}"] if count else words
+    return [*words, counted(count, "warning")] if count else words
 
 
 def lead(

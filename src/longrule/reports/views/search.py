@@ -124,8 +124,9 @@ class SearchView(GridView):
         # One length says little of the others, and a certified end of the range needs no guess.
         if not found.estimate or found.up_to or found.at_least or found.effective_length == 0:
             return None
-        model = found.estimate.model
-        basis = f"is not certified. Its range is {GUESS_CONFIDENCE:.0%} likely, if scores follow {model}."
+        basis = (
+            f"is not certified: its range is about {GUESS_CONFIDENCE:.0%} likely, going by a fitted curve."
+        )
         if found.effective_length is None:
             return f"The guess {basis}"
         crossing = guessed(found.estimate, found.candidates)
