@@ -157,7 +157,7 @@ def test_a_search_and_a_gate_go_by_the_verdicts(cli, world):
     assert cli(find).json["effective_length"] == 0
     assert "Repeat `longrule find`" in cli("score out", *JUDGE).err
     assert cli(find, *JUDGE).json["effective_length"] == 256
-    assert len(world.asked) == len(set(world.asked))
+    assert len(world.asked) == len(set(world.asked)) and "fake:judge graded" in cli("score out").out
     assert "same --judge" in cli("gate out fake:variant --out gate").err
     assert cli(find).json["effective_length"] == 0
     gate = cli("gate fake:model fake:variant --qa qa.csv --lengths 256 --margin 30 --out gate --yes", *JUDGE)

@@ -44,6 +44,8 @@ def render(summary: Summary, width: int, *, verbose: bool) -> Iterator[Renderabl
         if not summary.comparable:
             yield f"These scores are not comparable with published {phrases.benchmark(summary)} scores."
         yield from (plain(summary.caveat, "dim"), "")
+    elif (judging := phrases.judging(summary)) and judging not in reasons:
+        yield plain(judging)
     yield from map(plain, questions.findings(summary))
     yield plain(headline, "bold")
     yield from map(plain, [*reasons, *questions.allowance(summary)])
