@@ -86,3 +86,9 @@ def test_a_ranking_has_no_warning_about_a_threshold_that_it_replaced(cli):
     assert warning not in cli(both, report=True).err
     assert warning not in Path("both/report.html").read_text(encoding="utf-8")
     assert cli(both).err.startswith("Nothing to run: all 80 samples are done.")
+
+
+def test_compare_ends_with_its_verdict(cli):
+    for score in (100, 0):
+        cli(f"run sim:{score} {LINE} --lengths 512 --samples 10 --out {score}")
+    assert cli("compare 100 0").out.splitlines()[-1] == "B is worse at 512."

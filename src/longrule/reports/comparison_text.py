@@ -6,6 +6,7 @@ from typing import Any
 from longrule.analysis.comparison.result import Comparison, LengthChange, TaskChange
 from longrule.analysis.notes import listed
 from longrule.core.lengths import format_length
+from longrule.core.text import counted
 from longrule.reports import phrases
 
 _VALUE_WIDTH = 60
@@ -100,19 +101,25 @@ def settings(comparison: Comparison) -> list[str]:
     return [f"{row.name}: {brief(row.a)} in A, {brief(row.b)} in B" for row in comparison.settings]
 
 
-def findings(comparison: Comparison) -> list[str]:
-    """What follows the headline, apart from the lists that `moved` and `settings` give."""
-    lines = [effective_lengths(comparison)]
+def next_steps(comparison: Comparison) -> list[str]:
+    sides = {"A": comparison.a, "B": comparison.b}
+    lines = [f"{letter} is incomplete." for letter, side in sides.items() if not side.complete]
     if any(row.verdict == "undecided" for row in comparison.lengths):
         lines.append(
             "To settle it, run `longrule gate` with A's folder and B's model. "
             "Adding samples and comparing again makes a wrong verdict likelier."
         )
+    return lines
+
+
+def findings(comparison: Comparison) -> list[str]:
+    """The detail, apart from the lists that `moved` and `settings` give."""
+    lines = [effective_lengths(comparison)]
     if comparison.pairs:
         fell = sum(row.fell for row in comparison.lengths)
         lines.append(
-            f"{comparison.flipped:,} of {comparison.pairs:,} samples flipped ({comparison.flipped_share:.1f}%): "
-            f"{fell:,} fell and {comparison.flipped - fell:,} rose."
+            f"{comparison.flipped:,} of {counted(comparison.pairs, 'sample')} flipped "
+            f"({comparison.flipped_share:.1f}%): {fell:,} fell and {comparison.flipped - fell:,} rose."
         )
         spans = [(row.low, row.high) for row in comparison.lengths]
         if all(low <= 0 <= high for low, high in spans if low is not None and high is not None):
@@ -129,6 +136,4 @@ def findings(comparison: Comparison) -> list[str]:
             "No recorded setting differs, so this is the noise floor, "
             "unless something changed that longrule cannot see, such as a server's own flags."
         )
-    sides = {"A": comparison.a, "B": comparison.b}
-    lines += [f"{letter} is incomplete." for letter, side in sides.items() if not side.complete]
     return [*lines, *comparison.left_out]

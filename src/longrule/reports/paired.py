@@ -149,7 +149,12 @@ def against_first(entry: NamedRun, first: NamedRun) -> list[Section]:
     pair = _Pair(first, entry, comparison)
     # The first finding has effective lengths under A's threshold, and the page has one threshold.
     headline, *findings = map(
-        pair.named, [comparison_text.headline(comparison), *comparison_text.findings(comparison)[1:]]
+        pair.named,
+        [
+            comparison_text.headline(comparison),
+            *comparison_text.next_steps(comparison),
+            *comparison_text.findings(comparison)[1:],
+        ],
     )
     spread, by_task = pair.by_task()
     blocks: list[Chart | Table] = [pair.verdicts(), *by_task, *pair.listings()]

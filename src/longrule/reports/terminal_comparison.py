@@ -31,12 +31,14 @@ def render(comparison: Comparison) -> Iterator[RenderableType]:
     yield plain(f"B: {phrases.title(comparison.b)}")
     yield ""
     yield _table(comparison)
+    yield plain(text.method(comparison), "dim")
     yield ""
-    yield plain(text.headline(comparison), "bold")
     yield from map(plain, text.findings(comparison))
     lists = {"Tasks that moved:": text.moved(comparison), "Settings that differ:": text.settings(comparison)}
     for heading, lines in lists.items():
         if lines:
             yield heading
             yield from (plain(f"  {line}") for line in lines)
-    yield plain(text.method(comparison), "dim")
+    yield ""
+    yield plain(text.headline(comparison), "bold")
+    yield from map(plain, text.next_steps(comparison))
