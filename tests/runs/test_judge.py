@@ -165,6 +165,14 @@ def test_a_search_and_a_gate_go_by_the_verdicts(cli, world):
     assert [longrule.load(folder).avg for folder in Path("gate").glob("fake*")] == [100, 100]
 
 
+def test_a_judge_that_is_added_to_a_finished_gate_stays_with_its_folders(cli, world):
+    gate = "gate fake:model fake:variant --qa qa.csv --lengths 256 --out gate --yes"
+    del world.replies["Keeper1x"]
+    for judge, score in ((), 75), (JUDGE, 100), ((), 75):
+        cli(gate, *judge)
+        assert [longrule.score(folder).avg for folder in Path("gate").glob("fake*")] == [score] * 2
+
+
 def test_runs_with_different_judges_are_not_compared(cli, world):
     cli(RUN, *JUDGE)
     cli(RUN.replace("--out out", "--out plain"))

@@ -81,6 +81,8 @@ class LiveSide(StoredSide):
         self.session.caller.stopping.set()
 
     def close(self) -> None:
+        if self._stack and not self.started:
+            self.session.keep_judge()
         stack, self._stack, self.started = self._stack, None, False
         if stack:
             stack.close()

@@ -109,6 +109,12 @@ class RunSession:
         ):
             self.save()
 
+    def keep_judge(self) -> None:
+        """Where nothing else is saved, the folder must still name the judge that this command went by."""
+        if self.done and (stored := store.read_manifest(self.plan.folder)).judge != self.manifest.judge:
+            stored.options["judge"] = self.manifest.options.get("judge")
+            self._writer.save(stored.judged_by(self.manifest.judge))
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Around `start` and `dispatch`. A limit or an interrupt ends the block quietly, and sets `stopped`."""
