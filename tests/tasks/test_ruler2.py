@@ -108,3 +108,16 @@ def test_the_scores_that_nvidias_scorer_gave(shared):
     for row in rows(shared, "scorer-cases"):
         metric = "ruler2_" + row["metric"].replace("mcq", "choice")
         assert scoring.score(metric, row["reply"], tuple(row["expected"])) == row["score"], row
+
+
+@pytest.mark.parametrize(
+    ("flags", "lengths"),
+    [
+        ("run --suite ruler2 --window 16k", [8192, 16384]),
+        ("run --tasks mk_niah_hard --window 6000", [6000]),
+        ("find --suite ruler2 --up-to 16k", [8192, 16384]),
+    ],
+)
+def test_the_default_lengths_start_at_8k(cli, encodings, flags, lengths):
+    result = cli(f"{flags} sim:perfect --tokenizer {TOKENIZER} --corpus builtin --samples 1 --dry-run --json")
+    assert [row["length"] for row in result.json["lengths"]] == lengths

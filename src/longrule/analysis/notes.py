@@ -8,10 +8,10 @@ from longrule.analysis.result import Summary, Usage
 from longrule.analysis.rules import chance_level, guessing_passes
 from longrule.analysis.suspicions import suspicions
 from longrule.analysis.tally import Tallies
-from longrule.core.lengths import default_lengths, format_length
+from longrule.core.lengths import format_length
 from longrule.core.options import Rule
 from longrule.core.records import Finding, Manifest
-from longrule.tasks.suites import SUITES
+from longrule.tasks.suites import SUITES, usual_lengths
 
 _MOSTLY = 0.5
 _COUNT_GAP = 0.03
@@ -38,7 +38,8 @@ def missing_tasks(manifest: Manifest) -> list[str]:
 def partial(manifest: Manifest, cells: Tallies) -> Iterator[str]:
     suite = SUITES.get(manifest.protocol.suite, ())
     yield from missing_tasks(manifest)
-    if suite and (missing := set(default_lengths(manifest.window)) - set(manifest.lengths)):
+    usual = usual_lengths(manifest.protocol.suite, manifest.grid, manifest.window)
+    if suite and (missing := set(usual) - set(manifest.lengths)):
         yield f"not run at {listed(missing)}"
     runnable = [cell for (_, length), cell in cells.items() if length not in manifest.too_long]
     scored, planned = sum(len(cell.scores) for cell in runnable), sum(cell.planned for cell in runnable)

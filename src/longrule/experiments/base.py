@@ -12,7 +12,7 @@ from longrule.analysis.rules import choose_rule
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
-from longrule.core.lengths import default_lengths, format_length
+from longrule.core.lengths import format_length
 from longrule.core.options import Options, RuleOptions, RunOptions
 from longrule.core.records import Manifest, Record
 from longrule.core.samples import NO_CONTEXT
@@ -29,7 +29,7 @@ from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 from longrule.scoring.markers import KNOWN
 from longrule.tasks.datasets.suites import dataset_of
-from longrule.tasks.suites import DATASETS, TaskSpec
+from longrule.tasks.suites import DATASETS, TaskSpec, usual_lengths
 
 NO_FILES = {("from_dir",): "Only `run` can send prompt files; this command makes its own. Drop --from."}
 OWN_TASKS = NO_FILES | {
@@ -223,14 +223,18 @@ class Experiment(ABC):
     def _lengths(self, model: Model, source: SampleSource) -> tuple[tuple[int, ...], dict[int, str]]:
         """Those that fit the window, and why each other does not."""
         asked, window = source.lengths or self.options.lengths, model.limit
+        suite = self.options.suite
         if window is None:
-            return asked or (*self.short_lengths, *default_lengths(None)), {}
+            return asked or (*self.short_lengths, *usual_lengths(suite, source.specs)), {}
         most = window - model.room
         if most <= 0:
             raise UsageError(
                 f"{model.room:,} tokens for the reply fill the window of {window:,}. Lower --reasoning."
             )
-        asked = asked or (*(n for n in self.short_lengths if n < most), *default_lengths(most))
+        asked = asked or (
+            *(n for n in self.short_lengths if n < most),
+            *usual_lengths(suite, source.specs, most),
+        )
         room = f", and {model.room:,} more for the reply" if model.room else ""
         whole = "" if source.lengths else f"Pass --lengths {most} to test the whole window. "
         sizes, of = {length: source.longest([length], most) for length in asked}, ""

@@ -11,11 +11,12 @@ from longrule.api.prompts import open_source
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
 from longrule.core.files import replacing, write_text
-from longrule.core.lengths import STANDARD_LENGTHS, format_length
+from longrule.core.lengths import format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
 from longrule.integrations.problems import Problems, parse_options
 from longrule.prompts.source import SampleSource
+from longrule.tasks.suites import usual_lengths
 
 NAME = "longrule_gen"
 _EVALUATORS = {"all": "ruler_niah.RulerNiahEvaluator", "any": "ruler_qa.RulerQaEvaluator"}
@@ -31,7 +32,10 @@ def export(options: GenerateOptions, folder: Path, events: Events) -> list[Path]
         raise UsageError("OpenCompass sends one user message. Use --prefix user or --prefix none.")
     maker = open_source(options, events)
     _check_metrics(maker)
-    problems, lengths = Problems(maker, options), options.lengths or STANDARD_LENGTHS
+    problems, lengths = (
+        Problems(maker, options),
+        options.lengths or usual_lengths(options.suite, options.tasks),
+    )
     paths, datasets = [], []
     made, tokens, total = 0, 0, sum(lengths) * len(maker.specs) * options.samples
     for length, task in product(lengths, maker.specs):

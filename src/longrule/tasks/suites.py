@@ -1,6 +1,6 @@
 """Named sets of tasks, and the rules that depend on the length."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from typing import Any
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from longrule.core import registry
 from longrule.core.errors import UsageError, unknown
-from longrule.core.lengths import format_length
+from longrule.core.lengths import default_lengths, format_length
 from longrule.core.records import TaskEntry
 from longrule.corpora import Corpora
 from longrule.tasks.base import AnyTask
@@ -171,6 +171,13 @@ DATASETS = {"mrcr": "MRCR", "graphwalks": "GraphWalks"}
 OWN = (TaskSpec("own_qa", "qa", {"dataset": "own"}, "a question from your own file"),)
 _BUILT_IN = {spec.name: spec for suite in SUITES.values() for spec in suite}
 _BUILT_IN_FAMILIES = {spec.family for spec in _BUILT_IN.values()} | {"needle_at_depth"}
+
+
+def usual_lengths(suite: str, tasks: Collection[str] | None, window: int | None = None) -> tuple[int, ...]:
+    """RULERv2 starts at 8K, as NVIDIA's does: its worked examples overflow 4K."""
+    lengths = default_lengths(window)
+    is_v2 = any(spec.name in tasks for spec in RULER2) if tasks else suite == "ruler2"
+    return (lengths[1:] or lengths) if is_v2 else lengths
 
 
 def named_tasks() -> dict[str, TaskSpec]:

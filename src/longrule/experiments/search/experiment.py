@@ -13,7 +13,7 @@ from longrule.analysis.search.estimate import Goal
 from longrule.analysis.summary import Run
 from longrule.core.errors import UsageError
 from longrule.core.events import Events
-from longrule.core.lengths import STANDARD_LENGTHS, format_length
+from longrule.core.lengths import format_length
 from longrule.core.options import RuleOptions, RunOptions, SearchOptions
 from longrule.core.records import CACHED_SHARE, Finding, Manifest, Record
 from longrule.experiments.adaptive import AdaptiveExperiment
@@ -30,7 +30,7 @@ from longrule.runner.schedule import Schedule
 from longrule.runner.session import RunSession
 from longrule.tasks.datasets.base import USUAL_BINS
 from longrule.tasks.datasets.suites import dataset_of
-from longrule.tasks.suites import DATASETS
+from longrule.tasks.suites import DATASETS, usual_lengths
 
 
 def _is_final(found: Finding, done: Done, refine: int, plan: Plan, source: SampleSource) -> bool:
@@ -75,7 +75,7 @@ class LengthSearch(AdaptiveExperiment):
                 raise UsageError(
                     "--up-to asks about one length, so it has no bracket to refine. Drop --refine."
                 )
-            usual = USUAL_BINS if dataset else STANDARD_LENGTHS
+            usual = USUAL_BINS if dataset else usual_lengths(options.suite, options.tasks)
             shorter = [length for length in options.lengths or usual if length < needed]
             self.options = options.model_copy(update={"lengths": (*shorter, needed)})
 
