@@ -121,3 +121,8 @@ def test_the_scores_that_nvidias_scorer_gave(shared):
 def test_the_default_lengths_start_at_8k(cli, encodings, flags, lengths):
     result = cli(f"{flags} sim:perfect --tokenizer {TOKENIZER} --corpus builtin --samples 1 --dry-run --json")
     assert [row["length"] for row in result.json["lengths"]] == lengths
+
+
+def test_a_search_counts_its_saving_against_100_samples(cli, encodings):
+    flags = f"--suite ruler2 --tasks mk_niah_basic --lengths 1k,2k --tokenizer {TOKENIZER} --corpus builtin"
+    assert cli(f"find sim:1k=100,2k=0 {flags} --json").json["search"]["full_tokens"] == 100 * 3072

@@ -151,7 +151,8 @@ class LengthSearch(AdaptiveExperiment):
             only_longest=settings.up_to is not None,
             **settings.model_dump(exclude={"up_to"}),
         )
-        paper = (n * min(self.usual_samples, source.limit(name, n) or math.inf) for name, n in plan.cells)
+        full = 100 if options.suite == "ruler2" else self.usual_samples  # as NVIDIA runs it
+        paper = (n * min(full, source.limit(name, n) or math.inf) for name, n in plan.cells)
         about = asked | {"guarantee": search.guarantee, "full_tokens": sum(paper)}
         return SearchSchedule(session, search, about, events)
 
