@@ -49,6 +49,14 @@ def test_a_document_under_two_questions_is_one_and_a_clean_file_has_no_warning(r
     assert ([q.support for q in data.questions], len(data.documents), notes) == ([(0,), (0,)], 2, "")
 
 
+def test_a_retyped_question_is_one_unless_the_first_release_counted_two(read, tmp_path):
+    retyped = {"question": "which  River"}
+    assert len(read(ROW, ROW | retyped, ROW | retyped, OTHER)[0].questions) == 2
+    folder = write(tmp_path / "own", {"mill.txt": MILL.encode(), "ferry.txt": b"The ferry leaves at noon."})
+    bare = ROW | {"document": ""}
+    assert len(read(bare, bare | retyped, haystack=folder)[0].questions) == 1
+
+
 @pytest.mark.parametrize(
     ("change", "warning"),
     [
@@ -58,7 +66,7 @@ def test_a_document_under_two_questions_is_one_and_a_clean_file_has_no_warning(r
         ({"question": "What?", "answer": MILL * 2, "document": MILL * 2}, "line 2: every answer is over 80"),
         ({"answer": "Avon", "document": "The Avon."}, "lines 1, 2: the same question has other answers"),
         ({"answer": "river Wend"}, "line 2: the same question and documents again"),
-        ({"question": "which  River"}, "line 2: the same question and documents again"),
+        ({"question": "which  River"}, "line 2: an earlier question again"),
         ({"question": "", "answer": "", "document": "", "id": 7}, "not used: id.*line 2: skipped"),
     ],
 )

@@ -22,8 +22,8 @@ PRESSES = {
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    # AdaKV masks a key by one that all queries miss, which needs wide heads.
-    return str(tiny_model.build(tmp_path_factory.mktemp("tiny"), num_hidden_layers=2, head_dim=128))
+    # AdaKV masks a key by one that all queries miss, which needs a wide model.
+    return str(tiny_model.build(tmp_path_factory.mktemp("tiny"), num_hidden_layers=2, hidden_size=256))
 
 
 @pytest.fixture(scope="module")

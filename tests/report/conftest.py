@@ -42,7 +42,9 @@ class Runs:
 
     def suite(self, curve, samples=10, tasks=None, style="chat", reply="no", **protocol):
         """Every task has the curve's score. None leaves a length unscored."""
-        run = manifest(curve, samples, tasks, style, suite=protocol.get("suite", "ruler"))
+        run = manifest(
+            curve, samples, tasks, style, suite="ruler2" if protocol.get("suite") == "ruler2" else "ruler"
+        )
         run.protocol = run.protocol.model_copy(update=protocol)
         return self._analysed(run, lambda _, length: curve[length], reply)
 

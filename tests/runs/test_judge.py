@@ -169,7 +169,7 @@ def test_a_judge_that_is_added_to_a_finished_gate_stays_with_its_folders(cli, wo
     gate = "gate fake:model fake:variant --qa qa.csv --lengths 256 --out gate --yes"
     del world.replies["Keeper1x"]
     for judge, score in ((), 75), (JUDGE, 100), ((), 75):
-        cli(gate, *judge)
+        assert ("graded the replies" in cli(gate, *judge).err) == bool(judge)
         assert [longrule.score(folder).avg for folder in Path("gate").glob("fake*")] == [score] * 2
 
 

@@ -177,3 +177,11 @@ def test_an_interrupt_starts_no_further_model(cli):
     models = {"a": "sim:perfect", "b": interrupted, "c": asked.append}
     ranked = longrule.run(models, SMOLLM2, samples=1, no_report=True, **OPTIONS)
     assert not asked and not ranked.complete and ranked["a"].complete
+
+
+def test_a_command_for_one_run_names_the_runs_in_a_folder_of_several(cli):
+    cli(f"run sim:perfect sim:decay {SMALL} --tokenizer {SMOLLM2} --samples 1 --out two")
+    for command in "show", "score":
+        error = cli(f"{command} two").err
+        assert "holds a run for each model" in error
+        assert cli(command, error.split()[-1].rstrip(".")).code == 0

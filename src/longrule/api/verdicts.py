@@ -50,7 +50,7 @@ def conclude(
         simulated=any(side.manifest.protocol.simulated for side in (baseline, *pairing.live)),
         tasks=trials[0].tasks,
         next_step=stopped or _next_step(pairing),
-        warnings=list(dict.fromkeys([*warnings, *baseline.manifest.warnings])),
+        warnings=list(dict.fromkeys([*warnings, *_judged(pairing), *baseline.manifest.warnings])),
     )
 
 
@@ -126,6 +126,12 @@ def _warnings(variant: GatedVariant, contest: Contest, pairing: Pairing) -> Iter
     if _kept_running(contest.side, pairing.baseline):
         yield f"{name} answers the fixed prompts exactly as the stored baseline did. Was the server restarted?"
     yield from contest.side.manifest.warnings
+
+
+def _judged(pairing: Pairing) -> Iterator[str]:
+    side = pairing.live[0]
+    if judge := side.manifest.judge:
+        yield f"{judge.model} graded the replies. `longrule score {side.folder}` shows where the plain match differs."
 
 
 def _kept_running(side: LiveSide, baseline: StoredSide) -> bool:

@@ -66,6 +66,7 @@ def _why_not(path: Path, files: list[Path]) -> str:
         return f"{path}: submission.csv has no references to score against. Name the folder with TASK.jsonl."
     if path.exists() and kamradt.result_files(path):
         return f"{path} holds a judge's scores, and no references. `longrule report {path}` draws them."
+    store.refuse_several(path)
     what = f"has no {store.MANIFEST}" if path.is_dir() else "is not a folder"
     return (
         f"{path} {what}. Name the folder that `longrule run` wrote, NVIDIA's predictions (LENGTH/pred/TASK.jsonl) "

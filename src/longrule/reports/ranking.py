@@ -94,7 +94,7 @@ def _names(places: Sequence[Place]) -> str:
 
 def _saving(places: Sequence[Place], than: Place) -> tuple[Place, str] | None:
     """The cheapest, or else the fastest, if it clearly beats `than`."""
-    for name, words in (("request_cost", "costs {:.0%} less"), ("seconds", "takes {:.0%} less time")):
+    for name, words in (("request_cost", "costs {:.0%} less"), ("seconds", "took {:.0%} less time here")):
         known = [place for place in places if getattr(place, name) is not None]
         if known and (usual := getattr(than, name)):
             least = min(known, key=lambda place: getattr(place, name))

@@ -45,6 +45,12 @@ def runs_in(path: Path) -> list[Path]:
     return sorted(filter(is_run, path.iterdir())) if path.is_dir() else []
 
 
+def refuse_several(path: Path) -> None:
+    """A gate's folder, or that of several models, holds a run for each."""
+    if not is_run(path) and (runs := runs_in(path)):
+        raise UsageError(f"{path} holds a run for each model. Name one: {', '.join(map(str, runs[:6]))}.")
+
+
 def read_manifest(folder: Path) -> Manifest:
     return redact(_stored_manifest(folder))
 
@@ -52,6 +58,7 @@ def read_manifest(folder: Path) -> Manifest:
 def _stored_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not is_run(folder):
+        refuse_several(folder)
         what = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
         raise UsageError(f"{folder} {what}. Name the folder that `longrule run` wrote.")
     data = read_json(path)

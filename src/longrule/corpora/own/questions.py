@@ -25,6 +25,10 @@ _GUESSED = (
     "a document does not quote the answer, so where it is too long, the part that is most like the question is "
     "kept. Check it with `longrule show`"
 )
+_RETYPED = (
+    "an earlier question again, only typed another way. It counts as a new one, so the intervals are too narrow. "
+    "Delete the copy"
+)
 _MOST_SHOWN, _QUOTED = 50, 160
 
 Say = Callable[[str], None]
@@ -34,6 +38,8 @@ class _Gathering:
     def __init__(self, path: Path, files: Files | None) -> None:
         """`files` is given if the rows rest on them. Each is then a document."""
         self.path, self.files = path, files
+        # Release 1bc4391 read such a sheet, and its run folders resume only with the same questions.
+        self._keeps_retyped = not (files or office_kind(path))
         self.documents: list[str] = []
         self.questions: dict[tuple[str, frozenset[int]], tuple[Question, int]] = {}
         """Each with its line."""
@@ -82,6 +88,9 @@ class _Gathering:
 
     def _keep(self, question: Question, line: int) -> None:
         key = (_wording(question.text), frozenset(question.support))
+        if key in self.questions and self._keeps_retyped and self.questions[key][0].text != question.text:
+            self.lines[_RETYPED].append(line)
+            key = (f"\n{question.text}", key[1])
         if key in self.questions:
             self.lines["the same question and documents again, so the answers are pooled"].append(line)
             first, line = self.questions[key]
