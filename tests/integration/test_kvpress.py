@@ -22,8 +22,9 @@ PRESSES = {
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    # AdaKV masks a key by one that all queries miss, which needs a wide model.
-    return str(tiny_model.build(tmp_path_factory.mktemp("tiny"), num_hidden_layers=2, hidden_size=256))
+    # AdaKV masks a key by one that all queries miss. That needs wide heads, and no token whose embedding is 0.
+    settings = {"num_hidden_layers": 2, "hidden_size": 128, "pad_token_id": 0}
+    return str(tiny_model.build(tmp_path_factory.mktemp("tiny"), **settings))
 
 
 @pytest.fixture(scope="module")
