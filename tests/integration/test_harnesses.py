@@ -41,7 +41,9 @@ def expected(result):
 
 @cache
 def real_replies(prefix):
-    result = longrule.run(SMOLLM2, tasks="niah_single_1,vt", prefix=prefix, progress=False, **REAL)
+    result = longrule.run(
+        SMOLLM2, tasks="niah_single_1,vt", prefix=prefix, reply_room=0, progress=False, **REAL
+    )
     return result, {(record.task, record.index): record.reply.strip() for record in result.records()}
 
 
@@ -222,6 +224,8 @@ def test_inspect_gets_our_replies_from_a_real_model():
         (s.metadata["task"], s.metadata["index"]): s.output.completion.strip() for s in log.samples
     } == replies
     assert inspect_scores(log)[None, 768] == pytest.approx(result.lengths[0].score, abs=0.01)
+    logged = [event.message.message for s in log.samples for event in s.events if event.event == "logger"]
+    assert any("-T reply_room=256" in message for message in logged)
 
 
 def opencompass(options, *model):
@@ -277,5 +281,7 @@ def test_opencompass_gives_a_real_model_our_prompts_and_a_line_break():
         each.input: theirs[each.context + each.question + "\n"]
         for each in longrule.generate(SMOLLM2, **options)
     }
-    result = longrule.run(lambda prompt, max_tokens: replies[prompt], SMOLLM2, progress=False, **options)
+    result = longrule.run(
+        lambda prompt, max_tokens: replies[prompt], SMOLLM2, reply_room=0, progress=False, **options
+    )
     assert scores["longrule_768"] == pytest.approx(result.lengths[0].score, abs=0.02) != 0

@@ -37,10 +37,16 @@ def ruler_score(markers: list[list[str]] | None = None) -> Scorer:
         if answer.fault:
             _warn_once(f"Samples of {format_length(about['length'])} are not scored. {answer.fault.message}")
             return Score.unscored(explanation=answer.fault.message)
-        if not reply_of(state.output).prompt_tokens:
+        reply, value = reply_of(state.output), scoring.score(about["metric"], answer.text, target.target)
+        if not reply.prompt_tokens:
             _warn_once("The server reports no token counts, so a prompt that it cuts cannot be noticed.")
-        return Score(
-            value=100 * scoring.score(about["metric"], answer.text, target.target), answer=answer.text
-        )
+        # Inspect's hf provider gives no reason for stopping.
+        spent = reply.finish == "length" or (reply.output_tokens or 0) >= about["max_tokens"]
+        if value < 1 and spent and not about["reply_room"]:
+            _warn_once(
+                "A miss ran into RULER's reply budget, so the model may talk before it answers and score too low. "
+                "Pass -T reply_room=256."
+            )
+        return Score(value=100 * value, answer=answer.text)
 
     return score
