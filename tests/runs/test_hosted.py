@@ -83,6 +83,8 @@ def test_a_folder_keeps_its_choices(hosted):
 
 @pytest.mark.parametrize("traits", [{}, {"fails_when_cut": True}, {"most_reply": 9000}])
 def test_a_reply_that_thinks_longer_than_the_first_check_is_asked_again(hosted, cli, traits):
+    # An error has no count to calibrate on, and a thriftier tokenizer than the stand-in would then look like a cut.
+    traits = {"count": lambda text: len(text) * 2 // 7, **traits}
     mock = hosted("openai:gpt-6.3-astra", thinks=lambda tokens: 6000 if tokens > 600 else 0, **traits)
     result = mock.run()
     assert scores(result) == [100, 100] == scores(cli("score out --json"))
