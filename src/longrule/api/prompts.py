@@ -23,7 +23,7 @@ from longrule.prompts.framing import Framing, choose_prefix
 from longrule.prompts.parallel import make_samples, processes_for
 from longrule.prompts.recorded import recorded_source, remake
 from longrule.prompts.source import SampleSource
-from longrule.tasks.suites import usual_lengths
+from longrule.tasks.suites import lengths_of
 from longrule.tokenizers import load_tokenizer
 
 
@@ -44,7 +44,7 @@ def grid_of(
     source: SampleSource, options: GenerateOptions, *, offline: bool = False
 ) -> dict[tuple[str, int], int]:
     """The samples of each task, length by length, once they are known to work."""
-    lengths = source.lengths or options.lengths or usual_lengths(options.suite, options.tasks)
+    lengths = source.lengths or lengths_of(options)
     counts = {
         (name, length): source.count(name, length, options.asked_samples, options.samples)
         for length, name in product(lengths, source.specs)
@@ -145,10 +145,7 @@ def _first_or(kind: str, wanted: Any, known: Sequence[Any]) -> Any:
 
 def show_new(options: GenerateOptions, number: int, events: Events) -> Shown:
     source = open_source(options, events)
-    names, length = (
-        list(source.specs),
-        (source.lengths or options.lengths or usual_lengths(options.suite, options.tasks))[0],
-    )
+    names, length = list(source.specs), (source.lengths or lengths_of(options))[0]
     # RULER's first task has no essays, so it would not show the user's text.
     own = [name for name in names if options.haystack and source.task(name).corpus == "essays"]
     name = (own or names)[0]

@@ -16,7 +16,7 @@ from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key
 from longrule.integrations.problems import Problems, parse_options
 from longrule.prompts.source import SampleSource
-from longrule.tasks.suites import usual_lengths
+from longrule.tasks.suites import lengths_of
 
 NAME = "longrule_gen"
 _EVALUATORS = {"all": "ruler_niah.RulerNiahEvaluator", "any": "ruler_qa.RulerQaEvaluator"}
@@ -32,10 +32,7 @@ def export(options: GenerateOptions, folder: Path, events: Events) -> list[Path]
         raise UsageError("OpenCompass sends one user message. Use --prefix user or --prefix none.")
     maker = open_source(options, events)
     _check_metrics(maker)
-    problems, lengths = (
-        Problems(maker, options),
-        options.lengths or usual_lengths(options.suite, options.tasks),
-    )
+    problems, lengths = Problems(maker, options), lengths_of(options)
     paths, datasets = [], []
     made, tokens, total = 0, 0, sum(lengths) * len(maker.specs) * options.samples
     for length, task in product(lengths, maker.specs):

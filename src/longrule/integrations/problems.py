@@ -11,7 +11,7 @@ from longrule.core.lengths import format_length
 from longrule.core.options import GenerateOptions
 from longrule.core.samples import Key, Metric, Sample
 from longrule.tasks.datasets.suites import dataset_of
-from longrule.tasks.suites import usual_lengths
+from longrule.tasks.suites import lengths_of
 
 if TYPE_CHECKING:
     from longrule.prompts.source import SampleSource
@@ -40,14 +40,12 @@ def parse_options(values: Mapping[str, Any]) -> GenerateOptions:
             "Another harness cannot be held to a thinking budget. Use `longrule run` for that, "
             "or give the model more tokens with --reply-room."
         )
-    return options.model_copy(
-        update={"lengths": options.lengths or usual_lengths(options.suite, options.tasks)}
-    )
+    return options.model_copy(update={"lengths": lengths_of(options)})
 
 
 def keys(tasks: Sequence[str], options: GenerateOptions) -> list[Key]:
     """Index by index, so that a harness's --limit takes evenly from every task and length."""
-    lengths = options.lengths or usual_lengths(options.suite, options.tasks)
+    lengths = lengths_of(options)
     return [Key(task, length, n) for n in range(options.samples) for length in lengths for task in tasks]
 
 
@@ -55,9 +53,7 @@ class Problems:
     """Makes samples, and remembers what the harness's log must say about them."""
 
     def __init__(self, maker: "SampleSource", options: GenerateOptions) -> None:
-        maker.check(
-            list(maker.specs), options.lengths or usual_lengths(options.suite, options.tasks), options.samples
-        )
+        maker.check(list(maker.specs), lengths_of(options), options.samples)
         self.maker, self.options = maker, options
         self._repeating: dict[str, None] = {}
 

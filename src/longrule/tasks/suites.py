@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from longrule.core import registry
 from longrule.core.errors import UsageError, unknown
 from longrule.core.lengths import default_lengths, format_length
+from longrule.core.options import TaskOptions
 from longrule.core.records import TaskEntry
 from longrule.corpora import Corpora
 from longrule.tasks.base import AnyTask
@@ -178,6 +179,11 @@ def usual_lengths(suite: str, tasks: Collection[str] | None, window: int | None 
     lengths = default_lengths(window)
     is_v2 = any(spec.name in tasks for spec in RULER2) if tasks else suite == "ruler2"
     return (lengths[1:] or lengths) if is_v2 else lengths
+
+
+def lengths_of(options: TaskOptions) -> tuple[int, ...]:
+    """Where no model's window limits them."""
+    return options.lengths or usual_lengths(options.suite, options.tasks)
 
 
 def named_tasks() -> dict[str, TaskSpec]:

@@ -25,6 +25,20 @@ def _points(value: float) -> float:
     return round(100 * float(value), 2) + 0.0
 
 
+def _why_undecided(trial: PairedTrial, why_open: str, *, own: bool, rows: bool) -> str:
+    if trial.is_swamped:
+        return f"{trial.lost:,} of {trial.pairs:,} pairs have no score, and the verdict depends on them. {why_open}"
+    if trial.may_be_chance:
+        return _MAY_BE_CHANCE.format(trial.pairs)
+    if not trial.exhausted:
+        return why_open
+    if own:
+        return _OUT_OF_QUESTIONS.format(trial.pairs, rounded_up(trial.pairs_to_go()))
+    if rows:
+        return _OUT_OF_ROWS.format(trial.pairs)
+    return "A task ran out of samples. Raise --samples or --tolerance, or add questions."
+
+
 def length_row(trial: PairedTrial, why_open: str, *, own: bool = False, rows: bool = False) -> GatedLength:
     """`own`: each pair is one of the user's questions, and there are no others. `rows`: of a data set."""
     row = GatedLength(
@@ -35,19 +49,7 @@ def length_row(trial: PairedTrial, why_open: str, *, own: bool = False, rows: bo
         whole_bin=trial.whole_bin,
     )
     if trial.verdict == "undecided":
-        row.note = (
-            f"{trial.lost:,} of {trial.pairs:,} pairs have no score, and the verdict depends on them. {why_open}"
-            if trial.is_swamped
-            else _MAY_BE_CHANCE.format(trial.pairs)
-            if trial.may_be_chance
-            else _OUT_OF_QUESTIONS.format(trial.pairs, rounded_up(trial.pairs_to_go()))
-            if trial.exhausted and own
-            else _OUT_OF_ROWS.format(trial.pairs)
-            if trial.exhausted and rows
-            else "A task ran out of samples. Raise --samples or --tolerance, or add questions."
-            if trial.exhausted
-            else why_open
-        )
+        row.note = _why_undecided(trial, why_open, own=own, rows=rows)
     for place, task in enumerate(trial.tasks):
         if not (seen := [(score, change) for pick, score, change in trial.seen if pick == place]):
             return row.model_copy(update={"tasks": []})
